@@ -1,0 +1,84 @@
+"""Events about blocks, and about which of them wrote which output."""
+
+from dataclasses import dataclass
+
+from runner.journal.events.base import Event, Placed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """A block's place in the source.
+
+    `prose` is the Markdown that precedes it. `opened` holds the first and last line of each stretch of
+    `source` that other blocks show. `folded` marks set-up that a reader usually skips.
+    """
+
+    key: str
+    title: str
+    file: str
+    line: int
+    source: str
+    parent: str | None = None
+    prose: str = ""
+    folded: bool = False
+    opened: tuple[tuple[int, ...], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline(Event, kind="outline"):
+    """The script's automatic blocks, written before it runs, with the prose before and after them."""
+
+    sections: tuple[Section, ...]
+    introduction: str = ""
+    epilogue: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declare(Event, kind="declare"):
+    """An explicit block, written before its first pass."""
+
+    section: Section
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retitle(Placed, kind="retitle"):
+    """An automatic block turned out to be an explicit one, with this title."""
+
+    title: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enter(Placed, kind="enter"):
+    """A pass through a block begins."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leave(Placed, kind="leave"):
+    """A pass through a block ends."""
+
+    seconds: float
+    cpu_seconds: float
+    gc_seconds: float
+    peak_bytes: int
+    failed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Peak(Event, kind="peak"):
+    """A local maximum of the script's resident memory, seen from outside."""
+
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span(Placed, kind="span"):
+    """The bytes of `console.log` from `offset` up to the next span belong here.
+
+    `since` is the time of the boundary that they follow, which orders them among the block's other
+    items. A `hidden` span is the interpreter's own traceback, which the report shows as a failure.
+    """
+
+    offset: int
+    stream: int = 1
+    since: int = 0
+    hidden: bool = False

@@ -1,0 +1,103 @@
+"""Events for what a script produces: numbers, pictures, prose, tables and files.
+
+A `path` is relative to the run's folder, and the file is whole before its event is written.
+"""
+
+from dataclasses import dataclass
+
+from runner.journal.events.base import Event, Placed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Log(Event, kind="log"):
+    """Points of curves. A value that isn't finite is text. With no `step`, each name takes its next."""
+
+    values: dict[str, float | str]
+    step: int | None = None
+    origin: str = "log"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picture(Placed):
+    """An image. `clipped` is the share of its values that lay outside their range."""
+
+    path: str
+    width: int
+    height: int
+    caption: str | None = None
+    clipped: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure(Picture, kind="figure"):
+    """An image that stands alone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot(Picture, kind="snapshot"):
+    """A frame of a timeline. `stage` names the sub-report that it was taken in.
+
+    A `counted` step was not given by the script, so a resumed attempt's go on from the earlier ones.
+    """
+
+    name: str
+    step: int
+    stage: str | None = None
+    counted: bool = False
+    automatic: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Withdraw(Event, kind="withdraw"):
+    """Takes back the earlier figures and frames with these paths, which were captured unasked."""
+
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Placed, kind="text"):
+    markdown: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value(Placed, kind="value"):
+    """An object as plain text, and as its own unsanitised HTML if it has any. `path` has it uncut."""
+
+    text: str
+    html: str | None = None
+    caption: str | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table(Placed, kind="table"):
+    """The first rows and columns of a table of `shape`. `path` has all of a larger one."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    shape: tuple[int, ...]
+    caption: str | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attachment(Placed, kind="attachment"):
+    name: str
+    path: str
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint(Placed, kind="checkpoint"):
+    """A file that the script saved, which is listed and not copied."""
+
+    file: str
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubReport(Placed, kind="sub-report"):
+    """A link to a sibling run."""
+
+    id: str
+    name: str

@@ -1,0 +1,49 @@
+"""A failure as data, source lines included."""
+
+from dataclasses import dataclass, field
+
+from runner.journal.events.base import Placed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    """One line of a stack. `library` is false for the user's own code."""
+
+    file: str
+    line: int
+    function: str
+    source: str = ""
+    library: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Error:
+    """One exception.
+
+    `stack` holds indexes into the failure's `frames`, outermost first. This error is the `cause`,
+    `context`, `member` or `worker` (its `relation`) of the one at index `of`. `arrays` describes the
+    tensors in the user's innermost frame.
+    """
+
+    type: str
+    message: str
+    stack: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+    relation: str | None = None
+    of: int | None = None
+    arrays: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failed(Placed, kind="failure"):
+    """An exception and those behind it, outermost first.
+
+    A later event with the same `key` tells how the same failure went on, and keeps the first one's place.
+    """
+
+    key: str
+    errors: tuple[Error, ...]
+    frames: tuple[Frame, ...]
+    thread: str
+    fatal: bool = False
+    full_text: str | None = None

@@ -1,0 +1,80 @@
+"""Events about a run as a whole: its start and end, its settings and its surroundings."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.journal.events.base import Event
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start(Event, kind="start"):
+    """Opens an attempt. `host`, `pid` and `born` identify the process that will record its end."""
+
+    name: str
+    command: tuple[str, ...]
+    host: str
+    pid: int
+    born: str | None = None
+    parent: str | None = None
+    supervised: bool = True
+    sweep: bool = False
+    version: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class End(Event, kind="end"):
+    """Closes an attempt. `journal_bytes` is the size of its other journal files, to notice a cut one."""
+
+    status: str
+    exit_code: int | None = None
+    signal: str | None = None
+    reason: str | None = None
+    incomplete: bool = False
+    journal_bytes: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heartbeat(Event, kind="heartbeat"):
+    """Tells readers on other hosts that the recorder is alive."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note(Event, kind="note"):
+    """Something that a reader of the report should know about the recording."""
+
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Params(Event, kind="params"):
+    """Later values replace earlier ones of the same `origin`."""
+
+    values: dict[str, Any]
+    origin: str = "params"
+    defaults: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts(Event, kind="facts"):
+    """Labelled facts about the machine, and the versions of imported packages."""
+
+    system: dict[str, str] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Git(Event, kind="git"):
+    """`diff` is the file that holds the uncommitted changes, if there were any."""
+
+    commit: str
+    branch: str | None = None
+    diff: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(Event, kind="source"):
+    """A copy of the script or of a local module. `digest` is of the copy."""
+
+    file: str
+    path: str
+    digest: str

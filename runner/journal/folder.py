@@ -1,0 +1,159 @@
+"""The one owner of the paths in a run's folder. No path that it hands out leaves the folder."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.journal.errors import RunnerError
+
+RESERVE_BYTES = 2**20
+_ID = re.compile(r"\w[\w.+=@-]{0,119}")
+_JOURNAL_NAME = re.compile(r"(\d+)-(\w+)-.*\.jsonl")
+_TAKEN_NAMES = ("latest", "index.html", "index.md")
+
+
+def reports_folder(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or os.environ.get("RUNNER_REPORTS") or "reports").expanduser()
+
+
+def slug(text: str, limit: int = 40) -> str:
+    """Reduce any text to a part of a file name that is safe everywhere."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:limit].strip("-") or "run"
+
+
+def token(size: int = 4) -> str:
+    """Random hex digits that leave the script's random generators alone."""
+    return os.urandom(size).hex()
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a temporary path that takes the place of `path` on success, and is removed on failure."""
+    partial = path.with_name(f".{token()}.partial{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+@dataclass(frozen=True)
+class JournalFile:
+    path: Path
+    attempt: int
+    role: str
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, reports: Path, name: str, run_id: str | None = None) -> "RunFolder":
+        """Make a new run's folder. `mkdir` is the claim, so runs that start together never share an id."""
+        if run_id is not None:
+            check_id(run_id)
+        try:
+            reports.mkdir(parents=True, exist_ok=True)
+            while True:
+                stamp = time.strftime("%Y%m%d-%H%M%S")
+                folder = cls(reports.resolve() / (run_id or f"{stamp}-{slug(name)}-{token(2)}"))
+                with contextlib.suppress(FileExistsError):
+                    folder.path.mkdir()
+                    folder.journal.mkdir()
+                    return folder
+                if run_id is not None:
+                    raise RunnerError(f"the run {run_id} exists in {reports}: add --resume to continue it")
+        except OSError as error:
+            raise RunnerError(
+                f"can't write to the reports folder {reports} ({error.strerror}): choose another with "
+                "--reports or RUNNER_REPORTS"
+            ) from error
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal"
+
+    @property
+    def console(self) -> Path:
+        return self.path / "console.log"
+
+    @property
+    def html(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def markdown(self) -> Path:
+        return self.path / "report.md"
+
+    @property
+    def reserve(self) -> Path:
+        """Space held back while the run goes on, to record its ending on a full disk."""
+        return self.path / ".reserve"
+
+    def is_run(self) -> bool:
+        return self.journal.is_dir() and not self.journal.is_symlink()
+
+    def journal_files(self) -> list[JournalFile]:
+        """By attempt, the supervisor's first: all that it refers to is in the others by then."""
+        with os.scandir(self.journal) as entries:
+            files = [
+                JournalFile(Path(entry.path), int(match[1]), match[2])
+                for entry in entries
+                if (match := _JOURNAL_NAME.fullmatch(entry.name)) and entry.is_file(follow_symlinks=False)
+            ]
+        return sorted(files, key=lambda file: (file.attempt, file.role != "supervisor", file.path.name))
+
+    def new_journal_file(self, attempt: int, role: str) -> Path:
+        return self.journal / f"{attempt}-{role}-{os.getpid()}-{token()}.jsonl"
+
+    def inside(self, relative: str) -> Path | None:
+        """The file that a stored path names, or None if the path or a link on it leaves the folder."""
+        parts = relative.split("/")
+        if "\0" in relative or "\\" in relative or any(part in ("", ".", "..") for part in parts):
+            return None
+        path = str(self.path)
+        for part in parts:
+            path = f"{path}/{part}"
+            if os.path.islink(path):
+                return None
+        return Path(path)
+
+    def prepare(self, relative: str) -> Path:
+        """Make the folders above a new file, but never the run's own: a deleted run stays deleted."""
+        path = self.inside(relative)
+        if path is None:
+            raise RunnerError(f"{relative} leads out of the run's folder {self.path}")
+        if not path.parent.is_dir():
+            for parent in reversed(Path(relative).parents[:-1]):
+                (self.path / parent).mkdir(exist_ok=True)
+        return path
+
+    def new_asset(self, label: str, suffix: str, group: str = "") -> str:
+        """A fresh relative path in `assets/`, or in its subfolder `group`."""
+        return f"assets/{group}{'/' if group else ''}{slug(label)}-{token(5)}{suffix}"
+
+    def write(self, relative: str, data: bytes) -> str:
+        write_atomically(self.prepare(relative), data)
+        return relative
+
+
+def check_id(run_id: str) -> None:
+    if not _ID.fullmatch(run_id) or run_id in _TAKEN_NAMES:
+        raise RunnerError(
+            f"{run_id!r} can't be a run's id: use up to 120 letters, digits, dots and dashes, "
+            f"and none of {', '.join(_TAKEN_NAMES)}"
+        )

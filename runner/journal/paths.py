@@ -1,0 +1,44 @@
+"""How files outside the run's folder are named in it: relative to the project, to a library or to `~`."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = str(Path(__file__).parent.parent) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+
+
+@dataclass(frozen=True)
+class Project:
+    """The folder that holds the user's own code."""
+
+    root: str
+
+    @classmethod
+    def around(cls, script: str | None) -> "Project":
+        """The script's git checkout, else the working directory if it holds the script, else its folder."""
+        here = Path.cwd()
+        start = Path(script).absolute().parent if script and not is_library(script) else here
+        start = Path(os.path.normpath(start))
+        checkout = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+        return cls(str(checkout or (here if start.is_relative_to(here) and here != here.parent else start)))
+
+    def owns(self, file: str) -> bool:
+        return os.path.normpath(file).startswith(os.path.join(self.root, "")) and not is_library(file)
+
+    def shorten(self, file: str) -> str:
+        if not os.path.isabs(file):
+            return file
+        file = os.path.normpath(file)
+        if installed := _INSTALLED.match(file):
+            return file[installed.end() :]
+        for base, label in ((_STANDARD_LIBRARY, ""), (self.root, ""), (os.path.expanduser("~"), "~/")):
+            if file.startswith(prefix := os.path.join(base, "")):
+                return label + file.removeprefix(prefix)
+        return file
+
+
+def is_library(file: str) -> bool:
+    return file.startswith((_STANDARD_LIBRARY, PACKAGE, "<frozen ")) or bool(_INSTALLED.match(file))

@@ -1,0 +1,118 @@
+"""Reads a run's journal files, in order of time, and can go on later from where it stopped.
+
+A torn last line is left for the next reading, an unknown kind of event is skipped, and damage is counted.
+"""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+import orjson
+
+from runner.journal.codec import decode
+from runner.journal.errors import RunnerError
+from runner.journal.events.base import Event, Header
+from runner.journal.events.content import Log
+from runner.journal.folder import JournalFile, RunFolder
+from runner.journal.version import FORMAT
+
+_CHUNK_BYTES = 2**16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logs(Event):
+    """`Log` events of one writer as parsed JSON, unchecked: there can be millions, too many for objects."""
+
+    rows: list[dict[str, Any]]
+
+
+@dataclass(eq=False)
+class Writer:
+    """One journal file, and how far it has been read."""
+
+    file: JournalFile
+    rank: int | None = None
+    pid: int | None = None
+    offset: int = 0
+    size: int = 0
+    damaged: int = 0
+
+
+class JournalReader:
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self.writers: dict[str, Writer] = {}
+
+    def read(self) -> Iterator[tuple[Writer, Event]]:
+        """The events written since the last call, attempt by attempt."""
+        grown = []
+        for file in self.folder.journal_files():
+            writer = self.writers.setdefault(file.path.name, Writer(file))
+            writer.size = file.path.stat().st_size
+            if writer.size > writer.offset:
+                grown.append(writer)
+        for _, writers in itertools.groupby(grown, lambda writer: writer.file.attempt):
+            yield from heapq.merge(*map(self._events, writers), key=lambda pair: pair[1].time)
+
+    def _events(self, writer: Writer) -> Iterator[tuple[Writer, Event]]:
+        for rows in _rows(writer):
+            for kind, alike in itertools.groupby(rows, itemgetter("kind")):
+                if kind == Log.kind:
+                    # Dated 0: points need no order among other events, so they needn't wait in the merge.
+                    yield writer, Logs(time=0, rows=list(alike))
+                    continue
+                for row in alike:
+                    if event := self._decode(writer, row):
+                        yield writer, event
+
+    def _decode(self, writer: Writer, row: dict[str, Any]) -> Event | None:
+        try:
+            if row["kind"] == Header.kind and row["format"] > FORMAT:
+                raise RunnerError(
+                    f"{self.folder.id} has journal format {row['format']}, and this version of runner "
+                    f"reads up to format {FORMAT}: upgrade runner"
+                )
+            event = decode(row)
+        except (TypeError, KeyError):
+            writer.damaged += 1
+            return None
+        if isinstance(event, Header):
+            writer.rank, writer.pid = event.rank, event.pid
+        return event
+
+
+def _rows(writer: Writer) -> Iterator[list[dict[str, Any]]]:
+    while writer.offset < writer.size:
+        # Opened for each chunk, since a run with many workers has more files than a process may hold open.
+        with writer.file.path.open("rb") as file:
+            file.seek(writer.offset)
+            chunk = file.read(min(_CHUNK_BYTES, writer.size - writer.offset))
+            if not chunk.endswith(b"\n"):
+                chunk += file.readline()
+        end = chunk.rfind(b"\n")
+        if end < 0:
+            return
+        writer.offset += end + 1
+        lines = chunk[:end]
+        try:
+            rows = orjson.loads(b"[" + lines.replace(b"\n", b",") + b"]")
+            if not all(map(itemgetter("kind"), rows)):
+                raise ValueError("an event has no kind")
+        except (ValueError, TypeError, KeyError):
+            rows = list(_sound_rows(writer, lines))
+        yield rows
+
+
+def _sound_rows(writer: Writer, lines: bytes) -> Iterator[dict[str, Any]]:
+    for line in filter(None, lines.split(b"\n")):
+        try:
+            row = orjson.loads(line)
+        except ValueError:
+            row = None
+        if isinstance(row, dict) and row.get("kind"):
+            yield row
+        else:
+            writer.damaged += 1

@@ -1,0 +1,57 @@
+"""Appends one process's events to its journal file.
+
+An event is one `write` of one line to a file opened for appending, so it needs no lock, can't be torn by
+another thread, and survives the death of the process as soon as the call returns.
+"""
+
+import os
+from collections.abc import Callable
+
+from runner.journal.codec import encode
+from runner.journal.events.base import Event, Header
+from runner.journal.folder import RunFolder
+from runner.journal.masking import Masker
+from runner.journal.version import FORMAT
+
+APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0)
+
+
+class JournalWriter:
+    """Raises only if the file can't be made. Later trouble goes to `on_error`, and writing is tried again."""
+
+    def __init__(
+        self, folder: RunFolder, attempt: int, role: str, masker: Masker, rank: int | None = None
+    ) -> None:
+        self.folder = folder
+        self.attempt = attempt
+        self.masker = masker
+        self.on_error: Callable[[OSError], None] = lambda error: None
+        self.incomplete = False
+        self.path = folder.new_journal_file(attempt, role)
+        self._torn = False
+        self._descriptor = os.open(self.path, APPEND, 0o666)
+        self.write(Header(format=FORMAT, attempt=attempt, role=role, pid=os.getpid(), rank=rank))
+
+    def write(self, event: Event) -> None:
+        self.write_line(encode(event, self.masker.text))
+
+    def write_line(self, line: bytes) -> None:
+        if self._torn:
+            line = b"\n" + line
+        try:
+            written = os.write(self._descriptor, line)
+            self._torn = written < len(line)
+            if self._torn:
+                os.write(self._descriptor, b"\n")  # A short write gives no reason, but the next one does.
+        except OSError as error:
+            self.fail(error)
+
+    def fail(self, error: OSError) -> None:
+        """Take note that something of this run could not be stored."""
+        if not self.incomplete:
+            self.incomplete = True
+            self.on_error(error)
+
+    def close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        os.close(descriptor)
