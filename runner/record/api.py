@@ -1,0 +1,107 @@
+"""The calls that a script makes. Each does nothing when recording is off, and warns where it can't record."""
+
+import itertools
+import os
+import re
+import shutil
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from runner.journal.events.content import Attachment, Text
+from runner.journal.folder import replacing, token
+from runner.record import displays, images
+from runner.record.curves import whole_step
+from runner.record.guard import complain, guarded
+from runner.record.pictures import add_frame
+from runner.record.session import opened
+from runner.record.settings import add_params, fields_of
+from runner.record.standalone import current
+
+_FIRST_CALLS = 5
+
+
+def log(values: Mapping[str, Any] | None = None, /, step: int | None = None, **named: Any) -> None:
+    """Add a point to each named curve: `log(loss=0.3, step=7)` or `log({"valid/acc": 0.9}, step=7)`.
+
+    A value is a number, or an array or tensor of one element. Without a step, each name counts from 0.
+    """
+    try:  # Not `guarded`, which would cost as much as the rest of the call.
+        recorder = opened[-1] if opened else current()
+        if recorder is not None:
+            recorder.curves.add(named if values is None else {**values, **named}, step)
+    except Exception as error:  # noqa: BLE001
+        complain("a metric", error)
+
+
+def params(values: Any = None, /, **named: Any) -> None:
+    """Record parameters, given by name or as one dict, dataclass or Namespace."""
+    with guarded("parameters"):
+        if recorder := current():
+            fields = {} if values is None else fields_of(values)
+            if fields is None:
+                raise TypeError(f"they are a {type(values).__name__}, and not a dict, dataclass or Namespace")
+            add_params(recorder, {**fields, **named})
+
+
+def text(markdown: str) -> None:
+    """Add Markdown, with tables, admonitions and maths. Its headings join the table of contents."""
+    with guarded("text"):
+        if recorder := current():
+            recorder.add(Text(markdown=textwrap.dedent(str(markdown)).strip("\n")))
+
+
+def show(value: Any, caption: str | None = None) -> None:
+    """Add a figure, an image, a table, a DataFrame, a dict, or anything with `_repr_html_`."""
+    with guarded(f"a {type(value).__name__}"):
+        if recorder := current():
+            displays.show(recorder, value, None if caption is None else str(caption))
+
+
+def snapshot(
+    image: Any,
+    step: int | None = None,
+    *,
+    name: str = "snapshot",
+    every: int | None = None,
+    caption: str | None = None,
+    value_range: images.ValueRange = None,
+    lossless: bool = False,
+) -> None:
+    """Add a frame to a timeline.
+
+    An image is a Pillow image, a figure, a path, or an array or tensor as HW, CHW, HWC or a batch of those.
+    With `every`, the first five calls and the steps that are its multiples are kept, and `image` may be a
+    function, which is called only then. Floats are read as 0 to 1 unless `value_range` says otherwise.
+    """
+    with guarded("a snapshot"):
+        if recorder := current():
+            name = str(name)
+            call = next(recorder.snapshot_calls.setdefault(name, itertools.count()))
+            number = call if step is None else whole_step(step)
+            if every is not None and every < 1:
+                raise ValueError(f"every is at least 1, and not {every}")
+            if every is None or call < _FIRST_CALLS or number % every == 0:
+                frame = images.encode(image() if callable(image) else image, value_range, lossless=lossless)
+                add_frame(recorder, frame, name, number, caption, counted=step is None)
+
+
+def attach(path: str | os.PathLike[str]) -> None:
+    """Copy a file into the run's folder, and link it from the report."""
+    with guarded("an attachment"):
+        if recorder := current():
+            source = Path(path)
+            if not source.is_file():
+                raise ValueError(f"{source} is not a file")
+            name = re.sub(r"[^\w.+=-]", "_", recorder.masker.text(source.name))[-100:].lstrip(".") or "file"
+            stored = f"assets/files/{token()}/{name}"
+            try:
+                with replacing(recorder.folder.prepare(stored)) as partial:
+                    size = os.path.getsize(shutil.copyfile(source, partial))
+            except OSError as error:
+                if error.filename == str(source) and error.filename2 is None:
+                    raise
+                recorder.journal.fail(error)
+            else:
+                recorder.add(Attachment(name=source.name, path=stored, bytes=size))

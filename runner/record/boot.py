@@ -1,0 +1,15 @@
+"""The file that the supervisor runs in the script's place: `python boot.py SCRIPT [args]`."""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    if not sys.flags.safe_path:
+        del sys.path[0]
+    preloaded = set(sys.modules)
+    # The same copy of the package as the supervisor's, also where it isn't installed.
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+    from runner.record.launcher import launch
+
+    del sys.path[-1]
+    launch(preloaded)

@@ -1,0 +1,64 @@
+"""The one guard between recording and training: what goes wrong in here is a warning, never an exception."""
+
+import contextlib
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from types import FrameType
+
+from runner.journal.errors import RunnerWarning
+from runner.journal.paths import PACKAGE
+
+_MOST_WARNINGS = 100
+_warned: set[tuple[str, str, int]] = set()
+_local = threading.local()
+
+note: Callable[[str], None] = lambda message: None  # noqa: E731
+"""Puts a warning into the report. The session replaces it."""
+
+
+@contextlib.contextmanager
+def guarded(what: str) -> Iterator[None]:
+    """Turn an error in recording `what` into a warning."""
+    outer, _local.recording = is_recording(), True
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        complain(what, error)
+    finally:
+        _local.recording = outer
+
+
+def is_recording() -> bool:
+    """Whether this thread is inside `guarded`, where hooks must not mistake our work for the script's."""
+    return getattr(_local, "recording", False)
+
+
+def complain(what: str, error: Exception) -> None:
+    cause = str(error) if isinstance(error, TypeError | ValueError | OSError) else repr(error)
+    warn(f"could not record {what}: {cause}", what)
+
+
+def warn(message: str, topic: str | None = None) -> None:
+    """Warn at the caller's line, once for each line and topic."""
+    frame = caller()
+    file, line = (frame.f_code.co_filename, frame.f_lineno) if frame else ("runner", 0)
+    key = (topic or message, file, line)
+    if key in _warned or len(_warned) >= _MOST_WARNINGS:
+        return
+    _warned.add(key)
+    note(message[0].upper() + message[1:] + (f" ({file.rpartition('/')[2]}:{line})" if frame else ""))
+    # `warn_explicit`, since `warn` would add a registry to the script's globals.
+    try:
+        warnings.warn_explicit(message, RunnerWarning, file, line)
+    except RunnerWarning as error:  # The script has made warnings errors.
+        warnings.showwarning(error, RunnerWarning, file, line)
+
+
+def caller() -> FrameType | None:
+    """The innermost frame that is neither ours nor a context manager's plumbing."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_filename.startswith((PACKAGE, contextlib.__file__)):
+        frame = frame.f_back
+    return frame

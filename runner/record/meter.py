@@ -1,0 +1,67 @@
+"""Measures the wall time, CPU time, garbage collection and memory of a stretch of this process's life."""
+
+import gc
+import os
+import sys
+from functools import cache, partial
+from itertools import accumulate
+from operator import getitem, setitem, sub
+from time import perf_counter
+from typing import Any, NamedTuple
+
+if sys.platform != "win32":
+    import resource
+
+_PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Reading(NamedTuple):
+    wall: float
+    cpu: float
+    gc: float
+    resident: int
+    highest: int
+
+
+def read() -> Reading:
+    own, children = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
+    highest = own.ru_maxrss * _PEAK_UNIT
+    return Reading(perf_counter(), cpu, _collector_clock()["total"], _resident() or highest, highest)
+
+
+def peak(start: Reading, end: Reading) -> int:
+    """Exact if the process set a new record. Otherwise a floor, which the supervisor's samples raise.
+
+    Linux can reset the record, but the script would see that in its own `getrusage`.
+    """
+    return end.highest if end.highest > start.highest else max(start.resident, end.resident)
+
+
+def _resident() -> int:
+    try:
+        with open("/proc/self/statm", "rb", buffering=0) as file:
+            return int(file.read(256).split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        return 0
+
+
+@cache
+def _collector_clock() -> dict[str, float]:
+    """Start timing collections, with a callback that runs no Python code.
+
+    A signal handler would run inside a Python callback, and the collector would swallow its
+    KeyboardInterrupt. So the callback is `getattr(phases, phase, info)`, and each phase is a property that
+    advances an iterator built of C functions.
+    """
+    clock = {"started": 0.0, "total": 0.0}
+    now = iter(perf_counter, None)
+    durations = map(sub, now, iter(partial(getitem, clock, "started"), None))
+    steps: dict[str, Any] = {
+        "start": map(partial(setitem, clock, "started"), now),
+        "stop": map(partial(setitem, clock, "total"), accumulate(durations)),
+    }
+    phases = type("Phases", (), {phase: property(partial(next, step)) for phase, step in steps.items()})()
+    clock["started"] = perf_counter()
+    gc.callbacks.append(partial(getattr, phases))
+    return clock

@@ -1,0 +1,68 @@
+"""Readies the script's process for its supervisor, so that its last words survive however it ends."""
+
+import contextlib
+import ctypes
+import faulthandler
+import io
+import os
+import sys
+
+from runner.journal.console import Owner
+from runner.journal.link import Link
+from runner.journal.markers import marker
+from runner.record.recorder import Recorder
+from runner.record.streams import Streams
+
+LIBC = ctypes.CDLL(None)
+C_STDOUT = ctypes.c_void_p.in_dll(LIBC, "__stdoutp" if sys.platform == "darwin" else "stdout")
+_LINE_BUFFERED = 1
+_PR_SET_PTRACER = 0x59616D61
+
+
+class MarkedStreams(Streams):
+    """Markers go to private duplicates of the streams, so a script that redirects its own never sees one."""
+
+    def __init__(self, link: Link) -> None:
+        self._tag = link.tag or ""
+        self._descriptors = [os.dup(1)] if os.path.sameopenfile(1, 2) else [os.dup(1), os.dup(2)]
+
+    def switch(self, owner: Owner) -> None:
+        for stream in (sys.__stdout__, sys.__stderr__):
+            with contextlib.suppress(AttributeError, OSError, ValueError, RuntimeError):
+                stream.flush()  # type: ignore[union-attr]
+        LIBC.fflush(C_STDOUT)
+        message = marker(self._tag, *owner)
+        for descriptor in self._descriptors:
+            with contextlib.suppress(OSError):  # The reader has gone, as with `| head`.
+                os.write(descriptor, message)
+
+    def abandon(self) -> None:
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+
+
+def prepare(link: Link, recorder: Recorder) -> None:
+    recorder.streams = MarkedStreams(link)
+    _buffer_lines()
+    _allow_tracing(os.getppid())
+    if not faulthandler.is_enabled():
+        faulthandler.enable(os.open(link.fault_file(os.getpid()), os.O_WRONLY | os.O_CREAT | os.O_APPEND))
+    recorder.failures.watch_threads()
+
+
+def _buffer_lines() -> None:
+    """Lines that wait in a buffer, Python's or C's, would be lost to `kill -9`."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.write_through:
+        sys.stdout.reconfigure(line_buffering=True)
+        LIBC.setvbuf(C_STDOUT, None, _LINE_BUFFERED, ctypes.c_size_t(0))
+
+
+def _allow_tracing(supervisor: int) -> None:
+    """Under Yama only ancestors may read a process, and py-spy is the supervisor's child, not ours."""
+
+    def allow() -> None:
+        LIBC.prctl(_PR_SET_PTRACER, ctypes.c_ulong(supervisor), 0, 0, 0)
+
+    if sys.platform == "linux":
+        allow()
+        os.register_at_fork(after_in_child=allow)

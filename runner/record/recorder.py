@@ -1,0 +1,167 @@
+"""One process's connection to one run: its journal, and the blocks that are open."""
+
+import contextlib
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from runner.journal.console import Owner
+from runner.journal.events.base import Placed
+from runner.journal.events.blocks import Enter, Leave
+from runner.journal.link import Link
+from runner.journal.masking import Masker
+from runner.journal.paths import Project
+from runner.journal.writer import JournalWriter
+from runner.record import meter
+from runner.record.curves import CurveWriter
+from runner.record.failures import FailureWriter, is_failure
+from runner.record.guard import guarded, warn
+from runner.record.streams import Streams
+
+
+@dataclass(eq=False)
+class OpenBlock:
+    """`explicit` has the file, first and last line of an automatic block that is a `with runner.block`."""
+
+    key: str
+    visit: int
+    start: meter.Reading
+    explicit: tuple[str, int, int] | None = None
+
+
+class Recorder:
+    """The thread that made it is its main one: output belongs to that thread's innermost block.
+
+    `on_boundary` callbacks run, guarded, just before each of that thread's blocks ends. `outer` is the
+    recorder of the run that this one is a sub-report of, and `name` the sub-report's.
+    """
+
+    def __init__(self, link: Link, masker: Masker, role: str, journal: JournalWriter | None = None) -> None:
+        self.link = link
+        self.folder = link.folder
+        self.project = Project(link.project)
+        self.masker = masker
+        self.journal = journal or JournalWriter(self.folder, link.attempt, role, masker, _rank())
+        self.journal.on_error = self._report_loss
+        self.streams = Streams()
+        self.curves = CurveWriter(self.journal)
+        self.failures = FailureWriter(self.journal, self.project, self.place)
+        self.on_boundary: list[Callable[[], None]] = []
+        self.outer: Recorder | None = None
+        self.name = ""
+        self.active = True
+        self.snapshot_calls: dict[str, Iterator[int]] = {}
+        self.declared: dict[tuple[str | None, str, int], dict[str, str]] = {}
+        self._main_thread = threading.get_ident()
+        self._main: list[OpenBlock] = []
+        self._local = threading.local()
+        # Processes that share a run number their passes apart.
+        self._visits = itertools.count(1 if role == "script" else os.getpid() * 10**9)
+        if link.scratch is not None:
+            masker.on_learn = self._share_secret
+
+    @property
+    def stack(self) -> list[OpenBlock]:
+        """This thread's open blocks, innermost last."""
+        if threading.get_ident() == self._main_thread:
+            return self._main
+        stack: list[OpenBlock] = vars(self._local).setdefault("stack", [])
+        return stack
+
+    def innermost(self) -> OpenBlock | None:
+        return next(iter(self.stack[-1:] or self._main[-1:]), None)
+
+    def place(self) -> dict[str, Any]:
+        block = self.innermost()
+        return {"block": block.key, "visit": block.visit} if block else {}
+
+    def add(self, event: Placed) -> None:
+        """Record something in the innermost block, after the output so far."""
+        self.journal.write(replace(event, time=time.time_ns(), **self.place()))
+        self._switch()
+
+    def save(self, label: str, suffix: str, data: bytes, group: str = "") -> str | None:
+        """Write an asset and return its path, or None if the run's folder takes no more."""
+        path = self.folder.new_asset(self.masker.text(label), suffix, group)
+        try:
+            return self.folder.write(path, data)
+        except OSError as error:
+            self.journal.fail(error)
+            return None
+
+    def enter(self, key: str) -> OpenBlock:
+        visit = next(self._visits)
+        self.failures.forget_handled()
+        self.journal.write(Enter(block=key, visit=visit))
+        block = OpenBlock(key, visit, meter.read())
+        self.stack.append(block)
+        self._switch()
+        return block
+
+    def leave(self, block: OpenBlock, error: BaseException | None = None, *, fatal: bool = False) -> None:
+        if not self.active or block not in self.stack:
+            return
+        start, end = block.start, meter.read()
+        failed = is_failure(error)
+        if error is not None and failed:
+            with guarded("a failure"):
+                self.failures.record(error, fatal=fatal)
+        if self.stack is self._main:
+            self.boundary()
+        self.stack.remove(block)
+        self.journal.write(
+            Leave(
+                block=block.key,
+                visit=block.visit,
+                seconds=round(end.wall - start.wall, 6),
+                cpu_seconds=round(end.cpu - start.cpu, 6),
+                gc_seconds=round(end.gc - start.gc, 6),
+                peak_bytes=meter.peak(start, end),
+                failed=failed,
+            )
+        )
+        self._switch()
+
+    def leave_above(self, depth: int, error: BaseException | None = None, *, fatal: bool = False) -> None:
+        for block in self.stack[depth:][::-1]:
+            self.leave(block, error, fatal=fatal)
+
+    def boundary(self) -> None:
+        for callback in self.on_boundary if self.active else ():
+            with guarded("the end of a block"):
+                callback()
+
+    @contextlib.contextmanager
+    def hidden_output(self, hidden: bool = True) -> Iterator[None]:
+        """Keep a traceback that the report shows as a failure out of the blocks' output."""
+        self._switch(hidden)
+        try:
+            yield
+        finally:
+            self._switch()
+
+    def abandon(self) -> None:
+        """In a forked child: the open blocks and the files are the parent's."""
+        self.active = False
+        self.streams.abandon()
+
+    def _switch(self, hidden: bool = False) -> None:
+        if self.active and threading.get_ident() == self._main_thread:
+            self.streams.switch(Owner(**self.place(), since=time.time_ns(), hidden=hidden))
+
+    def _report_loss(self, error: OSError) -> None:
+        if message := self.link.report_loss(error):
+            warn(message)
+
+    def _share_secret(self, secret: str) -> None:
+        with contextlib.suppress(OSError), self.link.secrets_file.open("ab", buffering=0) as file:
+            file.write(os.fsencode(secret) + b"\n")
+
+
+def _rank() -> int | None:
+    rank = os.environ.get("RANK", "")
+    return int(rank) if rank.isdecimal() and "WORLD_SIZE" in os.environ else None

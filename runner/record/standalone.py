@@ -1,0 +1,165 @@
+"""Runs with no supervisor: the one that a first call starts under plain `python`, and `runner.notebook`."""
+
+import atexit
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import TracebackType
+
+from runner.journal.attempt import begin_attempt, end_attempt
+from runner.journal.errors import RunnerError
+from runner.journal.events.content import SubReport
+from runner.journal.events.run import End
+from runner.journal.folder import RunFolder, reports_folder
+from runner.journal.link import VARIABLE, Link
+from runner.journal.masking import Masker
+from runner.journal.paths import PACKAGE, Project
+from runner.journal.surroundings import record_git, record_machine, record_source
+from runner.journal.version import UNSUPPORTED
+from runner.record import session
+from runner.record.failures import is_failure
+from runner.record.guard import guarded
+from runner.record.inventory import Inventory
+from runner.record.recorder import Recorder
+from runner.record.streams import CopiedStreams
+
+_FOLLOW = (
+    "import sys; sys.path.append(sys.argv[1]); from runner.cli.follow import follow; follow(sys.argv[2])"
+)
+_tried: set[int] = set()
+
+
+def current() -> Recorder | None:
+    """The run that calls go to, which the first call may have to start."""
+    if session.opened:
+        return session.opened[-1]
+    with session.lock:
+        if os.getpid() in _tried or session.is_disabled() or _in_ipython():
+            return None
+        _tried.add(os.getpid())  # So that a run which can't start warns once, and one that ended stays so.
+        if session.joined() is None:
+            Standalone(None, None).end_with_process()
+        return session.opened[-1]
+
+
+@contextlib.contextmanager
+def notebook(name: str, reports: str | os.PathLike[str] | None = None) -> Iterator[None]:
+    """Record what happens inside as a run of its own.
+
+    Inside another run it is a linked sub-report, in a folder beside that run's whatever `reports` says.
+    """
+    run = None
+    with guarded("a notebook"):
+        if not session.is_disabled():
+            run = Standalone(str(name), reports)
+    try:
+        yield
+    except BaseException as error:
+        if run is not None:
+            run.end(error)
+        raise
+    if run is not None:
+        run.end(None)
+
+
+class Standalone:
+    """A run that this process opens and closes. A detached process renders it, live and at the end."""
+
+    def __init__(self, name: str | None, reports: str | os.PathLike[str] | None) -> None:
+        if UNSUPPORTED:
+            raise RunnerError(UNSUPPORTED)
+        outer = session.joined()
+        script = getattr(sys.modules.get("__main__"), "__file__", None)
+        project = outer.project if outer else Project.around(script)
+        masker = outer.masker if outer else Masker.for_command(sys.argv[1:])
+        name = name or Path(script or "python").stem
+        folder = RunFolder.create(
+            outer.folder.path.parent if outer else reports_folder(reports), masker.text(name)
+        )
+        command = [project.shorten(sys.argv[0]), *sys.argv[1:]] if script else []
+        parent = outer.folder.id if outer else None
+        journal = begin_attempt(folder, masker, name=name, command=command, parent=parent, supervised=False)
+        self.recorder = recorder = Recorder(
+            Link(path=str(folder.path), attempt=1, project=project.root), masker, "script", journal
+        )
+        recorder.outer, recorder.name = outer, name
+        if outer:
+            outer.add(SubReport(id=folder.id, name=name))
+        self._follower = _start_follower(folder)
+        session.push(recorder)
+        with guarded("the environment"):
+            recorder.streams = CopiedStreams(journal)
+            if script and os.path.isfile(script):
+                record_source(journal, project.shorten(os.path.abspath(script)), Path(script).read_bytes())
+            record_machine(journal)
+            record_git(journal, project)
+            recorder.on_boundary.append(Inventory(recorder, script).update)
+            recorder.boundary()
+
+    def end_with_process(self) -> None:
+        hook = sys.excepthook
+        earlier = getattr(sys, "last_value", None)
+
+        def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+            with self.recorder.hidden_output(hook is sys.__excepthook__):
+                hook(kind, error, trace)
+
+        def end() -> None:
+            # The interpreter leaves an uncaught exception there, whichever hook reported it.
+            error = getattr(sys, "last_value", None)
+            self.end(None if error is earlier else error)
+
+        sys.excepthook = report
+        self.recorder.failures.watch_threads()
+        atexit.register(end)
+        multiprocessing = sys.modules.get("multiprocessing")
+        if multiprocessing and multiprocessing.parent_process():  # Its workers skip `atexit`.
+            sys.modules["multiprocessing.util"].Finalize(None, end, exitpriority=-100)
+
+    def end(self, error: BaseException | None) -> None:
+        recorder = self.recorder
+        if not recorder.active:
+            return
+        failed = is_failure(error)
+        with guarded("the end of the run"):
+            if error is not None and failed:
+                recorder.failures.record(error, fatal=True)
+            recorder.leave_above(0, error)
+            recorder.boundary()
+        with guarded("the report"):
+            recorder.active = False
+            session.pop(recorder)
+            recorder.streams.close()
+            status = (
+                "interrupted" if isinstance(error, KeyboardInterrupt) else "failed" if failed else "finished"
+            )
+            end_attempt(recorder.journal, End(status=status))
+            said, _ = self._follower.communicate(b"\n")
+            if recorder.outer is None:
+                sys.stderr.write(said.decode(errors="replace"))
+
+
+def _start_follower(folder: RunFolder) -> "subprocess.Popen[bytes]":
+    """It renders until its input gives a line or closes, so also after `kill -9` of this process.
+
+    The shell detaches it, since a script that waits for all of its children must not wait for this one.
+    """
+    python = [sys.executable, "-P", "-c", _FOLLOW, str(Path(PACKAGE).parent), str(folder.path)]
+    shell = subprocess.Popen(
+        ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *python],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env={name: value for name, value in os.environ.items() if name != VARIABLE},
+        start_new_session=True,
+    )
+    shell.wait()
+    return shell
+
+
+def _in_ipython() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and ipython.get_ipython() is not None
