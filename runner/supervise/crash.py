@@ -1,0 +1,49 @@
+"""Turns the stack that faulthandler wrote at a fatal signal into a failure."""
+
+import os
+import re
+import signal
+
+from runner.journal.events.failures import Error
+from runner.journal.link import Link
+from runner.journal.paths import Project
+from runner.journal.tracebacks import FailureBuilder, printed_frames
+from runner.journal.writer import JournalWriter
+
+_HEADING = "Fatal Python error: "
+_THREAD = re.compile(r"^(Current thread|Thread|Stack)\b.*\(most recent call first\):\n", re.M)
+_SEARCHED_BYTES = 2**18
+
+
+def record_crash(journal: JournalWriter, link: Link, pid: int, number: int) -> None:
+    # A script that enabled faulthandler itself has sent the stack to stderr.
+    text = _last_fault(link.fault_file(pid)) or _last_fault(journal.folder.console)
+    _, *pieces = _THREAD.split(text)
+    threads = list(zip(pieces[::2], pieces[1::2], strict=True))
+    if not threads:
+        return
+    current = next((index for index, (kind, _) in enumerate(threads) if kind != "Thread"), len(threads) - 1)
+    builder = FailureBuilder(Project(link.project))
+    places, _ = printed_frames(threads[current][1])
+    stack = builder.stack([(_unescape(file), line, _unescape(name)) for file, line, name in reversed(places)])
+    builder.add(Error(type=signal.Signals(number).name, message=text.partition("\n")[0], stack=stack))
+    # faulthandler lists the oldest thread last, and gives no names.
+    thread = "MainThread" if current == len(threads) - 1 else "another thread"
+    journal.write(builder.event(journal, thread=thread, fatal=True))
+
+
+def _last_fault(path: os.PathLike[str]) -> str:
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_BYTES))
+            _, found, text = file.read().decode(errors="replace").rpartition(_HEADING)
+    except OSError:
+        return ""
+    return text if found else ""
+
+
+def _unescape(text: str) -> str:
+    """faulthandler writes only ASCII."""
+    return re.sub(
+        r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})", lambda match: chr(int(match[0][2:], 16)), text
+    )

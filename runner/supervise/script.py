@@ -1,0 +1,88 @@
+"""The script's process, as the supervisor and its watchers see it."""
+
+import contextlib
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runner.journal.events.run import Note
+from runner.journal.link import VARIABLE, Link
+from runner.journal.paths import PACKAGE
+from runner.journal.writer import JournalWriter
+from runner.supervise import tree
+from runner.supervise.console import Console
+from runner.supervise.ending import Stop
+from runner.supervise.say import say
+from runner.supervise.signals import Signals
+
+GRACE_SECONDS = 10.0
+_STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+
+
+class Script:
+    """`command` is what would follow `python`."""
+
+    def __init__(self, journal: JournalWriter, link: Link, command: Sequence[str], signals: Signals) -> None:
+        self.journal = journal
+        self.link = link
+        self.stopped: Stop | None = None
+        self._signals = signals
+        self._kill_at: float | None = None
+        self._complaints: set[str] = set()
+        self.console = Console(
+            journal, link.tag or "", lambda error: self.complain("recording output", error)
+        )
+        self.started = time.monotonic()
+        self._process = subprocess.Popen(
+            [sys.executable, Path(PACKAGE, "record", "boot.py"), *command],
+            stdout=self.console.stdout,
+            stderr=self.console.stderr,
+            env={**os.environ, VARIABLE: str(link)},
+            close_fds=False,  # What the shell opened for the script, as with `<(…)`, stays open.
+        )
+        self.pid = self._process.pid
+        signals.guard(self.pid, link)
+        self.console.start()
+
+    def wait(self) -> int:
+        """Pass on signals until the script ends. The result is negative for a signal."""
+        while (returncode := self._process.poll()) is None:
+            if self._kill_at is not None and time.monotonic() >= self._kill_at:
+                self._kill_at = None
+                tree.kill(self.pid, str(self.link))
+            for number in self._signals.wait(5.0 if self._kill_at is None else 0.1):
+                # The script may have asked for its terminal's size before we had passed the new one on.
+                if number != signal.SIGWINCH or self.console.resize():
+                    self._process.send_signal(number)
+        list(self._signals.wait(0))  # One that ended the script may not have been counted yet.
+        return returncode
+
+    def stop(self, stop: Stop) -> None:
+        """Send SIGTERM, and kill all of the script's processes after a grace period. Any thread may call."""
+        if self.stopped is None and self._process.returncode is None:
+            self.stopped = stop
+            self._kill_at = time.monotonic() + GRACE_SECONDS
+            self._process.send_signal(signal.SIGTERM)
+            self._signals.wake()
+
+    @contextlib.contextmanager
+    def guarded(self, what: str) -> Iterator[None]:
+        """The supervisor's one guard: an error of ours costs a part of the report, and never the run."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001
+            self.complain(what, error)
+
+    def complain(self, what: str, error: Exception) -> None:
+        if isinstance(error, OSError) and (error.errno in _STORAGE_ERRORS or not self.link.folder.is_run()):
+            self.journal.fail(error)
+        elif what not in self._complaints:
+            self._complaints.add(what)
+            message = f"{what} failed ({type(error).__name__}: {error})"
+            say(f"warning: {message}")
+            self.journal.write(Note(message=f"{message[0].upper()}{message[1:]}."))

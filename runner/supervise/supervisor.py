@@ -1,0 +1,193 @@
+"""Takes one run from its folder to its finished report."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from runner.journal.attempt import begin_attempt, end_attempt
+from runner.journal.errors import RunnerError
+from runner.journal.events.blocks import Outline
+from runner.journal.events.run import End, Note, Params
+from runner.journal.folder import RunFolder, token
+from runner.journal.link import Link, Trial
+from runner.journal.masking import Masker
+from runner.journal.surroundings import record_git, record_machine, record_source
+from runner.journal.writer import JournalWriter
+from runner.script.prepare import Prepared, Target, prepare
+from runner.supervise import tree
+from runner.supervise.crash import record_crash
+from runner.supervise.ending import ending
+from runner.supervise.say import say
+from runner.supervise.script import Script
+from runner.supervise.signals import Signals
+from runner.supervise.watch import Watch
+
+
+class Reporter(Protocol):
+    """Renders a run. Supervising knows no more about reports than this."""
+
+    def follow(self, done: threading.Event) -> None:
+        """Keep the report current until `done` is set."""
+
+    def finish(self) -> None:
+        """Write the final report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """`resumed` is the folder of a run to add an attempt to."""
+
+    target: Target
+    arguments: tuple[str, ...]
+    reports: Path
+    name: str | None = None
+    id: str | None = None
+    resumed: RunFolder | None = None
+    automatic: bool = True
+    stall: float = 300.0
+    timeout: float | None = None
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        return (*(["-m"] if self.target.is_module else []), self.target.name, *self.arguments)
+
+
+def supervise(options: Options, make_reporter: Callable[[RunFolder], Reporter]) -> End:
+    """Raises RunnerError only before the script starts."""
+    prepared = prepare(options.target)
+    masker = Masker.for_command([*options.arguments, *options.target.settings])
+    masker.source(prepared.content.decode(errors="replace"))
+    scratch = _make_scratch()
+    try:
+        journal = _begin(options, prepared, masker)
+        link = Link(
+            path=str(journal.folder.path),
+            attempt=journal.attempt,
+            project=prepared.project.root,
+            tag=token(8),
+            scratch=scratch,
+        )
+        _hand_over(link, journal, prepared, options)
+        signals = Signals(options.command)
+        try:
+            return _run(
+                Script(journal, link, options.command, signals), signals, options, prepared, make_reporter
+            )
+        finally:
+            signals.restore()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _make_scratch() -> str:
+    try:
+        return tempfile.mkdtemp(prefix="runner-")
+    except OSError as error:
+        raise RunnerError(f"can't make a temporary folder ({error.strerror}): set TMPDIR") from error
+
+
+def _begin(options: Options, prepared: Prepared, masker: Masker) -> JournalWriter:
+    name = options.name or prepared.name
+    folder = options.resumed or RunFolder.create(options.reports, masker.text(name), options.id)
+    outer, trial = Link.inherited(), Trial.take()
+    command = [
+        word if word != options.target.name else prepared.project.shorten(word) for word in options.command
+    ]
+    parent = trial.parent if trial else outer.folder.id if outer else None
+    journal = begin_attempt(folder, masker, name=name, command=command, parent=parent)
+    if trial is not None:
+        values = {key: masker.named(key, value) for key, value in trial.params.items()}
+        journal.write(Params(values=values, origin="sweep"))
+    return journal
+
+
+def _hand_over(link: Link, journal: JournalWriter, prepared: Prepared, options: Options) -> None:
+    def warn(error: OSError) -> None:
+        if message := link.report_loss(error):
+            say(f"warning: {message}")
+
+    try:
+        journal.write(_masked(prepared.outline, journal.masker))
+        record_source(journal, prepared.file, prepared.content)
+        launch = replace(prepared.launch, automatic=options.automatic, secrets=journal.masker.known)
+        link.launch_file.write_bytes(launch.dumps())
+        link.sound_file.touch()
+    except OSError as error:
+        end_attempt(journal, End(status="failed", exit_code=2, reason="it could not be started"))
+        raise RunnerError(f"can't write {error.filename or link.path} ({error.strerror})") from error
+    journal.on_error = warn
+
+
+def _masked(outline: Outline, masker: Masker) -> Outline:
+    sections = (
+        replace(section, source=masker.source(section.source), title=masker.source(section.title))
+        for section in outline.sections
+    )
+    return replace(outline, sections=tuple(sections))
+
+
+def _run(
+    script: Script,
+    signals: Signals,
+    options: Options,
+    prepared: Prepared,
+    make_reporter: Callable[[RunFolder], Reporter],
+) -> End:
+    done = threading.Event()
+    reporter = make_reporter(script.link.folder)
+
+    def report() -> None:
+        with script.guarded("recording the environment"):
+            record_machine(script.journal)
+            record_git(script.journal, prepared.project)
+        while not done.is_set():
+            with script.guarded("the live report"):
+                reporter.follow(done)
+            done.wait(5)
+
+    reporting = threading.Thread(target=report, name="report", daemon=True)
+    reporting.start()
+    watch = Watch(script, options.stall, options.timeout)
+    returncode = script.wait()
+    done.set()
+    end = ending(returncode, signals.received, script.stopped)
+    with script.guarded("watching the script"):
+        end = watch.finish(end)
+    with script.guarded("ending the run"):
+        _clear_up(script, end, returncode)
+    signals.dismiss_witness()
+    reporting.join()
+    with script.guarded("recording the end"):
+        _record_end(script, end)
+    with script.guarded("writing the report"):
+        reporter.finish()
+    return end
+
+
+def _clear_up(script: Script, end: End, returncode: int) -> None:
+    if end.status in ("interrupted", "crashed"):
+        tree.kill(None, str(script.link))
+    if script.console.finish():
+        message = (
+            "A process that the script started outlived it and held its output open, which was then closed."
+        )
+        script.journal.write(Note(message=message))
+    if script.console.ends_mid_line and os.isatty(2):
+        with contextlib.suppress(OSError):
+            os.write(2, b"\n")
+    if end.status == "crashed":
+        record_crash(script.journal, script.link, script.pid, -returncode)
+
+
+def _record_end(script: Script, end: End) -> None:
+    journal, link = script.journal, script.link
+    with contextlib.suppress(OSError):
+        journal.masker.learn([os.fsdecode(link.secrets_file.read_bytes())])
+    journal.incomplete |= Path(link.scratch or "").is_dir() and not link.sound_file.exists()
+    end_attempt(journal, end)
