@@ -1,0 +1,40 @@
+"""Renders a run that has no supervisor, from a process of its own, and keeps its heartbeat."""
+
+import contextlib
+import select
+import sys
+import time
+from pathlib import Path
+
+from runner.journal.errors import RunnerError
+from runner.journal.events.run import Heartbeat
+from runner.journal.folder import RunFolder
+from runner.journal.liveness import HEARTBEAT_SECONDS
+from runner.journal.masking import Masker
+from runner.journal.writer import JournalWriter
+from runner.render.live import LiveReport
+from runner.render.publish import announcement, publish
+
+_DYING_SECONDS = 0.2
+
+
+def follow(path: str) -> None:
+    """A line on stdin means that the run has ended, and its closing that the run's process has died."""
+    folder = RunFolder(Path(path))
+    live = LiveReport(folder)
+    journal = None
+    pause, beat = 1.0, time.monotonic()
+    while not select.select([sys.stdin], [], [], min(pause, HEARTBEAT_SECONDS))[0]:
+        with contextlib.suppress(OSError):  # The run's own process warns of a full disk.
+            if time.monotonic() - beat >= HEARTBEAT_SECONDS:
+                journal, beat = journal or JournalWriter(folder, 1, "follower", Masker()), time.monotonic()
+                journal.write(Heartbeat())
+            pause = live.update()
+    if not sys.stdin.readline():
+        time.sleep(_DYING_SECONDS)  # A process closes its files before it is gone.
+    try:
+        message = announcement(publish(folder))
+    except (OSError, RunnerError) as error:
+        message = f"warning: the report could not be written ({error})"
+    with contextlib.suppress(BrokenPipeError):
+        print(f"runner: {message}", flush=True)

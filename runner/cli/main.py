@@ -1,0 +1,60 @@
+"""The `runner` command."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from runner.cli.arguments import Parser, add_reports
+from runner.journal.errors import RunnerError
+from runner.journal.version import UNSUPPORTED, VERSION
+
+# Each is the module of that name, with `configure(parser)` and `execute(arguments)`.
+COMMANDS = {
+    "run": "run a script and write its report",
+    "list": "list the runs, newest first",
+    "show": "summarise one run",
+    "render": "rebuild one report, or all, and the index",
+    "dump": "write a running run's threads into its report and to stdout",
+    "stop": "dump a running run's threads, then end it",
+    "serve": "serve the reports folder on 127.0.0.1",
+    "compare": "write one page that compares runs",
+    "export": "write a run as one file to share",
+    "sweep": "run a script over a grid of values, with one leaderboard",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        if UNSUPPORTED:
+            raise RunnerError(UNSUPPORTED)
+        arguments = build_parser(words[:1]).parse_args(words)
+        status: int = arguments.execute(arguments)
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except RunnerError as error:
+        print(f"runner: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python would try the pipe again as it exits.
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status
+
+
+def build_parser(wanted: Sequence[str] = tuple(COMMANDS)) -> Parser:
+    """Only the `wanted` commands are imported and given their options."""
+    parser = Parser(prog="runner", description="Run an experiment script and get a notebook report.")
+    parser.add_argument("--version", action="version", version=f"runner {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name in wanted:
+            module = importlib.import_module(f"runner.cli.{name}")
+            add_reports(command)
+            module.configure(command)
+            command.set_defaults(execute=module.execute)
+    return parser

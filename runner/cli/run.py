@@ -1,0 +1,127 @@
+"""`runner run`."""
+
+import argparse
+import os
+import signal
+import threading
+
+from runner.cli.arguments import seconds
+from runner.journal.errors import RunnerError
+from runner.journal.folder import RunFolder, check_id
+from runner.script.prepare import Target
+from runner.supervise.say import say
+from runner.supervise.supervisor import Options, supervise
+
+# A short script is over before a live report would be of use, and would only wait for it.
+_FIRST_REPORT_SECONDS = 1.0
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "runner run [options] SCRIPT [args]\n       runner run [options] -m MODULE [args]"
+    add = parser.add_argument
+    add("--name", help="the run's name (default: the script's)")
+    add("--open", action="store_true", help="open the live report in a browser")
+    add("--id", help="the name of the run's folder")
+    add("--resume", action="store_true", help="add an attempt to the run named by --id, if it exists")
+    add(
+        "--set",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="replace a top-level assignment's value",
+    )
+    add(
+        "--stall", metavar="SECONDS", type=seconds, default=300.0, help="dump threads after this much silence"
+    )
+    add("--timeout", metavar="SECONDS", type=seconds, help="dump threads, then stop the run")
+    add("--no-split", action="store_true", help="treat the script as one block")
+    add("--no-auto", action="store_true", help="listen to no library")
+    add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as `python -m` does")
+    add("script", metavar="SCRIPT", nargs=argparse.REMAINDER, help="everything after it is the script's")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    # argparse ends `-m` at a `--`, and gives the rest to the other.
+    words = [*(arguments.module or []), *arguments.script]
+    words = words[1:] if words[:1] == ["--"] else words
+    if not words:
+        raise RunnerError("name a script to run, as in `runner run train.py`")
+    _open_closed_streams()
+    options = Options(
+        target=Target(
+            name=words[0],
+            is_module=arguments.module is not None,
+            split=not arguments.no_split,
+            settings=tuple(arguments.set),
+        ),
+        arguments=tuple(words[1:]),
+        reports=arguments.reports,
+        name=arguments.name,
+        id=arguments.id,
+        resumed=resumed_folder(arguments),
+        automatic=not arguments.no_auto,
+        stall=arguments.stall,
+        timeout=arguments.timeout,
+    )
+    end = supervise(options, lambda folder: Reporter(folder, opens=arguments.open))
+    if end.signal == "SIGINT" and end.exit_code == 128 + signal.SIGINT:
+        # A shell stops its loop only for a command that Ctrl-C ended, and not for one that exited.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    return end.exit_code or 0
+
+
+def resumed_folder(arguments: argparse.Namespace) -> RunFolder | None:
+    """The run that `--id` and `--resume` name, if it exists."""
+    if not arguments.resume:
+        return None
+    if arguments.id is None:
+        raise RunnerError("--resume needs --id, to name the run")
+    check_id(arguments.id)
+    folder = RunFolder(arguments.reports.resolve() / arguments.id)
+    if not folder.path.exists():
+        return None
+    if not folder.is_run():
+        raise RunnerError(f"{folder.path} exists and is not a run: choose another --id")
+    from runner.model.loading import read
+
+    if read(folder).status == "running":
+        raise RunnerError(f"the run {folder.id} is still running: stop it with `runner stop {folder.id}`")
+    return folder
+
+
+def _open_closed_streams() -> None:
+    """Or the next file that we open would become the script's input or output."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
+class Reporter:
+    """Imports the renderer in the supervisor's thread for reports, while the script is already running."""
+
+    def __init__(self, folder: RunFolder, *, opens: bool) -> None:
+        self._folder = folder
+        self._opens = opens
+
+    def follow(self, done: threading.Event) -> None:
+        from runner.render.live import LiveReport
+
+        live = LiveReport(self._folder)
+        pause = 0.0 if self._opens else _FIRST_REPORT_SECONDS
+        while not done.wait(pause):
+            pause = live.update()
+            self._open()
+
+    def finish(self) -> None:
+        from runner.render.publish import announcement, publish
+
+        say(announcement(publish(self._folder)))
+        self._open()
+
+    def _open(self) -> None:
+        if self._opens:
+            self._opens = False
+            import webbrowser
+
+            threading.Thread(target=webbrowser.open, args=[self._folder.html.as_uri()]).start()

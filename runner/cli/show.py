@@ -1,0 +1,22 @@
+"""`runner show`."""
+
+import argparse
+import json
+
+from runner.cli.arguments import RUN_HELP, find_run
+from runner.model.as_json import as_json
+from runner.model.loading import read
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help=RUN_HELP)
+    parser.add_argument("--json", action="store_true", help="print strict JSON")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    run = read(find_run(arguments, arguments.run))
+    if arguments.json:
+        print(json.dumps(as_json(run), indent=1, allow_nan=False))
+    else:
+        print(run.id, run.status)
+    return 0

@@ -1,0 +1,58 @@
+"""Blocks as a report shows them."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from runner.model.screen import Output
+
+
+class Item(Protocol):
+    """Something that a block produced: output, a figure, prose, a table, a failure and so on."""
+
+    @property
+    def time(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One time through a block, counted from 1."""
+
+    number: int
+    status: str
+    seconds: float
+    items: tuple[Item, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    """Times are totals over `count` passes, of which `passes` has the first, the first failed and the last.
+
+    `start` is in seconds from the start of the attempt, and `time` orders the block among its parent's items.
+    A measure is None where the block never ended. `prose`, `folded` and `opened` are as in `Section`.
+    """
+
+    id: str
+    title: str
+    file: str
+    line: int
+    depth: int
+    status: str
+    count: int
+    seconds: float
+    cpu_seconds: float | None
+    gc_seconds: float | None
+    peak_bytes: int | None
+    source: str
+    parent: str | None
+    prose: str
+    folded: bool
+    opened: tuple[tuple[int, ...], ...]
+    start: float | None
+    time: int
+    median_seconds: float
+    slowest_seconds: float
+    passes: tuple[Pass, ...]
+
+    @property
+    def output(self) -> str:
+        return "".join(item.text for each in self.passes for item in each.items if isinstance(item, Output))

@@ -1,0 +1,129 @@
+"""Failures, with their root cause found and their repeating frames folded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner.journal.events import failures as events
+from runner.journal.events.failures import Frame
+
+LONGEST_CYCLE = 50
+_FEWEST_REPEATS = 3
+_SHORTEST_FOLD = 6
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Frames in order, `repeats` times over."""
+
+    frames: tuple[Frame, ...]
+    repeats: int = 1
+
+
+@dataclass(frozen=True)
+class Error:
+    """`relation` says what it is to the error at index `of`. `own` is the user's innermost frame."""
+
+    type: str
+    message: str
+    stack: tuple[Stretch, ...]
+    own: Frame | None
+    notes: tuple[str, ...]
+    arrays: dict[str, str]
+    relation: str | None
+    of: int | None
+
+    @property
+    def summary(self) -> str:
+        first = self.message.strip().partition("\n")[0]
+        return f"{self.type}: {first[:300]}" if first else self.type
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`errors` begin with the one that was last raised. `block` is a block's id."""
+
+    key: str
+    time: int
+    errors: tuple[Error, ...]
+    root: Error
+    block: str | None
+    thread: str
+    rank: int
+    fatal: bool
+    full_text: str | None
+
+    @property
+    def type(self) -> str:
+        return self.errors[0].type
+
+    @property
+    def message(self) -> str:
+        return self.errors[0].message
+
+    @property
+    def root_type(self) -> str:
+        return self.root.type
+
+    @property
+    def root_message(self) -> str:
+        return self.root.message
+
+    @property
+    def own(self) -> Error | None:
+        """The error nearest the root that passed through the user's code."""
+        error = self.root
+        while error.own is None and error.of is not None:
+            error = self.errors[error.of]
+        return error if error.own else None
+
+
+def build_failure(
+    event: events.Failed, *, time: int, block: str | None, rank: int, full_text: str | None
+) -> Failure:
+    """Raises IndexError for a damaged event."""
+    errors = tuple(_error(error, event.frames, index) for index, error in enumerate(event.errors))
+    root = 0
+    # Each error is listed before those behind it, and a group's first member before its others.
+    while root + 1 < len(errors) and errors[root + 1].of == root:
+        root += 1
+    return Failure(event.key, time, errors, errors[root], block, event.thread, rank, event.fatal, full_text)
+
+
+def _error(error: events.Error, frames: Sequence[Frame], index: int) -> Error:
+    if error.of is not None and not 0 <= error.of < index:
+        raise IndexError("an error comes after the one that it is behind")
+    stack = tuple(
+        Stretch(tuple(frames[each] for each in part), repeats) for part, repeats in fold(error.stack)
+    )
+    own = next((frames[each] for each in reversed(error.stack) if not frames[each].library), None)
+    return Error(error.type, error.message, stack, own, error.notes, error.arrays, error.relation, error.of)
+
+
+def fold(stack: tuple[int, ...]) -> list[tuple[tuple[int, ...], int]]:
+    """Split a stack into stretches, each with the number of times that it repeats."""
+    stretches: list[tuple[tuple[int, ...], int]] = []
+    plain = position = 0
+    while position < len(stack):
+        length, repeats = _longest_cycle(stack, position)
+        if repeats == 1:
+            position += 1
+            continue
+        if plain < position:
+            stretches.append((stack[plain:position], 1))
+        stretches.append((stack[position : position + length], repeats))
+        plain = position = position + length * repeats
+    return [*stretches, (stack[plain:], 1)] if plain < len(stack) else stretches
+
+
+def _longest_cycle(stack: tuple[int, ...], start: int) -> tuple[int, int]:
+    """The length and repeats of the cycle from here that covers most frames, the shortest among equals."""
+    best = (1, 1)
+    for length in range(1, min(LONGEST_CYCLE, (len(stack) - start) // _FEWEST_REPEATS) + 1):
+        if stack[start + length] != stack[start]:
+            continue
+        cycle, repeats = stack[start : start + length], 1
+        while stack[start + repeats * length : start + (repeats + 1) * length] == cycle:
+            repeats += 1
+        if repeats >= _FEWEST_REPEATS and length * repeats >= max(_SHORTEST_FOLD, best[0] * best[1] + 1):
+            best = (length, repeats)
+    return best

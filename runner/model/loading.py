@@ -1,0 +1,70 @@
+"""Finds runs in a reports folder, and loads them."""
+
+import os
+from pathlib import Path
+
+from runner.journal.errors import RunnerError
+from runner.journal.events.run import Start
+from runner.journal.folder import RunFolder, reports_folder
+from runner.journal.reader import JournalReader
+from runner.model.builder import RunBuilder
+from runner.model.run import Run
+
+
+def load(run: str | os.PathLike[str] = "latest", reports: str | os.PathLike[str] | None = None) -> Run:
+    """Read a run, given by its id, a unique part of that, its folder or `latest`.
+
+    Raises RunnerError if that names no run or several.
+    """
+    return read(find(os.fspath(run), reports_folder(reports)))
+
+
+def read(folder: RunFolder) -> Run:
+    try:
+        return RunBuilder(folder).update()
+    except OSError as error:
+        raise RunnerError(f"can't read {error.filename or folder.path}: {error.strerror}") from error
+
+
+def run_folders(reports: Path) -> list[RunFolder]:
+    try:
+        with os.scandir(reports) as entries:
+            folders = [RunFolder(Path(entry.path)) for entry in entries if entry.is_dir()]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise RunnerError(f"can't read the reports folder {reports}: {error.strerror}") from error
+    return [folder for folder in folders if os.access(folder.path, os.X_OK) and folder.is_run()]
+
+
+def find(name: str, reports: Path) -> RunFolder:
+    if name == "latest":
+        return _latest(reports)
+    if name and "\0" not in name and len(os.fsencode(name)) < 4000:
+        for path in (reports / name, Path(name)):
+            if os.path.isdir(path) and (folder := RunFolder(Path(os.path.abspath(path)))).is_run():
+                return folder
+    matches = sorted((folder for folder in run_folders(reports) if name and name in folder.id), key=str)
+    if len(matches) > 1:
+        some = ", ".join(folder.id for folder in matches[-3:])
+        raise RunnerError(
+            f"{name!r} is part of {len(matches)} ids in {reports}, such as {some}: give more of one"
+        )
+    if not matches:
+        raise RunnerError(f"no run matches {name!r} in {reports}")
+    return matches[0]
+
+
+def _latest(reports: Path) -> RunFolder:
+    starts = [(start, folder) for folder in run_folders(reports) if (start := _start(folder))]
+    tops = [(start.time, folder.id, folder) for start, folder in starts if start.parent is None]
+    if not tops:
+        raise RunnerError(f"there are no runs in {reports}: start one with `runner run SCRIPT`")
+    return max(tops)[2]
+
+
+def _start(folder: RunFolder) -> Start | None:
+    try:
+        return next((event for _, event in JournalReader(folder).read() if isinstance(event, Start)), None)
+    except (OSError, RunnerError):
+        return None

@@ -1,0 +1,124 @@
+"""Follows the passes through one block, keeping only those that a report shows."""
+
+from array import array
+from dataclasses import dataclass, field
+
+from runner.journal.events.blocks import Leave, Section
+from runner.model.blocks import Block, Item, Pass
+from runner.model.screen import Screen
+
+_MOST_DURATIONS = 100_000
+
+
+@dataclass(eq=False)
+class Visit:
+    """A pass as it is being read. `screens` has its output by the boundary that it follows."""
+
+    number: int
+    time: int
+    left: Leave | None = None
+    items: list[Item] = field(default_factory=list)
+    screens: dict[int, Screen] = field(default_factory=dict)
+
+    def screen(self, since: int) -> Screen:
+        if since not in self.screens:
+            self.screens[since] = Screen(since)
+        return self.screens[since]
+
+    def collect(self, extra: list[Item]) -> tuple[Item, ...]:
+        outputs = (output for screen in self.screens.values() if (output := screen.output()).head)
+        return tuple(sorted([*self.items, *extra, *outputs], key=lambda item: item.time))
+
+
+@dataclass(frozen=True)
+class Clock:
+    """An attempt's first and latest moment, and the status of a block that it left open."""
+
+    start: int
+    now: int
+    open_status: str
+
+
+class Passes:
+    def __init__(self, block_id: str, section: Section) -> None:
+        self.id = block_id
+        self.section = section
+        self.title = section.title
+        self.visits: dict[int, Visit] = {}
+        self.first: Visit | None = None
+        self.peak_bytes = 0
+        self._count = 0
+        self._failed: Visit | None = None
+        self._last_left: int | None = None
+        self._totals = [0.0, 0.0, 0.0]
+        self._slowest = 0.0
+        self._durations = array("d")
+        self._stride = 1
+
+    def enter(self, number: int, time: int) -> Visit:
+        self._count += 1
+        visit = self.visits[number] = Visit(self._count, time)
+        self.first = self.first or visit
+        return visit
+
+    def leave(self, event: Leave) -> None:
+        visit = self.visits[event.visit]
+        visit.left = event
+        for index, seconds in enumerate((event.seconds, event.cpu_seconds, event.gc_seconds)):
+            self._totals[index] += seconds
+        self.peak_bytes = max(self.peak_bytes, event.peak_bytes)
+        self._slowest = max(self._slowest, event.seconds)
+        if (visit.number - 1) % self._stride == 0:
+            self._durations.append(event.seconds)
+            if len(self._durations) > _MOST_DURATIONS:  # The median is then that of an even sample.
+                self._durations, self._stride = self._durations[::2], self._stride * 2
+        if event.failed and self._failed is None:
+            self._failed = visit
+        if self._last_left is not None and self.visits.get(self._last_left) not in (
+            self.first,
+            self._failed,
+            None,
+        ):
+            del self.visits[self._last_left]
+        self._last_left = event.visit
+
+    def block(
+        self, clock: Clock, failures: dict[int, list[Item]], depth: int, parent: str | None, time: int
+    ) -> Block:
+        """`failures` are this block's, by visit."""
+        passes = []
+        seconds, cpu_seconds, gc_seconds = self._totals
+        for number, visit in self.visits.items():
+            if visit.left is None:
+                status, length = clock.open_status, max(0.0, (clock.now - visit.time) / 1e9)
+                seconds += length
+            else:
+                status, length = "failed" if visit.left.failed else "ok", visit.left.seconds
+            if visit.left is None or visit in (self.first, self._failed) or visit.number == self._count:
+                passes.append(Pass(visit.number, status, length, visit.collect(failures.get(number, []))))
+        statuses = {each.status for each in passes}
+        durations = sorted(self._durations) or [seconds]
+        measured = bool(self._durations)
+        return Block(
+            id=self.id,
+            title=self.title,
+            file=self.section.file,
+            line=self.section.line,
+            depth=depth,
+            status=next((each for each in ("running", "failed", "ok") if each in statuses), "not-run"),
+            count=self._count,
+            seconds=round(seconds, 6),
+            cpu_seconds=round(cpu_seconds, 6) if measured else None,
+            gc_seconds=round(gc_seconds, 6) if measured else None,
+            peak_bytes=self.peak_bytes or None,
+            source=self.section.source,
+            parent=parent,
+            prose=self.section.prose,
+            folded=self.section.folded,
+            opened=tuple(each for each in self.section.opened if len(each) == 2),
+            start=(self.first.time - clock.start) / 1e9 if self.first else None,
+            time=time,
+            median_seconds=(durations[len(durations) // 2] + durations[(len(durations) - 1) // 2]) / 2,
+            slowest_seconds=max([self._slowest, *(each.seconds for each in passes)]),
+            passes=tuple(passes),
+        )

@@ -1,0 +1,65 @@
+"""The points of a curve, and how they are thinned without losing a spike."""
+
+import bisect
+import itertools
+import math
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Points:
+    """Three columns of equal length."""
+
+    steps: "array[float]" = field(default_factory=lambda: array("d"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+    seconds: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __add__(self, other: "Points") -> "Points":
+        return Points(self.steps + other.steps, self.values + other.values, self.seconds + other.seconds)
+
+    def take(self, indexes: Iterable[int]) -> "Points":
+        indexes = list(indexes)
+        return Points(
+            *(array("d", map(each.__getitem__, indexes)) for each in (self.steps, self.values, self.seconds))
+        )
+
+    def first_non_finite(self) -> int | None:
+        return _first_non_finite(self.values)
+
+    def thinned(self, most: int) -> "Points":
+        """About `most` points: the ends, and each bucket's lowest, highest and first non-finite value."""
+        if len(self) <= most:
+            return self
+        kept = {0, len(self) - 1}
+        for start, end in itertools.pairwise(self._edges(max(1, most // 2 - 1))):
+            bucket = self.values[start:end].tolist()
+            finite = bucket
+            if (odd := _first_non_finite(bucket)) is not None:
+                kept.add(start + odd)
+                finite = list(filter(math.isfinite, bucket))
+            if finite:
+                kept.update((start + bucket.index(min(finite)), start + bucket.index(max(finite))))
+        return self.take(sorted(kept))
+
+    def _edges(self, buckets: int) -> list[int]:
+        """Even in steps where those rise, so that thinning twice doesn't starve the older part."""
+        first, last = self.steps[0], self.steps[-1]
+        sample = self.steps[:: max(1, len(self) // 1000)].tolist()
+        if first < last and sample == sorted(sample):
+            inner = (
+                bisect.bisect_left(self.steps, first + (last - first) * n / buckets) for n in range(buckets)
+            )
+        else:
+            inner = (len(self) * n // buckets for n in range(buckets))
+        return sorted({0, *inner, len(self)})
+
+
+def _first_non_finite(values: "array[float] | list[float]") -> int | None:
+    if math.isfinite(sum(values)):
+        return None
+    return next((index for index, value in enumerate(values) if not math.isfinite(value)), None)

@@ -1,0 +1,1 @@
+"""Reads curves from the lines that a script printed."""

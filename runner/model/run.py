@@ -1,0 +1,61 @@
+"""A run as plain, read-only data."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from runner.journal.events.content import Attachment, Checkpoint, Figure, SubReport
+from runner.journal.events.run import Note
+from runner.journal.folder import RunFolder
+from runner.model.attempts import Attempt, Environment
+from runner.model.blocks import Block, Item
+from runner.model.failures import Failure
+from runner.model.metrics import Metric
+from runner.model.parameters import Parameter
+from runner.model.timelines import Timeline
+from runner.model.watch import Dump, Watched
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """The fields up to `notes` mirror `runner show --json`. The rest serve the pages, and may change.
+
+    Blocks, failures, figures and the environment are the latest attempt's. `items` belong to no block, and
+    `last_seen` is the time of the latest event.
+    """
+
+    id: str
+    name: str
+    path: str
+    parent: str | None
+    command: tuple[str, ...]
+    status: str
+    exit_code: int | None
+    signal: str | None
+    attempts: int
+    started: datetime
+    seconds: float
+    params: dict[str, Any]
+    blocks: tuple[Block, ...] = field(repr=False)
+    failures: tuple[Failure, ...] = field(repr=False)
+    metrics: dict[str, Metric] = field(repr=False)
+    timelines: dict[str, Timeline] = field(repr=False)
+    figures: tuple[Figure, ...] = field(repr=False)
+    attachments: tuple[Attachment, ...] = field(repr=False)
+    dumps: tuple[Dump, ...] = field(repr=False)
+    notes: tuple[Note, ...] = field(repr=False)
+
+    folder: RunFolder = field(repr=False)
+    reason: str | None = field(repr=False)
+    supervised: bool = field(repr=False)
+    sweep: bool = field(repr=False)
+    last_seen: int = field(repr=False)
+    introduction: str = field(repr=False)
+    epilogue: str = field(repr=False)
+    items: tuple[Item, ...] = field(repr=False)
+    parameters: tuple[Parameter, ...] = field(repr=False)
+    environment: Environment = field(repr=False)
+    checkpoints: tuple[Checkpoint, ...] = field(repr=False)
+    sub_reports: tuple[SubReport, ...] = field(repr=False)
+    earlier: tuple[Attempt, ...] = field(repr=False)
+    watched: Watched = field(repr=False)

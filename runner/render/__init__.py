@@ -1,0 +1,1 @@
+"""Turns the model's data into files."""

@@ -1,0 +1,100 @@
+"""A scratch project in which tests run real scripts with the real command."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import runner
+
+ROOT = Path(__file__).parent.parent
+RUNNER = (str(Path(sys.executable).with_name("runner")),)
+
+
+def wait_for(condition, seconds=90):
+    """Poll until the condition gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def clean_environment(**more):
+    """Without the settings that would hide buffering faults, or join a test's scripts to another run."""
+    hidden = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "RUNNER_", "PYTEST_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    return {**kept, "OMP_NUM_THREADS": "1", "HF_HUB_DISABLE_TELEMETRY": "1", **more}
+
+
+@dataclass
+class Project:
+    path: Path
+
+    def __post_init__(self):
+        self.environment = clean_environment()
+        self.reports = self.path / "reports"
+        self._started = []
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode())
+        return path
+
+    def call(self, *command, env=None, **options):
+        options = {"cwd": self.path, "capture_output": True, "timeout": 200, **options}
+        options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+        return subprocess.run(
+            list(map(str, command)),
+            env={**self.environment, **(env or {})},
+            encoding="utf-8",
+            errors="replace",
+            **options,
+        )
+
+    def command(self, *arguments, **options):
+        """Run `runner` with these arguments."""
+        return self.call(*RUNNER, *arguments, **options)
+
+    def python(self, *arguments, **options):
+        return self.call(sys.executable, *arguments, **options)
+
+    def run(self, source, *arguments, flags=(), name="script.py", **options):
+        """Write a script and run it. The result's `run` is its loaded report."""
+        self.write(name, source)
+        result = self.command("run", *flags, name, *arguments, **options)
+        assert self.reports.exists(), result.stderr
+        result.run = self.load()
+        return result
+
+    def start(self, *arguments, env=None, program=RUNNER, **options):
+        """Start `runner` in a process group of its own, which is killed after the test."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [*program, *map(str, arguments)],
+            env={**self.environment, **(env or {})},
+            text=True,
+            **{"cwd": self.path, "start_new_session": True, **pipes, **options},
+        )
+        self._started.append(process)
+        return process
+
+    def load(self, run="latest"):
+        return runner.load(run, reports=self.reports)
+
+    def show(self, run="latest"):
+        result = self.command("show", run, "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def close(self):
+        for process in self._started:
+            if process.poll() is None:
+                os.killpg(process.pid, 9)
+            with process:
+                pass
