@@ -1,7 +1,7 @@
 """What the supervisor hands to the script's process."""
 
 import marshal
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import CodeType
 
 
@@ -21,6 +21,7 @@ class Launch:
     warnings: tuple[tuple[str, str, int], ...] = ()
     automatic: bool = True
     secrets: tuple[str, ...] = ()
+    replaced: dict[str, object] = field(default_factory=dict)
 
     def dumps(self) -> bytes:
         return marshal.dumps(vars(self))
