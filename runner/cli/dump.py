@@ -1,0 +1,26 @@
+"""`runner dump`."""
+
+import argparse
+import sys
+
+from runner.cli.arguments import RUN_HELP, find_run
+from runner.cli.asking import Supervisor
+from runner.journal.errors import RunnerError
+from runner.journal.requests import dump_file
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help=RUN_HELP)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    folder = find_run(arguments, arguments.run)
+    request = Supervisor(folder, "dump").ask()
+    try:
+        text = (folder.path / dump_file(request.key)).read_bytes()
+    except OSError as error:
+        raise RunnerError(
+            f"the run {folder.id} left no dump: it ended first, or could not write to its folder"
+        ) from error
+    sys.stdout.buffer.write(text)
+    return 0

@@ -1,0 +1,18 @@
+"""`runner stop`."""
+
+import argparse
+
+from runner.cli.arguments import RUN_HELP, find_run
+from runner.cli.asking import Supervisor
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help=RUN_HELP)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    supervisor = Supervisor(find_run(arguments, arguments.run), "stop")
+    supervisor.ask()
+    supervisor.wait()
+    print(f"{supervisor.run.id} has ended: {supervisor.run.status}")
+    return 0

@@ -1,0 +1,112 @@
+"""Events for what the supervisor sees from outside: resources, sampled stacks and dumps of threads.
+
+Every stack here runs from its outermost frame to its innermost.
+"""
+
+from dataclasses import dataclass, field
+
+from runner.journal.events.base import Event
+from runner.journal.events.failures import Frame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage(Event, kind="usage"):
+    """The script's processes together, since the previous such event.
+
+    `bytes` is their highest memory and `cores` their mean CPU use. The figures of a GPU, by its number, are
+    of the whole device: its highest memory, and its mean load in percent.
+    """
+
+    bytes: int
+    cores: float | None = None
+    gpu_bytes: dict[str, int] = field(default_factory=dict)
+    gpu_load: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampled:
+    """How often the main thread had this stack, and the time that those samples stand for."""
+
+    stack: tuple[int, ...]
+    samples: int
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Samples(Event, kind="samples"):
+    """The samples since the previous such event. Stacks hold indexes into `frames`, which have no source.
+
+    A stack has the user's own frames, and then the library function that was running, if any, at line 0.
+    """
+
+    frames: tuple[Frame, ...]
+    stacks: tuple[Sampled, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sighting(Event, kind="sighting"):
+    """The main thread's latest sample: the user's own frames, and the innermost of all."""
+
+    stack: tuple[Frame, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DumpFrame(Frame):
+    """A `native` frame's file is a shared library or the source of an extension."""
+
+    native: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DumpThread:
+    """`id` is the system's. `waits_in` is the kernel's function, and None stands for unknown."""
+
+    pid: int
+    id: int
+    name: str
+    state: str
+    busy: bool = False
+    daemon: bool | None = None
+    cpu_seconds: float | None = None
+    waits_in: str | None = None
+    holds_gil: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DumpGroup:
+    """Threads with the same stack, of any of the processes. An unknown stack is an empty one."""
+
+    threads: tuple[DumpThread, ...]
+    stack: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DumpProcess:
+    """`cores` is its CPU use during the dump. `lack` says why its stacks or native frames are missing."""
+
+    pid: int
+    parent: int
+    command: str
+    state: str
+    bytes: int
+    cores: float
+    rank: int | None = None
+    lack: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dumped(Event, kind="dump"):
+    """Every thread of the script's processes. `reason` is `request`, `stall`, `timeout` or `stop`.
+
+    `findings` are sentences, the first on whether the run is busy. `memory` is in bytes, by label.
+    """
+
+    reason: str
+    title: str
+    busy: bool
+    findings: tuple[str, ...]
+    processes: tuple[DumpProcess, ...]
+    groups: tuple[DumpGroup, ...]
+    frames: tuple[DumpFrame, ...]
+    memory: dict[str, int]
+    full_text: str | None = None

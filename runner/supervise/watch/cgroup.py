@@ -1,0 +1,116 @@
+"""Reads our memory cgroup, v1 or v2, for its limit and for evidence of the kernel's out-of-memory killer."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runner.journal.events.run import End, Note
+from runner.journal.units import size
+from runner.journal.writer import JournalWriter
+
+# The files with the count of kills and with the limit, by the kind of file system.
+_FILES = {
+    "cgroup": ("memory.oom_control", "memory.limit_in_bytes"),
+    "cgroup2": ("memory.events", "memory.max"),
+}
+_UNLIMITED = 2**60
+# A large process takes seconds to give its memory back, and only then does it count as ended.
+_DYING_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Cgroup:
+    """`limits` has the files of this group and of those above it, since the lowest one counts."""
+
+    counter: Path
+    limits: tuple[Path, ...]
+
+    @classmethod
+    def find(cls, proc: Path) -> "Cgroup | None":
+        for kind, folders in _hierarchies(proc):
+            counter, limit = _FILES[kind]
+            # In v2 a group without the memory controller is counted in the nearest one above that has it.
+            if nearest := next((folder for folder in folders if (folder / counter).exists()), None):
+                return cls(nearest / counter, tuple(folder / limit for folder in folders))
+        return None
+
+    def limit(self) -> int | None:
+        values = [int(text) for text in (_read(file).strip() for file in self.limits) if text.isdigit()]
+        return min((value for value in values if value < _UNLIMITED), default=None)
+
+
+class KillWatch:
+    """Notes when the kernel's kill counts rise, to tell a kill at the script's end from an earlier one."""
+
+    def __init__(self, proc: Path = Path("/proc")) -> None:
+        self.cgroup = Cgroup.find(proc)
+        self._own = _Counter(self.cgroup.counter) if self.cgroup else None
+        self._machine = _Counter(proc / "vmstat") if self._own is None or self._own.count is None else None
+
+    def poll(self) -> None:
+        for counter in filter(None, (self._own, self._machine)):
+            counter.poll()
+
+    def explain(self, end: End, journal: JournalWriter) -> End:
+        self.poll()
+        killed = end.status == "crashed" and end.signal == "SIGKILL"
+        if self.cgroup and self._own and self._own.rose_at is not None:
+            limit = self.cgroup.limit()
+            group = f"its cgroup (limit {size(limit)})" if limit else "its cgroup"
+            if killed and self._own.is_fresh():
+                return replace(end, reason=f"out of memory: the kernel counted a kill in {group}")
+            message = (
+                f"While the script ran, the kernel's out-of-memory killer ended a process in {group}. "
+                "If the script lost a worker, that is the likely cause."
+            )
+            journal.write(Note(message=message))
+        elif killed and self._machine and self._machine.is_fresh():
+            message = (
+                "The kernel killed some process on this machine for want of memory at about the time that "
+                "the script was killed. It may have been the script: `dmesg` names the process."
+            )
+            journal.write(Note(message=message))
+        return end
+
+
+class _Counter:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self.count: int | None = None
+        self.rose_at: float | None = None
+        self.poll()
+
+    def poll(self) -> None:
+        if match := re.search(r"^oom_kill (\d+)$", _read(self._file), re.MULTILINE):
+            if self.count is not None and int(match[1]) > self.count:
+                self.rose_at = time.monotonic()
+            self.count = int(match[1])
+
+    def is_fresh(self) -> bool:
+        return self.rose_at is not None and time.monotonic() - self.rose_at < _DYING_SECONDS
+
+
+def _hierarchies(proc: Path) -> Iterator[tuple[str, list[Path]]]:
+    """Our group's folder and those above it, in each mounted hierarchy that may account for memory."""
+    groups = {}
+    for line in _read(proc / "self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
+            groups["cgroup" if controllers else "cgroup2"] = Path(group)
+    for line in _read(proc / "self/mountinfo").splitlines():
+        mount, _, system = line.partition(" - ")
+        kind, options = system.partition(" ")[0], system.rpartition(" ")[2].split(",")
+        if kind in groups and (kind == "cgroup2" or "memory" in options):
+            root, point = mount.split()[3:5]
+            if groups[kind].is_relative_to(root):  # A container sees only its own part of the hierarchy.
+                inner = groups[kind].relative_to(root)
+                yield kind, [point / each for each in (inner, *inner.parents)]
+
+
+def _read(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""

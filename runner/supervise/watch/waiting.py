@@ -1,0 +1,43 @@
+"""Tells a script that waits for a person from one that has stalled."""
+
+import contextlib
+import os
+import re
+import threading
+import time
+
+from runner.supervise import tree
+from runner.supervise.script import Script
+from runner.supervise.watch import spy
+from runner.supervise.watch.frames import Frames
+from runner.supervise.watch.threads import is_held_by_debugger, is_reading_input
+
+_PATIENCE_SECONDS = 5.0
+_PROMPT = re.compile(r"(?<![\w.])input\(|\bstdin\.read")
+# The file and function in which a debugger or a console sits while it has stopped a program.
+_PAUSES = {
+    ("pdb.py", "interaction"),
+    ("debugger.py", "interaction"),
+    ("pydevd.py", "do_wait_suspend"),
+    ("api.py", "wait_for_client"),
+    ("code.py", "raw_input"),
+    ("getpass.py", "_raw_input"),
+    ("interactiveshell.py", "prompt_for_code"),
+}
+
+
+def waits_for_person(script: Script, cancel: threading.Event) -> bool:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    frames = Frames(script)
+    for process in tree.members(script.pid, str(script.link)):
+        reading = is_reading_input(process.pid)
+        if reading or is_held_by_debugger(process.pid):
+            return True
+        with contextlib.suppress(spy.UnreadableError):
+            for trace in spy.traces(process.pid, native=False, deadline=deadline, cancel=cancel):
+                if any((os.path.basename(place.file), place.function) in _PAUSES for place in trace.stack):
+                    return True
+                is_main = trace.name == "MainThread" and bool(trace.stack)
+                if reading is None and is_main and _PROMPT.search(frames.source(trace.stack[-1])):
+                    return True
+    return False
