@@ -1,0 +1,1 @@
+"""Training by epochs over batches, in one process or across ranks."""

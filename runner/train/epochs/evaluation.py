@@ -1,0 +1,147 @@
+"""A classifier's figures, from three counts for each class. No prediction is kept."""
+
+from collections.abc import Sequence, Sized
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import runner
+from runner import RunnerError
+from runner.train.epochs.confusion import draw_confusion
+
+MOST_DRAWN_CLASSES = 50
+_WORST_SHOWN = 10
+
+
+class Evaluation:
+    """Accuracy, and macro precision, recall and F1, over any number of batches.
+
+    `classes` is their number, or their names. As in scikit-learn with `zero_division=0`, the macro figures
+    average over the classes that occur as a label or as a prediction, and 0/0 counts as 0.
+    """
+
+    def __init__(self, classes: int | Sequence[object]) -> None:
+        self.classes: Sequence[object] = classes if isinstance(classes, Sized) else range(classes)
+        count = len(self.classes)
+        if count < 1:
+            raise RunnerError(f"an Evaluation needs at least one class, and was given {classes!r}")
+        # By class: how often it was the label, how often it was predicted, and how often both.
+        self._counts = torch.zeros(3, count, dtype=torch.int64, device="cpu")
+        drawn = count if count <= MOST_DRAWN_CLASSES else 0
+        self._confusion = self._counts.new_zeros(drawn, drawn)
+
+    def update(self, scores_or_predictions: Any, labels: Any) -> None:
+        """Count a batch. Predictions have the labels' shape, and scores have the classes as a second axis."""
+        given, labels = torch.as_tensor(scores_or_predictions).detach(), torch.as_tensor(labels)
+        count = len(self.classes)
+        if given.shape != labels.shape:
+            if labels.ndim == 0 or given.shape != (labels.shape[0], count, *labels.shape[1:]):
+                raise RunnerError(
+                    f"shape {tuple(given.shape)} is neither predictions nor scores of {count:,} classes"
+                    f" for labels of shape {tuple(labels.shape)}"
+                )
+            given = given.argmax(1)
+        labels, predictions = self._numbers(labels, "label"), self._numbers(given, "prediction")
+        for counts, numbers in zip(
+            self._counts, (labels, predictions, labels[labels == predictions]), strict=True
+        ):
+            counts += torch.bincount(numbers, minlength=count)
+        if len(self._confusion):
+            self._confusion += torch.bincount(labels * count + predictions, minlength=count**2).view(
+                count, -1
+            )
+
+    def merge(self, other: "Evaluation") -> "Evaluation":
+        """Add the other's counts to this one, and return this one."""
+        if len(other.classes) != len(self.classes):
+            raise RunnerError(
+                f"an Evaluation of {len(other.classes):,} classes can't be merged into one"
+                f" of {len(self.classes):,}"
+            )
+        self._counts += other._counts
+        self._confusion += other._confusion
+        return self
+
+    @property
+    def samples(self) -> int:
+        return int(self._counts[0].sum())
+
+    @property
+    def accuracy(self) -> float:
+        return int(self._counts[2].sum()) / max(self.samples, 1)
+
+    @property
+    def precision(self) -> float:
+        return self._macro(self._by_class()["precision"])
+
+    @property
+    def recall(self) -> float:
+        return self._macro(self._by_class()["recall"])
+
+    @property
+    def f1(self) -> float:
+        return self._macro(self._by_class()["F1"])
+
+    def show(self) -> None:
+        """Add the figures, the worst classes and, for up to 50 classes, a confusion matrix to the report."""
+        labelled, predicted, _ = self._counts
+        runner.text(
+            f"**Accuracy {self.accuracy:.2%}** on {self.samples:,} samples. Macro precision"
+            f" {self.precision:.2%}, recall {self.recall:.2%} and F1 {self.f1:.2%}."
+            f" Of {len(self.classes):,} classes, {int((predicted == 0).sum()):,} were never predicted"
+            f" and {int((labelled == 0).sum()):,} are absent from the labels."
+        )
+        if worst := self._worst():
+            runner.show(worst, caption="Worst classes, by F1")
+        if len(self._confusion) and self.samples:
+            names = [str(name) for name in self.classes]
+            runner.show(draw_confusion(self._confusion.numpy(), names), caption="Confusion matrix")
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"counts": self._counts, "confusion": self._confusion}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self._counts.copy_(state["counts"])
+        self._confusion.copy_(state["confusion"])
+
+    def __repr__(self) -> str:
+        return (
+            f"Evaluation(classes={len(self.classes)}, samples={self.samples}, accuracy={self.accuracy:.4f},"
+            f" precision={self.precision:.4f}, recall={self.recall:.4f}, f1={self.f1:.4f})"
+        )
+
+    def _numbers(self, values: Tensor, kind: str) -> Tensor:
+        values = values.flatten().cpu()
+        numbers = values.long()
+        wrong = (numbers < 0) | (numbers >= len(self.classes)) | (numbers != values)
+        if wrong.any():
+            raise RunnerError(
+                f"the {kind} {values[wrong][0].item():g} is no class:"
+                f" they are numbered from 0 to {len(self.classes) - 1}"
+            )
+        return numbers
+
+    def _by_class(self) -> dict[str, Tensor]:
+        labelled, predicted, correct = self._counts.double()
+        return {
+            "precision": correct / predicted.clamp(min=1),
+            "recall": correct / labelled.clamp(min=1),
+            "F1": 2 * correct / (labelled + predicted).clamp(min=1),
+        }
+
+    def _macro(self, figures: Tensor) -> float:
+        return float(figures.sum()) / max(int(self._counts.any(0).sum()), 1)
+
+    def _worst(self) -> list[dict[str, object]]:
+        """Among classes with the same F1, those with the most mistakes come first."""
+        labelled, predicted, correct = self._counts
+        figures = self._by_class()
+        mistakes = labelled + predicted - 2 * correct
+        order = mistakes.argsort(descending=True, stable=True)[: int(mistakes.count_nonzero())]
+        order = order[figures["F1"][order].argsort(stable=True)]
+        return [
+            {"class": str(self.classes[index]), "samples": labelled[index], "predicted": predicted[index]}
+            | {name: f"{values[index]:.1%}" for name, values in figures.items()}
+            for index in order[:_WORST_SHOWN].tolist()
+        ]

@@ -1,0 +1,52 @@
+"""Reads a user's loss as a sum over samples, so that batches and ranks of any size add up rightly."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Loss:
+    """`function` gives a batch's mean or one value for each sample, unless its `reduction` is "sum"."""
+
+    function: Callable[[Any, Tensor], Tensor]
+
+    @property
+    def is_sum(self) -> bool:
+        return getattr(self.function, "reduction", None) == "sum"
+
+    @property
+    def ignored_label(self) -> int:
+        return getattr(self.function, "ignore_index", -100)
+
+    def __call__(self, outputs: Any, labels: Tensor) -> tuple[Tensor, float, float]:
+        """The value to minimise, and the total and the count of which the mean loss is the quotient."""
+        value = self.function(outputs, labels).mean()
+        count = self._count(labels)
+        if not count:  # Every label is ignored, and torch's mean is 0/0.
+            return value, 0.0, 0.0
+        return value, value.item() * (1 if self.is_sum else count), count
+
+    @torch.no_grad()
+    def by_sample(self, outputs: Any, labels: Tensor) -> Tensor:
+        if hasattr(self.function, "reduction"):
+            unreduced: Any = copy.copy(self.function)
+            unreduced.reduction = "none"
+            values: Tensor = unreduced(outputs, labels)
+            return values.reshape(len(labels), -1).mean(1)
+        rows = zip(outputs.split(1), labels.split(1), strict=True)  # type: ignore[no-untyped-call]
+        return torch.stack([self.function(*row).mean() for row in rows])
+
+    def _count(self, labels: Tensor) -> float:
+        """What the function divides by."""
+        function = self.function
+        by_class = isinstance(function, nn.CrossEntropyLoss | nn.NLLLoss) and function.reduction == "mean"
+        if not by_class or labels.is_floating_point():
+            return len(labels)
+        counted = labels[labels != self.ignored_label]
+        weights = getattr(function, "weight", None)
+        return len(counted) if weights is None else float(weights[counted].double().sum())

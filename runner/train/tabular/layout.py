@@ -1,0 +1,225 @@
+"""Works out from a file's first rows how it is laid out, or says what is in doubt and how to settle it."""
+
+import itertools
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner import RunnerError
+from runner.train.tabular.numbers import find_decimal, is_number, read_number
+from runner.train.tabular.rows import Row, SplitError, read_rows
+
+_DELIMITERS = (",", ";", "\t", "|")
+_SAMPLE_ROWS = 40
+_SAMPLE_COLUMNS = 50
+_MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "null", "none"})
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user said. None is left to be worked out."""
+
+    label: int | str
+    delimiter: str | None
+    decimal: str | None
+    header: bool | None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.label, int | str):
+            raise RunnerError(f"label is a column's index or name, and not {self.label!r}")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise RunnerError(f"delimiter is one character, such as ';', and not {self.delimiter!r}")
+        if self.decimal not in (None, ".", ","):
+            raise RunnerError(f"decimal is '.' or ',', and not {self.decimal!r}")
+        if self.header is not None and not isinstance(self.header, bool):
+            raise RunnerError(f"header is True or False, and not {self.header!r}")
+        if self.header is False and isinstance(self.label, str):
+            raise RunnerError(f"label={self.label!r} needs a header: give the column's index")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Columns count from 0. Those before `first_column` name the rows, and are no features."""
+
+    path: Path
+    delimiter: str
+    decimal: str
+    first_line: int
+    width: int
+    names: Sequence[str]
+    label: int
+    first_column: int
+
+    @property
+    def features(self) -> int:
+        return self.width - self.first_column - 1
+
+    def rows(self) -> Iterator[Row]:
+        return _rows_from(self.path, self.delimiter, self.first_line)
+
+    def place(self, line: int, column: int) -> str:
+        name = f" ({self.names[column]!r:.40})" if self.names else ""
+        return f"{self.path}, line {line}, column {column + 1}{name}"
+
+
+def find_layout(path: Path, options: Options) -> Layout:
+    delimiter = options.delimiter or _find_delimiter(path)
+    sample = _sample(path, delimiter)
+    header, data = _find_table(path, sample, options)
+    names = [name.strip() for name in header.cells] if header else []
+    width = len((header or data[0]).cells)
+    label = _label_column(path, options.label, names, width)
+    # pandas and R write the rows' names first, under no heading.
+    first_column = 1 if names and not names[0] and label != 0 else 0
+    if width - first_column < 2:
+        raise RunnerError(f"{path} has only one column when split at {delimiter!r}: pass its delimiter")
+    first_line = data[0].line
+    return Layout(
+        path=path,
+        delimiter=delimiter,
+        decimal=options.decimal or find_decimal(path, _rows_from(path, delimiter, first_line), delimiter),
+        first_line=first_line,
+        width=width,
+        names=names,
+        label=label,
+        first_column=first_column,
+    )
+
+
+def _rows_from(path: Path, delimiter: str, line: int) -> Iterator[Row]:
+    return itertools.dropwhile(lambda row: row.line < line, read_rows(path, delimiter))
+
+
+def _sample(path: Path, delimiter: str) -> list[Row]:
+    sample = list(itertools.islice(read_rows(path, delimiter), _SAMPLE_ROWS))
+    if not sample:
+        raise RunnerError(f"{path} is empty")
+    return sample
+
+
+def _numbers_in(row: Row) -> int:
+    return sum(map(is_number, row.cells[:_SAMPLE_COLUMNS]))
+
+
+def _find_delimiter(path: Path) -> str:
+    """The one that yields the most numbers."""
+    counts = dict.fromkeys(_DELIMITERS, 0)
+    failure = None
+    for delimiter in _DELIMITERS:
+        try:
+            counts[delimiter] = sum(_numbers_in(row) for row in _sample(path, delimiter) if row.cells[1:])
+        except SplitError as error:  # At the wrong delimiter, a wide row is one overlong cell.
+            failure = failure or error
+    best, second, *_ = sorted(counts, key=counts.__getitem__, reverse=True)
+    if not counts[best]:
+        raise failure or RunnerError(
+            f"{path} has no rows of numbers split by commas, semicolons or tabs: pass its delimiter"
+        )
+    if counts[best] == counts[second]:
+        raise RunnerError(f"{path} may be split at {best!r} or at {second!r}: pass its delimiter")
+    return best
+
+
+def _find_table(path: Path, sample: list[Row], options: Options) -> tuple[Row | None, list[Row]]:
+    """The header, and the rows of data in the sample. Titles above them are left out."""
+    widths = [len(row.cells) for row in reversed(sample) if _numbers_in(row) and row.cells[1:]]
+    width = statistics.mode(widths or [len(sample[-1].cells)])
+    whole = [index for index, row in enumerate(sample) if len(row.cells) == width]
+    first = next((index for index in whole if _is_data(sample[index])), None)
+    if first is None:
+        raise RunnerError(f"{path} has no row that is all numbers but for a label{_example(sample[-1])}")
+    above = sample[:first]
+    if options.header is False:
+        return None, sample[_after_titles(sample, first, width) :]
+    # A wider header is still the header. It is the rows that lack a cell.
+    headings = [index for index, row in enumerate(above) if len(row.cells) >= width]
+    place: int | None
+    if isinstance(options.label, str):
+        named = [
+            index for index in (*headings, first) if options.label in map(str.strip, sample[index].cells)
+        ]
+        place = next(iter(named or headings[-1:] or [first]))
+    else:
+        place = _find_header(path, sample, headings, first, options)
+        if place is None:
+            return None, sample[_after_titles(sample, first, width) :]
+    if place + 1 == len(sample):
+        raise RunnerError(f"{path} has a header, but no rows")
+    return sample[place], sample[place + 1 :]
+
+
+def _find_header(
+    path: Path, sample: list[Row], headings: list[int], first: int, options: Options
+) -> int | None:
+    """`first` is the first row that reads as data, and `headings` are the whole rows above it."""
+    worded = [index for index in headings if _is_worded(sample[index])]
+    if worded or options.header:
+        return (worded[-1:] or headings[-1:] or [first])[0]
+    if headings:  # Names and numbers mixed. As data it gives an error that says how to make it a header.
+        return None
+    row, *below = (each for each in sample[first:] if len(each.cells) == len(sample[first].cells))
+    assert isinstance(options.label, int)
+    label = _label_column(path, options.label, [], len(row.cells))
+    own, others = row.cells[label], [each.cells[label] for each in below]
+    if others and not is_number(own) and own.strip().lower() not in _MISSING and all(map(is_number, others)):
+        return first
+    # Columns named 0, 1, 2 or by wavelength rise from left to right, which data seldom does only once.
+    rising = [_rises(each, label) for each in (row, *below)]
+    if len(below) > 1 and rising[0] and not any(rising[1:]) and (own not in others or _counts_up(row)):
+        raise RunnerError(
+            f"{path}, line {row.line} may be a header or data: pass header=True or header=False"
+        )
+    return None
+
+
+def _is_data(row: Row) -> bool:
+    """Whether it is numbers, but for a label and a row's name."""
+    numbers = _numbers_in(row)
+    return numbers >= max(1, min(len(row.cells), _SAMPLE_COLUMNS) - (2 if numbers > 1 else 1))
+
+
+def _is_worded(row: Row) -> bool:
+    """Whether most of its cells are names, and neither numbers nor signs of a missing one."""
+    cells = row.cells[:_SAMPLE_COLUMNS]
+    names = sum(not is_number(cell) and cell.strip().lower() not in _MISSING for cell in cells)
+    return 2 * names > len(cells)
+
+
+def _after_titles(sample: list[Row], first: int, width: int) -> int:
+    """Where headless data begins. A damaged row of it must give an error, and not pass for a title."""
+    for index, row in enumerate(sample[:first]):
+        if len(row.cells) == width or _is_data(row):
+            return index
+    return first
+
+
+def _rises(row: Row, label: int) -> bool:
+    cells = (cell for column, cell in enumerate(row.cells[:_SAMPLE_COLUMNS]) if column != label and cell)
+    numbers = [read_number(cell.replace(",", "."), ".") or 0 for cell in cells]
+    return len(numbers) > 1 and all(left < right for left, right in itertools.pairwise(numbers))
+
+
+def _counts_up(row: Row) -> bool:
+    cells = [cell for cell in row.cells if cell]
+    return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+
+
+def _example(row: Row) -> str:
+    words = [(column, cell) for column, cell in enumerate(row.cells, 1) if not is_number(cell)]
+    listed = ", ".join(f"{cell!r:.30} in column {column}" for column, cell in words[:3])
+    return f": line {row.line} has {listed}" if words else ""
+
+
+def _label_column(path: Path, label: int | str, names: Sequence[str], width: int) -> int:
+    if isinstance(label, int):
+        if not -width <= label < width:
+            raise RunnerError(f"{path} has {width:,} columns, so label={label} is none of them")
+        return label % width
+    if names.count(label) != 1:
+        shown = names if len(names) <= 8 else [*names[:4], "…", *names[-3:]]
+        raise RunnerError(
+            f"{path} has {names.count(label) or 'no'} columns named {label!r}:"
+            f" its header is {', '.join(shown)!r:.300}"
+        )
+    return names.index(label)
