@@ -1,14 +1,59 @@
-"""Keeps a running run's report current."""
+"""Keeps a running run's report current, at a small share of one core."""
+
+import time
+from collections.abc import Callable
 
 from runner.model.builder import RunBuilder
+from runner.model.run import Run
 from runner.model.stored import RunFolder
+from runner.render import publish
+from runner.render.index import update_index
+
+# The HTML is never more than five seconds behind, an open page's own second of polling included.
+_SOONEST_SECONDS = 1.5
+_LATEST_SECONDS = 3.0
+_HTML_SHARE = 0.01
+_CHORE_SHARE = 0.003
+
+
+class Chore:
+    """Work that backs off as it gets dearer, though never by more than the run's age."""
+
+    def __init__(self, work: Callable[[Run], object], soonest: float) -> None:
+        self._work = work
+        self._soonest = soonest
+        self._due = 0.0
+
+    def do_if_due(self, run: Run) -> None:
+        if time.monotonic() >= self._due:
+            before = time.thread_time()
+            self._work(run)
+            pause = min((time.thread_time() - before) / _CHORE_SHARE, run.seconds * 2)
+            self._due = time.monotonic() + max(self._soonest, pause)
 
 
 class LiveReport:
     def __init__(self, folder: RunFolder) -> None:
         self._builder = RunBuilder(folder, bounded=True)
+        self._chores = (
+            Chore(lambda run: update_index(folder.path.parent, run), 4.0),
+            Chore(_write_static, 10.0),
+        )
 
     def update(self) -> float:
         """Return the seconds to wait before the next call."""
-        self._builder.update()
-        return 2.0
+        began, before = time.monotonic(), time.thread_time()
+        run = self._builder.update()
+        if run.status != "running":
+            return _LATEST_SECONDS  # The final report is written from all of the journal.
+        publish.write_html(publish.page_for(run))
+        pause = min(max((time.thread_time() - before) / _HTML_SHARE, _SOONEST_SECONDS), _LATEST_SECONDS)
+        for chore in self._chores:
+            chore.do_if_due(run)
+        return max(0.2, pause - (time.monotonic() - began))
+
+
+def _write_static(run: Run) -> None:
+    page = publish.page_for(publish.write_animations(run))
+    publish.write_charts(page)
+    publish.write_markdown(page)

@@ -1,13 +1,74 @@
-"""Writes a run's report and brings the index up to date."""
+"""Writes a run's pages and pictures. Each file is replaced atomically, and a picture before its page."""
+
+from dataclasses import replace
 
 from runner.model.loading import read
 from runner.model.run import Run
 from runner.model.stored import RunFolder
+from runner.render import formats
+from runner.render.index import update_index
+from runner.render.pages import player
+from runner.render.pages.links import Links
+from runner.render.pages.page import LIVE_SCRIPT, Page, news, whole_page
+from runner.render.pages.report import ReportPage
+from runner.render.templates import script_json
 
 
-def publish(folder: RunFolder) -> Run:
-    return read(folder)
+def publish(folder: RunFolder, *, index: bool = True) -> Run:
+    """Rebuild everything from the journal."""
+    run = write_animations(read(folder))
+    page = page_for(run)
+    write_charts(page)
+    write_markdown(page)
+    write_html(page)
+    if index:
+        update_index(folder.path.parent, run)
+    return run
+
+
+def page_for(run: Run, links: Links | None = None) -> Page:
+    if run.sweep:
+        from runner.render.pages.sweep import sweep_page
+
+        return sweep_page(run, links)
+    return ReportPage(run, links)
+
+
+def write_animations(run: Run) -> Run:
+    """Return the run with its timelines' animations set."""
+    timelines = dict(run.timelines)
+    for name, timeline in timelines.items():
+        from runner.render.animation import write_animation
+
+        if write_animation(run.folder, timeline):
+            timelines[name] = replace(timeline, animation=timeline.animation_path)
+    return replace(run, timelines=timelines)
+
+
+def write_charts(page: Page) -> None:
+    for chart in page.pictured():
+        from runner.render.charts.static import draw  # matplotlib takes a second to import.
+
+        page.run.folder.write(chart.path, draw(chart))
+
+
+def write_markdown(page: Page) -> None:
+    folder = page.run.folder
+    folder.write(folder.markdown.name, page.markdown().encode())
+
+
+def write_html(page: Page) -> None:
+    run, body = page.run, page.body()
+    links = Links(run.folder)
+    if player.has_frames_script(run.timelines.values()):
+        tracks = script_json(player.tracks(run.timelines.values(), links))
+        run.folder.write(player.FRAMES_SCRIPT, f"runner.frames({tracks});\n".encode())
+    # A page that was opened while the run went on learns of its end from the same script.
+    if run.status == "running" or links.file(LIVE_SCRIPT):
+        update = script_json({**news(run), "body": str(body)})
+        run.folder.write(LIVE_SCRIPT, f"runner.update({update});\n".encode())
+    run.folder.write(run.folder.html.name, whole_page(page, body).encode())
 
 
 def announcement(run: Run) -> str:
-    return f"{run.status}: {run.path}/report.html"
+    return f"{run.status} after {formats.duration(run.seconds)}. Report: {run.path}/{run.folder.html.name}"

@@ -49,6 +49,10 @@ class Script:
         signals.guard(self.pid, link)
         self.console.start()
 
+    def main_pid(self) -> int:
+        """The process whose blocks the report shows."""
+        return self.pid
+
     def wait(self) -> int:
         """Pass on signals until the script ends. The result is negative for a signal."""
         while (returncode := self._process.poll()) is None:

@@ -1,0 +1,105 @@
+"""A chart as data, and as the JSON that the page's script draws."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from runner.model.points import Points
+from runner.model.stored import slug
+
+COLOURS = ("#3b74d1", "#e07b1a", "#2a9d6f", "#c9485b", "#8b62c9", "#1d9bb5", "#a38a12", "#d160a8", "#7d8590")
+_LOG_SPAN = 100
+
+
+@dataclass(frozen=True)
+class Line:
+    """`colour` is an index into `COLOURS`. A `faint` line is dashed, and a `scatter` is only its dots."""
+
+    label: str
+    points: Points
+    colour: int = 0
+    faint: bool = False
+    scatter: bool = False
+
+
+@dataclass(frozen=True)
+class Band:
+    """A labelled stretch of the x axis, such as a block."""
+
+    start: float
+    end: float
+    label: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    """`key` is unique on its page. `axis` names the x values, which are the points' steps.
+
+    `unit` is `bytes`, `percent` or empty, and a chart with one is linear from zero.
+    """
+
+    key: str
+    title: str
+    lines: tuple[Line, ...]
+    axis: str = "step"
+    unit: str = ""
+    bands: tuple[Band, ...] = ()
+    note: str = ""
+
+    @property
+    def id(self) -> str:
+        return f"chart-{slug(self.key, 24)}-{zlib.crc32(self.key.encode()):08x}"
+
+    @property
+    def path(self) -> str:
+        return f"assets/{self.id}.png"
+
+    def thinned(self, most: int) -> list[Points]:
+        """The lines' points. A page asks twice, and a pass over millions of points is worth saving."""
+        return [points.thinned(most) for points in self._coarse]
+
+    @cached_property
+    def _coarse(self) -> list[Points]:
+        return [line.points.thinned(4000) for line in self.lines]
+
+    @cached_property
+    def is_log(self) -> bool:
+        """Whether all values are positive, and span over a hundred times."""
+        values = [value for points in self._coarse for value in points.values if math.isfinite(value)]
+        return not self.unit and bool(values) and min(values) > 0 and max(values) > _LOG_SPAN * min(values)
+
+    @cached_property
+    def marks(self) -> list[tuple[float, str]]:
+        """Where the first NaN or infinity is."""
+        found = (
+            (points.steps[index], "NaN" if math.isnan(points.values[index]) else "infinite")
+            for line, points in zip(self.lines, self._coarse, strict=True)
+            if not line.faint and (index := points.first_non_finite()) is not None
+        )
+        return sorted(found)[:1]
+
+    def data(self, most: int) -> dict[str, Any]:
+        """With about `most` points a line. A value that isn't finite becomes null in JSON."""
+        return {
+            "axis": self.axis,
+            "unit": self.unit,
+            "hasTime": self.axis != "seconds" and not any(line.scatter for line in self.lines),
+            "followsPlayer": self.axis.lower().startswith(("step", "iter", "epoch")),
+            "log": self.is_log,
+            "marks": self.marks,
+            "bands": [[round(band.start, 3), round(band.end, 3), band.label] for band in self.bands],
+            "lines": [
+                {
+                    "label": line.label,
+                    "colour": COLOURS[line.colour % len(COLOURS)],
+                    "faint": line.faint,
+                    "scatter": line.scatter,
+                    "x": [int(step) if step.is_integer() else round(step, 5) for step in points.steps],
+                    "y": [float(f"{value:.6g}") for value in points.values],
+                    "t": [round(seconds, 3) for seconds in points.seconds],
+                }
+                for line, points in zip(self.lines, self.thinned(most), strict=True)
+            ],
+        }

@@ -1,0 +1,57 @@
+"""Decides which metrics share a chart, and which charts come first."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
+
+from runner.model.metrics import Metric, by_importance, stem
+from runner.render.charts.chart import Chart, Line
+
+_MOST_LINES = 8
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A chart with the metrics on it."""
+
+    chart: Chart
+    metrics: tuple[Metric, ...]
+
+    @property
+    def is_minor(self) -> bool:
+        return all(metric.is_minor for metric in self.metrics)
+
+
+def group_curves(metrics: dict[str, Metric]) -> list[Curves]:
+    """Names that share a stem share a chart. A metric of one point gets none of its own."""
+    families: dict[tuple[object, ...], list[Metric]] = defaultdict(list)
+    for metric in by_importance(metrics):
+        families[stem(metric.name), metric.axis, metric.origin == "printed"].append(metric)
+    return [
+        _curves(tuple(members[start : start + _MOST_LINES]))
+        for members in families.values()
+        if any(metric.count > 1 for metric in members)
+        for start in range(0, len(members), _MOST_LINES)
+    ]
+
+
+def _curves(metrics: tuple[Metric, ...]) -> Curves:
+    first = metrics[0]
+    lines = (
+        [
+            *(
+                Line(f"{metric.name}, earlier attempt", points, colour, faint=True)
+                for points in metric.earlier
+            ),
+            Line(metric.name, metric.points, colour),
+        ]
+        for colour, metric in enumerate(metrics)
+    )
+    chart = Chart(
+        key=first.name,
+        title=first.name if len(metrics) == 1 else " ".join(stem(first.name)),
+        lines=tuple(itertools.chain.from_iterable(lines)),
+        axis=first.axis,
+        note=f"Read from output such as: {first.sample}" if first.sample else "",
+    )
+    return Curves(chart, metrics)

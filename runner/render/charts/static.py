@@ -1,0 +1,91 @@
+"""Draws a chart as a picture, for Markdown and for pages without JavaScript."""
+
+import io
+import math
+import warnings
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from PIL import Image
+
+from runner.render import formats
+from runner.render.charts.chart import COLOURS, Chart
+
+_POINTS = 1600
+_HUGE = 1e150  # Beyond it, matplotlib overflows in working out ticks.
+_STYLE = {
+    "font.size": 8.5,
+    "text.parse_math": False,
+    "text.color": "#30343b",
+    "axes.edgecolor": "#c4c9d1",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.color": "#e9ebef",
+    "xtick.color": "#5d6570",
+    "ytick.color": "#5d6570",
+    "axes.labelcolor": "#5d6570",
+    "legend.frameon": False,
+}
+
+
+def draw(chart: Chart) -> bytes:
+    # A user's own matplotlibrc, which may ask for LaTeX, is for the user's figures.
+    with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(5.2, 2.9), dpi=140)
+        canvas = FigureCanvasAgg(figure)
+        axes = figure.add_axes((0.125, 0.16, 0.85, 0.73))
+        _plot(axes, chart)
+        _label(axes, chart)
+        canvas.draw()  # type: ignore[no-untyped-call]
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+    file = io.BytesIO()
+    image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(file, "PNG")
+    return file.getvalue()
+
+
+def _plot(axes: Axes, chart: Chart) -> None:
+    named = []
+    for line, points in zip(chart.lines, chart.thinned(_POINTS), strict=True):
+        values = [
+            min(max(value, -_HUGE), _HUGE) if math.isfinite(value) else math.nan for value in points.values
+        ]
+        (drawn,) = axes.plot(
+            points.steps,
+            values,
+            color=COLOURS[line.colour % len(COLOURS)],
+            linewidth=1.2,
+            linestyle="" if line.scatter else "--" if line.faint else "-",
+            alpha=0.4 if line.faint else 1,
+            marker="." if line.scatter or len(points) < 30 else "",
+        )
+        named += [] if line.faint else [(drawn, formats.shorten(line.label, 40))]
+    if 1 < len(named) <= len(COLOURS):
+        axes.legend(*zip(*named, strict=True), loc="upper right")
+    top = axes.get_xaxis_transform()
+    for position, label in chart.marks:
+        axes.axvline(position, color="#c93434", linewidth=1, linestyle=":")
+        axes.text(position, 0.98, f"first {label} ", transform=top, color="#c93434", ha="right", va="top")
+    span = max((band.end for band in chart.bands), default=0)
+    for index, band in enumerate(chart.bands):
+        axes.axvspan(band.start, band.end, color="#7d8590", alpha=0.12 if index % 2 else 0.04, linewidth=0)
+        if (room := int(70 * (band.end - band.start) / (span or 1))) > 3:
+            axes.text(
+                band.start, 0.98, " " + formats.shorten(band.label, room), transform=top, va="top", size=7
+            )
+
+
+def _label(axes: Axes, chart: Chart) -> None:
+    axes.set_title(formats.shorten(" ".join(chart.title.split()), 60), loc="left", weight="bold")
+    axes.set_xlabel(formats.shorten(chart.axis, 40))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    if chart.is_log:
+        axes.set_yscale("log")
+        axes.yaxis.set_minor_locator(NullLocator())
+    if chart.unit:
+        axes.set_ylim(bottom=0)
+    spell = {"bytes": formats.size, "percent": "{:.0f}%".format}.get(chart.unit, "{:.6g}".format)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: spell(value)))

@@ -1,0 +1,46 @@
+"""Writes users' text into Markdown so that it stays text."""
+
+import html
+import re
+from urllib.parse import quote
+
+_SPECIAL = re.compile(r"[\\`*\[\]|#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= |-|$)|(?<=^\d)[.)](?= )")
+# Not every Markdown reader takes a backslash before these.
+_ENTITIES = str.maketrans({"$": "&#36;", "~": "&#126;"})
+
+
+class Markdown(str):
+    """Text that is Markdown already, which a template passes through."""
+
+
+def escape(value: object) -> Markdown:
+    """For one line of a paragraph, a heading or a table's cell."""
+    if isinstance(value, Markdown):
+        return value
+    text = _SPECIAL.sub(r"\\\g<0>", " ".join(str(value).split()))
+    return Markdown(html.escape(text, quote=False).translate(_ENTITIES))
+
+
+def in_tag(value: object) -> Markdown:
+    """For inside an HTML tag, where Markdown's own escapes mean nothing."""
+    return Markdown(html.escape(" ".join(str(value).split())).replace("|", "&#124;"))
+
+
+def code(text: str) -> Markdown:
+    text = " ".join(text.splitlines()) or " "
+    ticks = "`" * (_longest_ticks(text) + 1)
+    padding = " " if "`" in text else ""
+    return Markdown(f"{ticks}{padding}{text}{padding}{ticks}")
+
+
+def fence(text: str, language: str = "text") -> Markdown:
+    ticks = "`" * max(3, _longest_ticks(text) + 1)
+    return Markdown(f"{ticks}{language}\n{text.rstrip(chr(10))}\n{ticks}")
+
+
+def url(path: str) -> Markdown:
+    return Markdown(quote(path))
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

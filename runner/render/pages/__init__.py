@@ -1,0 +1,1 @@
+"""The pages: what each shows is worked out here, and laid out by its template."""

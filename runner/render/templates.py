@@ -1,0 +1,76 @@
+"""Renders a template. Every value is escaped for the template's language unless it is marked as safe."""
+
+import contextlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import orjson
+from jinja2.bccache import Bucket
+from markupsafe import Markup
+
+from runner.model.stored import VERSION
+from runner.render import formats, markdown
+
+_FOLDER = files("runner.templates")
+
+
+def render(name: str, **context: Any) -> str:
+    """`name` ends in `.html.j2` or `.md.j2`."""
+    return _environment(name.endswith(".md.j2")).get_template(name).render(context)
+
+
+def script_json(value: object) -> Markup:
+    """JSON that can stand inside a script element, whatever text it holds."""
+    return Markup(orjson.dumps(value).decode().replace("<", "\\u003c"))
+
+
+@cache
+def _inline(*names: str) -> Markup:
+    """Styles and scripts go into each page, so that it needs no other file."""
+    return Markup("\n".join(_FOLDER.joinpath(name).read_text("utf-8") for name in names))
+
+
+class _BytecodeCache(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes longer than all else in a short run. Without space, we do without."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+@cache
+def _environment(is_markdown: bool) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(str(_FOLDER)),
+        autoescape=not is_markdown,
+        finalize=_finalize_markdown if is_markdown else None,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    with contextlib.suppress(OSError, RuntimeError):
+        environment.bytecode_cache = _BytecodeCache(pattern=f"runner-{VERSION}-%s.cache")
+    for name in ("number", "duration", "size", "moment", "plural", "shorten", "setting", "command"):
+        environment.filters[name] = getattr(formats, name)
+    environment.filters["script_json"] = script_json
+    environment.globals.update(inline=_inline, version=VERSION)
+    environment.tests["a"] = lambda value, name: type(value).__name__ == name
+    if is_markdown:
+        environment.filters.update(
+            code=markdown.code,
+            fence=markdown.fence,
+            in_tag=markdown.in_tag,
+            url=markdown.url,
+            raw=markdown.Markdown,
+        )
+    return environment
+
+
+@jinja2.pass_context
+def _finalize_markdown(context: object, value: object) -> str:
+    # Taking the context stops Jinja from applying this to the template's own text as it compiles.
+    return markdown.escape(value)
