@@ -1,6 +1,8 @@
 """The object that the markers in a script's code call."""
 
+import builtins
 import contextlib
+import warnings
 from collections.abc import Iterator
 from types import SimpleNamespace, TracebackType
 from typing import Any
@@ -26,8 +28,7 @@ class Marks:
             with guarded("a block"):
                 self.recorder.leave_above(self._floors[-1])
                 block = self.recorder.enter(key)
-                if lines := self._script.explicit.get(key):
-                    block.explicit = (self._script.file, *lines)
+                block.explicit = self._script.explicit.get(key)
 
     def scope(self) -> "Marks":
         return self
@@ -43,6 +44,11 @@ class Marks:
         if self.recorder.active:
             with guarded("a cell's value"):
                 displays.result(self.recorder, value)
+
+    def repeat_warnings(self) -> None:
+        """Give the compiler's warnings here, where Python would have."""
+        for category, message, file, line in self._script.warnings:
+            warnings.warn_explicit(message, getattr(builtins, category), file, line)
 
     @contextlib.contextmanager
     def script(self) -> Iterator[None]:

@@ -1,11 +1,10 @@
 """Runs the compiled script as the real `__main__`, so that it sees what it would under plain `python`."""
 
 import atexit
-import builtins
 import importlib.util
 import os
 import sys
-import warnings
+import traceback
 from importlib.machinery import SourceFileLoader
 from types import CodeType, TracebackType
 from typing import Any
@@ -29,16 +28,28 @@ def launch(preloaded: set[str]) -> None:
     if link is None:
         raise SystemExit("this file is started by `runner run`")
     script = Launch.loads(link.launch_file.read_bytes())
+    # What only some runs need is imported now, while the script's folder can't shadow it.
+    watcher = ImportWatcher()
+    if script.cells is not None:
+        from runner.record.cells import Kernel
+    if script.text:
+        from runner.record.workers import carry
+
+        watcher.when_imported("multiprocessing.spawn", lambda spawn: carry(spawn, script.file, script.text))
     namespace = _become_main(script)
-    marks = _start_recording(link, script, namespace)
+    recorder = _start_recording(link, script, namespace, watcher)
     _forget_shadowed(preloaded)
     try:
-        with marks.script():
-            exec(bind(_code(script, namespace, marks), marks), namespace)
+        if script.cells is None:
+            with (marks := Marks(recorder, script)).script():
+                exec(bind(_code(script, namespace, marks), marks), namespace)
+        else:
+            with (kernel := Kernel(recorder, script)).script():
+                kernel.run(namespace, watcher)
     except SystemExit:
         raise
     except BaseException:
-        _hide_launcher(marks.recorder)
+        _hide_launcher(recorder, is_notebook=script.cells is not None)
         raise
 
 
@@ -54,20 +65,21 @@ def _become_main(script: Launch) -> dict[str, Any]:
     return namespace
 
 
-def _start_recording(link: Link, script: Launch, namespace: dict[str, Any]) -> Marks:
+def _start_recording(
+    link: Link, script: Launch, namespace: dict[str, Any], watcher: ImportWatcher
+) -> Recorder:
     recorder = Recorder(link, Masker(script.secrets), "script")
     session.adopt(recorder)
     with guarded("the script's process"):
         process.prepare(link, recorder)
-        watcher = ImportWatcher()
         inventory = Inventory(recorder, script.file)
         watcher.on_search.append(inventory.before_import)
         recorder.on_boundary.append(inventory.update)
         if script.automatic:
             hooks.install(recorder, watcher, script, namespace)
-        sys.meta_path.insert(0, watcher)
+    sys.meta_path.insert(0, watcher)
     atexit.register(recorder.boundary)  # The first registered runs last, after the script's own.
-    return Marks(recorder, script)
+    return recorder
 
 
 def _forget_shadowed(preloaded: set[str]) -> None:
@@ -96,21 +108,22 @@ def _code(script: Launch, namespace: dict[str, Any], marks: Marks) -> CodeType:
     if script.code is None:
         marks.enter("b1")
         with open(script.file, "rb") as file:
-            return compile(file.read(), script.file, "exec", dont_inherit=True)
-    for category, message, line in script.warnings:
-        warnings.warn_explicit(message, getattr(builtins, category), script.file, line)
+            return compile(script.text or file.read(), script.file, "exec", dont_inherit=True)
+    marks.repeat_warnings()
     return script.code
 
 
-def _hide_launcher(recorder: Recorder) -> None:
+def _hide_launcher(recorder: Recorder, *, is_notebook: bool) -> None:
     """Have the interpreter report the exception and exit as usual, but from the script's first frame on."""
     hook = sys.excepthook
+    # The interpreter's own hook reads source lines from disk, where no cell is.
+    show = traceback.print_exception if is_notebook and hook is sys.__excepthook__ else hook
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         sys.excepthook = hook
         while trace is not None and trace.tb_frame.f_code.co_filename.startswith(PACKAGE):
             trace = trace.tb_next
         with recorder.hidden_output(hook is sys.__excepthook__):
-            hook(kind, error.with_traceback(trace), trace)
+            show(kind, error.with_traceback(trace), trace)
 
     sys.excepthook = report

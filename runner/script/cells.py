@@ -2,65 +2,87 @@
 
 import ast
 import re
-import textwrap
+from itertools import pairwise
 
 from runner.script.group import Group
+from runner.script.rest import has_title, to_markdown
 from runner.script.source import Source, first_line, last_line
-from runner.script.statements import kind_of
+from runner.script.statements import kind_of, preamble_length
 
-_CELL = re.compile(r"# ?%%(?:\s+(?P<title>.*))?")
+_CELL = re.compile(r"# ?%%+(?:\s+(?P<title>.*))?|#%%(?P<close>[A-Z\[].*)|# In\[[\d ]*\]:")
 _MARKDOWN = re.compile(r"\[(?:markdown|md)\]")
-_METADATA = re.compile(r"\s*\b\w+=[\[{\"].*")
+_METADATA = re.compile(r"(?:^|\s)\w+=[\[{\"].*|\[raw\]")
 _RULE = re.compile(r"#{20,}|# #{20,}")
 
 
-def cells(source: Source, statements: list[ast.stmt]) -> tuple[list[Group], str] | None:
-    """The cells that hold code, each with the prose above it, and the prose after the last one."""
-    inside = {line for each in source.tree.body for line in range(first_line(each), last_line(each) + 1)}
-    comments = {line: text for line, text in source.comments.items() if line not in inside}
-    starts = [
-        line for line in comments if _CELL.fullmatch(comments[line]) or _is_gallery_rule(comments, line)
-    ]
+def cells(source: Source) -> tuple[str, list[Group], str] | None:
+    """The introduction, the cells that hold code, each with the prose above it, and the prose after them."""
+    body, introduction = source.tree.body, ast.get_docstring(source.tree) or ""
+    ends = [0, *map(last_line, body)]
+    comments: dict[int, str] = {}
+    for after, before in zip(ends, [*map(first_line, body), len(source.lines) + 1], strict=True):
+        if before > after + 1:
+            comments.update(source.comments(after, before))
+    is_titled = has_title(introduction)
+    # An indented one stands at the end of a function or loop, where no cell can begin.
+    flush = [line for line in comments if source.lines[line - 1].startswith("#")]
+    rules = [line for line in flush if _is_gallery_rule(comments, line)]
+    starts = sorted([*rules, *(line for line in flush if _CELL.fullmatch(comments[line]))])
     if not starts:
         return None
+    is_gallery = is_titled or bool(rules)
     groups: list[Group] = []
     prose: list[str] = []
-    pending = statements[::-1]
-    for start, end in zip([0, *starts], [*starts, len(source.lines) + 1], strict=True):
-        body = []
+    pending = body[preamble_length(body) :][::-1]
+    for start, end in pairwise([0, *starts, len(source.lines) + 1]):
+        statements = []
         while pending and first_line(pending[-1]) < end:
-            body.append(pending.pop())
-        title, text, line = _heading(comments, start, end) if start else ("", "", 0)
-        if _MARKDOWN.search(comments.get(start, "")) and body and (quoted := _string(body[0])) is not None:
-            text, line = textwrap.dedent(quoted).strip(), last_line(body.pop(0)) + 1
+            statements.append(pending.pop())
+        title, text, line = _heading(comments, start, end, is_gallery, has_code=bool(statements))
+        if _MARKDOWN.search(comments.get(start, "")) and (quoted := _leading_string(statements)):
+            text, line = quoted.strip(), last_line(statements.pop(0)) + 1
         prose.append(text)
-        if body:
-            line = next(
-                (n for n in range(line, first_line(body[0])) if start and n in comments), first_line(body[0])
-            )
-            joined = "\n\n".join(filter(None, prose))
-            groups.append(Group(body, line, list(map(kind_of, body)), title, joined, is_cell=True))
+        if statements:
+            code = first_line(statements[0])
+            line = next((each for each in range(line, code) if start and each in comments), code)
+            above = [comments.get(each, "") for each in range(line, code)]
+            kinds = list(map(kind_of, statements))
+            groups.append(Group(statements, line, kinds, above, title, _joined(prose), is_cell=True))
             prose = []
-    return groups, "\n\n".join(filter(None, prose))
+    return to_markdown(introduction) if is_gallery else introduction, groups, _joined(prose)
 
 
 def _is_gallery_rule(comments: dict[int, str], line: int) -> bool:
     """A rule with comments under it. One that a second rule closes is only a banner."""
-    if not _RULE.fullmatch(comments[line]) or line - 1 in comments:
+    if not _RULE.fullmatch(comments[line]) or comments.get(line - 1, "#") != "#":
         return False
     below = _run_of_comments(comments, line + 1)
-    return bool(below) and not _RULE.fullmatch(below[-1])
+    closing = next((index for index, text in enumerate(below) if _RULE.fullmatch(text)), None)
+    # After an empty comment, a rule may begin the next piece of prose.
+    is_closed = closing is not None and (closing in (0, len(below) - 1) or below[closing - 1] != "#")
+    return bool(below) and not is_closed
 
 
-def _heading(comments: dict[int, str], start: int, end: int) -> tuple[str, str, int]:
+def _heading(
+    comments: dict[int, str], start: int, end: int, is_gallery: bool, *, has_code: bool
+) -> tuple[str, str, int]:
     """A cell's title and prose, and the line after them."""
+    if not start:
+        return "", "", 0
     cell = _CELL.fullmatch(comments[start])
-    title = _METADATA.sub("", cell["title"] or "") if cell else ""
-    if cell and not _MARKDOWN.search(title):
-        return title, "", start + 1
-    text = _run_of_comments(comments, start + 1)[: end - start - 1]
-    prose = "\n".join(re.sub(r"^# ?", "", line) for line in text).strip("\n")
-    return _MARKDOWN.sub("", title).strip(), prose, start + 1 + len(text)
+    title = _METADATA.sub("", cell["title"] or cell["close"] or "") if cell else ""
+    is_markdown = bool(_MARKDOWN.search(title))
+    if cell and not is_markdown and not is_gallery:
+        return title.strip(), "", start + 1
+    lines = [comments.get(line, "") for line in range(start + 1, end)]
+    if has_code:
+        lines = _run_of_comments(comments, start + 1)[: len(lines)]
+    prose = "\n".join(re.sub(r"^# ?", "", line) for line in lines).strip("\n")
+    return (
+        _MARKDOWN.sub("", title).strip(),
+        prose if is_markdown else to_markdown(prose),
+        start + 1 + len(lines),
+    )
 
 
 def _run_of_comments(comments: dict[int, str], line: int) -> list[str]:
@@ -71,7 +93,9 @@ def _run_of_comments(comments: dict[int, str], line: int) -> list[str]:
     return run
 
 
-def _string(statement: ast.stmt) -> str | None:
-    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
-        return statement.value.value if isinstance(statement.value.value, str) else None
-    return None
+def _leading_string(statements: list[ast.stmt]) -> str | None:
+    return ast.get_docstring(ast.Module(statements, []))
+
+
+def _joined(prose: list[str]) -> str:
+    return "\n\n".join(filter(None, prose))

@@ -9,19 +9,25 @@ from types import CodeType
 class Launch:
     """`code` is None where the script doesn't compile: its own process then meets the error, as Python would.
 
+    A notebook has `cells` instead: the file name, source and code of each. One that doesn't compile has
+    its Python in place of its code.
+
     `parents` maps each automatic block to the one around it. `explicit` maps those that are a
-    `with runner.block` to their first and last line. `warnings` are the compiler's: category, text and line.
+    `with runner.block` to their file, first and last line. `warnings` are the compiler's: category, text,
+    file and line. `replaced` has the values that `--set` replaced, and `text` the script with the new ones.
     """
 
     file: str
     module: str | None
-    code: CodeType | None
-    parents: dict[str, str | None]
-    explicit: dict[str, tuple[int, int]]
-    warnings: tuple[tuple[str, str, int], ...] = ()
+    code: CodeType | None = None
+    cells: tuple[tuple[str, str, CodeType | str], ...] | None = None
+    parents: dict[str, str | None] = field(default_factory=dict)
+    explicit: dict[str, tuple[str, int, int]] = field(default_factory=dict)
+    warnings: tuple[tuple[str, str, str, int], ...] = ()
     automatic: bool = True
     secrets: tuple[str, ...] = ()
     replaced: dict[str, object] = field(default_factory=dict)
+    text: str = ""
 
     def dumps(self) -> bytes:
         return marshal.dumps(vars(self))

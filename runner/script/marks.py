@@ -8,25 +8,36 @@ import ast
 from types import CodeType
 from typing import TypeVar
 
+from runner.script.source import Source, first_line
+
 _PLACEHOLDER = "\0runner marks\0"
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
 def enter(key: str, before: ast.stmt) -> ast.stmt:
-    return _at(before, ast.Expr(_call("enter", ast.Constant(key))))
+    return at(before, ast.Expr(_call("enter", ast.Constant(key))))
 
 
 def scope(body: list[ast.stmt]) -> ast.stmt:
     """Wrap an opened body, so that its last block ends with it and learns of an exception."""
-    wrapper = _at(body[0], ast.With([ast.withitem(_call("scope"))], []))
-    wrapper.body = body
-    return wrapper
+    return _wrap("scope", body)
 
 
-def display(statement: ast.Expr) -> None:
-    call = _at(statement, _call("display"))
-    call.args = [statement.value]
-    statement.value = call
+def timed(body: list[ast.stmt]) -> ast.stmt:
+    return _wrap("timed", body)
+
+
+def shell(command: str, capture: bool) -> str:
+    """The Python for a notebook's `!command`."""
+    return f"{_PLACEHOLDER!r}.shell({command!r}, {capture})"
+
+
+def display_last(statement: ast.stmt, source: Source) -> None:
+    """Show a cell's last statement, if it is an expression that no semicolon silences."""
+    if isinstance(statement, ast.Expr) and not source.rest_of_line(statement).startswith(";"):
+        call = at(statement, _call("display"))
+        call.args = [statement.value]
+        statement.value = call
 
 
 def bind(code: CodeType, marks: object) -> CodeType:
@@ -37,6 +48,12 @@ def bind(code: CodeType, marks: object) -> CodeType:
     return code.replace(co_consts=tuple(constants))
 
 
+def _wrap(method: str, body: list[ast.stmt]) -> ast.stmt:
+    wrapper = at(body[0], ast.With([ast.withitem(_call(method))], []))
+    wrapper.body = body
+    return wrapper
+
+
 def _is_placeholder(constant: object) -> bool:
     return isinstance(constant, str) and constant == _PLACEHOLDER
 
@@ -45,11 +62,11 @@ def _call(method: str, *arguments: ast.expr) -> ast.Call:
     return ast.Call(ast.Attribute(ast.Constant(_PLACEHOLDER), method, ast.Load()), list(arguments), [])
 
 
-def _at(statement: ast.stmt, new: _Node) -> _Node:
+def at(statement: ast.stmt, new: _Node) -> _Node:
     """Give new code its neighbour's first line, so that debuggers and coverage see no extra one."""
     for node in ast.walk(new):
         for name in ("lineno", "end_lineno"):
-            setattr(node, name, statement.lineno)
+            setattr(node, name, first_line(statement))
         for name in ("col_offset", "end_col_offset"):
             setattr(node, name, statement.col_offset)
     return new

@@ -1,62 +1,146 @@
 """Groups the statements of a body as its author would."""
 
 import ast
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from runner.script.group import Group
 from runner.script.source import Source, first_line, last_line
-from runner.script.statements import Kind
+from runner.script.statements import Kind, is_constant
 from runner.script.titles import is_banner, title_from_comments
 
-_LINES_BEFORE_COMMENT = 3
-_LINES_BEFORE_BLANK = 8
-_MOST_GROUPS = 20
+_LINES_LEADING_TO_A_LOOP = 6
+_LINES_BETWEEN_IMPORTS = 3
 _ALONE = (Kind.LOOP, Kind.EXPLICIT, Kind.OPENED)
 
 
+@dataclass(frozen=True)
+class Grain:
+    """How many lines a block needs before a comment, or a blank line, ends it."""
+
+    comment: int
+    blank: int
+
+
+USUAL = Grain(comment=3, blank=8)
+FINE = Grain(comment=1, blank=2)
+
+
 def paragraphs(
-    source: Source, statements: list[ast.stmt], after: int, kind_of: Callable[[ast.stmt], Kind]
+    source: Source, statements: list[ast.stmt], kinds: list[Kind], after: int, grain: Grain
 ) -> list[Group]:
-    """Split statements that follow line `after`. A long body gets longer paragraphs, not more of them."""
-    kinds = [kind_of(statement) for statement in statements]
+    """Split statements that follow line `after`."""
+    pieces = _pieces(source, statements, _with_import_settings(statements, kinds), after)
     groups: list[Group] = []
-    for scale in (1, 2, 4):
-        groups = _split(source, list(zip(statements, kinds, strict=True)), after, scale)
-        if len(groups) <= _MOST_GROUPS:
-            break
+    is_setup = False
+    for piece in _with_leads(pieces):
+        if groups and not _starts_group(groups[-1], is_setup, piece, grain):
+            groups[-1].absorb(piece)
+            is_setup &= piece.is_setup
+        else:
+            groups.append(piece)
+            is_setup = piece.is_setup
     return groups
 
 
-def _split(source: Source, statements: list[tuple[ast.stmt, Kind]], after: int, scale: int) -> list[Group]:
-    groups: list[Group] = []
-    for statement, kind in statements:
-        gap = range(after + 1, first_line(statement))
-        above = [line for line in gap if line in source.comments]
-        comments = [source.comments[line] for line in above]
-        shares_line = first_line(statement) == after
-        if not groups or (not shares_line and _starts_group(groups[-1], kind, comments, bool(gap), scale)):
-            line = above[0] if above else first_line(statement)
-            untitled = kind is Kind.EXPLICIT or (kind is Kind.IMPORT and not is_banner(comments))
-            groups.append(Group([], line, title="" if untitled else title_from_comments(comments)))
-        groups[-1].statements.append(statement)
-        groups[-1].kinds.append(kind)
+def _with_import_settings(statements: list[ast.stmt], kinds: list[Kind]) -> list[Kind]:
+    """Count a call such as `sys.path.insert` or `matplotlib.use` as one of the imports around it."""
+    kinds, previous = list(kinds), None
+    for index, kind in enumerate(kinds):
+        if kind is Kind.IMPORT:
+            between = range(index if previous is None else previous + 1, index)
+            if len(between) <= _LINES_BETWEEN_IMPORTS and all(
+                kinds[each] is Kind.WORK and _is_setting(statements[each]) for each in between
+            ):
+                kinds[between.start : index] = [Kind.IMPORT] * len(between)
+            previous = index
+    return kinds
+
+
+def _is_setting(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Assign):
+        return not isinstance(statement.targets[0], ast.Name | ast.Tuple)
+    return isinstance(statement, ast.Expr) and isinstance(getattr(statement.value, "func", 0), ast.Attribute)
+
+
+def _pieces(source: Source, statements: list[ast.stmt], kinds: list[Kind], after: int) -> list[Group]:
+    """A group for each statement, with the comments above it. Statements that share a line stay together."""
+    pieces: list[Group] = []
+    for statement, kind in zip(statements, kinds, strict=True):
+        start = first_line(statement)
+        piece = Group([statement], start, [kind])
+        if start > after + 1:
+            # A comment that is indented further belongs to the statement before.
+            above = {
+                line: text
+                for line, text in source.comments(after, start).items()
+                if source.lines[line - 1].find("#") <= statement.col_offset
+            }
+            piece.line = min(above, default=start)
+            piece.comments = [above.get(line, "") for line in range(piece.line, start)]
+        if pieces and start == after:
+            pieces[-1].absorb(piece)
+        else:
+            pieces.append(piece)
         after = last_line(statement)
-    return groups
+    return pieces
 
 
-def _starts_group(group: Group, kind: Kind, comments: list[str], apart: bool, scale: int) -> bool:
-    length = group.last_line - first_line(group.statements[0]) + 1
-    if is_banner(comments) or any(each in _ALONE for each in group.kinds[-1:]):
+def _with_leads(pieces: list[Group]) -> list[Group]:
+    """Give each loop the lines that only prepare it: `losses = []`, or a few under its own comment."""
+    joined: list[Group] = []
+    for piece in pieces:
+        if piece.kinds == [Kind.LOOP] and (count := _lead(joined, piece)):
+            lead, *rest = joined[-count:]
+            del joined[-count:]
+            for each in (*rest, piece):
+                lead.absorb(each)
+            piece = lead
+        joined.append(piece)
+    return joined
+
+
+def _lead(before: list[Group], loop: Group) -> int:
+    """How many pieces make up a short paragraph that ends in the loop."""
+    below, count = loop, 0
+    for piece in before[: -_LINES_LEADING_TO_A_LOOP - 2 : -1]:
+        if below.comments or below.line > piece.last_line + 1 or piece.kinds[-1] is Kind.IMPORT:
+            break
+        if not set(piece.kinds) <= {Kind.WORK, Kind.CONSTANT}:
+            break
+        below, count = piece, count + 1
+    lines = first_line(loop.statements[0]) - first_line(below.statements[0])
+    if not count or lines > _LINES_LEADING_TO_A_LOOP:
+        return 0
+    only_constants = lines <= 3 and all(piece.is_setup for piece in before[-count:])
+    return count if only_constants or title_from_comments(below.comments) else 0
+
+
+def _starts_group(group: Group, is_setup: bool, piece: Group, grain: Grain) -> bool:
+    previous, kind = group.kinds[-1], piece.kinds[0]
+    apart = piece.line > group.last_line + 1
+    titled = bool(title_from_comments(piece.comments))
+    if is_banner(piece.comments):
         return True
-    if kind is Kind.LOOP:
-        # A line or two that only prepare a loop, such as `losses = []`, read best with it.
-        return apart or length > 2 or any(each is not Kind.CONSTANT for each in group.kinds)
-    if kind in _ALONE:
+    if previous is Kind.LOOP and _is_formality(piece.statements[0]):
+        return False
+    if previous in _ALONE or any(each in _ALONE for each in piece.kinds):
         return True
-    if group.is_setup and kind.is_setup:
-        return bool(comments) and kind is Kind.CONSTANT and group.kinds[-1] is not Kind.CONSTANT
-    if group.is_setup and set(group.kinds) != {Kind.CONSTANT}:
+    if is_setup and piece.is_setup:
+        return titled and apart and kind is Kind.CONSTANT and previous is not Kind.CONSTANT
+    if is_setup and _is_more_than_a_lead(group) and not (is_banner(group.comments) and group.length < 3):
         return True
-    if kind is Kind.DEFINITION:
-        return True
-    return apart and length >= (_LINES_BEFORE_COMMENT if comments else _LINES_BEFORE_BLANK) * scale
+    if kind in (Kind.DEFINITION, Kind.PARSER) and previous is not kind:
+        return kind is Kind.DEFINITION or apart
+    if _is_formality(piece.statements[0]):
+        return False
+    return (titled and group.length >= grain.comment) or (apart and group.length >= grain.blank)
+
+
+def _is_more_than_a_lead(setup: Group) -> bool:
+    """A constant or two, `args = parse_args()` or a late import belong with the work that follows them."""
+    is_outermost_import = Kind.IMPORT in setup.kinds and not setup.statements[0].col_offset
+    return setup.length > 3 or Kind.DEFINITION in setup.kinds or is_outermost_import
+
+
+def _is_formality(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Return) and (statement.value is None or is_constant(statement.value))

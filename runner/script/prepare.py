@@ -1,8 +1,13 @@
 """Reads a script and compiles it once, whole, under its own name and line numbers."""
 
 import ast
+import contextlib
+import gc
+import io
 import os
+import tokenize
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -10,12 +15,16 @@ from pathlib import Path
 from runner.journal.errors import RunnerError
 from runner.journal.events.blocks import Outline, Section
 from runner.journal.paths import Project
+from runner.script import settings
 from runner.script.launch import Launch
 from runner.script.locate import module_file
+from runner.script.notebook import as_script, read_cells
+from runner.script.notebook_blocks import UNCOMPILABLE, compile_cells, with_settings
 from runner.script.source import Source
 from runner.script.split import Splitter, whole
 
 LARGEST_SCRIPT = 5_000_000
+LARGEST_NOTEBOOK = 200_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +39,10 @@ class Target:
 
 @dataclass(frozen=True, kw_only=True)
 class Prepared:
-    """`content` is the file as it was read, and `file` its short name."""
+    """`content` is the script as it will run, and `file` its short name.
+
+    For a notebook they are its cells as a script, with no outputs, and a name that ends in `.ipynb.py`.
+    """
 
     name: str
     project: Project
@@ -43,54 +55,87 @@ class Prepared:
 def prepare(target: Target) -> Prepared:
     # Python makes the path absolute but doesn't normalise it.
     path = module_file(target.name) if target.is_module else os.path.join(os.getcwd(), target.name)
-    content = _read(path, target.name)
     project = Project.around(path)
-    file = project.shorten(path)
-    launch = Launch(
-        file=path, module=target.name if target.is_module else None, code=None, parents={}, explicit={}
+    is_notebook = path.lower().endswith(".ipynb")
+    prepared = Prepared(
+        name=target.name if target.is_module else Path(path).stem,
+        project=project,
+        file=project.shorten(path),
+        content=_read(path, target.name, is_notebook),
+        outline=Outline(sections=()),
+        launch=Launch(file=path, module=target.name if target.is_module else None),
     )
-    try:
-        outline, launch = _compile(content, file, launch, target)
-    except (SyntaxError, ValueError, RecursionError):
-        text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip()
-        outline = Outline(
-            sections=(Section(key="b1", title=Path(path).name, file=file, line=1, source=text),)
-        )
-        launch = replace(launch, parents={"b1": None})
-    name = target.name if target.is_module else Path(path).stem
-    return Prepared(name=name, project=project, file=file, content=content, outline=outline, launch=launch)
+    with _without_collection(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        prepared = (_notebook if is_notebook else _script)(prepared, target)
+    own = (each for each in caught if each.filename.startswith(path))
+    launch = replace(
+        prepared.launch,
+        parents={section.key: section.parent for section in prepared.outline.sections},
+        warnings=tuple(
+            (each.category.__name__, str(each.message), each.filename, each.lineno) for each in own
+        ),
+    )
+    return replace(prepared, launch=launch)
 
 
-def _read(path: str, name: str) -> bytes:
+def _read(path: str, name: str, is_notebook: bool) -> bytes:
+    limit, kind = (LARGEST_NOTEBOOK, "notebook") if is_notebook else (LARGEST_SCRIPT, "script")
     try:
         with open(path, "rb") as file:
-            content = file.read(LARGEST_SCRIPT + 1)
+            is_over = os.fstat(file.fileno()).st_size > limit
+            content = b"" if is_over else file.read(limit + 1)
     except OSError as error:
-        raise RunnerError(f"can't open the script {name}: {error.strerror}") from error
-    if len(content) > LARGEST_SCRIPT:
-        raise RunnerError(f"{name} is over the limit of 5 MB for a script")
+        raise RunnerError(f"can't open the {kind} {name}: {error.strerror}") from error
+    if is_over or len(content) > limit:
+        raise RunnerError(f"{name} is over the limit of {limit // 10**6} MB for a {kind}")
     return content
 
 
-def _compile(content: bytes, file: str, launch: Launch, target: Target) -> tuple[Outline, Launch]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        source = Source(decode_source(content), ast.parse(content, launch.file))
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large tree has millions of nodes and no garbage, and the collector would pass over it many times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _script(prepared: Prepared, target: Target) -> Prepared:
+    file, path = prepared.file, prepared.launch.file
+    try:
+        if target.settings:
+            prepared = _with_settings(prepared, target)
+        source = Source(decode_source(prepared.content), ast.parse(prepared.content, path))
         splitter = Splitter(source, file)
         outline = splitter.split() if target.split else whole(source, file, Path(file).name)
-        code = compile(source.tree, launch.file, "exec", dont_inherit=True)
-    return outline, replace(
-        launch,
-        code=code,
-        parents={section.key: section.parent for section in outline.sections},
-        explicit={
-            section.key: (section.line, section.line + section.source.count("\n"))
-            for section in outline.sections
-            if section.key in splitter.explicit
-        },
-        warnings=tuple(
-            (each.category.__name__, str(each.message), each.lineno)
-            for each in caught
-            if each.filename == launch.file
-        ),
-    )
+        code = compile(source.tree, path, "exec", dont_inherit=True)
+    except UNCOMPILABLE:
+        text = prepared.content.decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip()
+        section = Section(key="b1", title=Path(path).name, file=file, line=1, source=text)
+        return replace(prepared, outline=Outline(sections=(section,)))
+    explicit = {key: (path, *lines) for key, lines in splitter.explicit.items()}
+    return replace(prepared, outline=outline, launch=replace(prepared.launch, code=code, explicit=explicit))
+
+
+def _with_settings(prepared: Prepared, target: Target) -> Prepared:
+    source = Source(decode_source(prepared.content), ast.parse(prepared.content))
+    (text,), replaced = settings.apply(target.settings, [source], target.name)
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(prepared.content).readline)
+    launch = replace(prepared.launch, replaced=replaced, text=text)
+    return replace(prepared, content=text.encode(encoding, "backslashreplace"), launch=launch)
+
+
+def _notebook(prepared: Prepared, target: Target) -> Prepared:
+    cells, launch = read_cells(prepared.content, target.name), prepared.launch
+    if sum(len(cell.text) for cell in cells) > LARGEST_SCRIPT:
+        raise RunnerError(f"the cells of {target.name} are over the limit of 5 MB for a script")
+    if target.settings:
+        cells, replaced = with_settings(cells, target.settings, prepared.file)
+        launch = replace(launch, replaced=replaced)
+    outline, launch = compile_cells(cells, prepared.file, launch, split=target.split)
+    content = as_script(cells).encode()
+    return replace(prepared, file=f"{prepared.file}.py", content=content, outline=outline, launch=launch)

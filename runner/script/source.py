@@ -1,8 +1,6 @@
 """A script's text, with its statements and comments found once."""
 
 import ast
-import io
-import tokenize
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,23 +17,21 @@ class Source:
         # Not `splitlines`, which also breaks at form feeds, where Python doesn't.
         return self.text.split("\n")
 
-    @cached_property
-    def comments(self) -> dict[int, str]:
-        """The comments that have a line to themselves. The tokenizer knows which are inside strings."""
-        if "#" not in self.text:
-            return {}
-        return {
-            token.start[0]: token.string.rstrip()
-            for token in tokenize.generate_tokens(io.StringIO(self.text).readline)
-            if token.type == tokenize.COMMENT and token.line.lstrip().startswith("#")
-        }
+    def comments(self, after: int, before: int) -> dict[int, str]:
+        """The comments in a gap between statements, where no line can be part of a string."""
+        lines = enumerate(map(str.strip, self.lines[after : before - 1]), after + 1)
+        return {number: line for number, line in lines if line.startswith("#")}
 
     def between(self, first: int, last: int) -> str:
         return "\n".join(self.lines[first - 1 : last])
 
+    def rest_of_line(self, statement: ast.stmt) -> str:
+        return self.lines[last_line(statement) - 1].encode()[statement.end_col_offset :].decode().strip()
+
 
 def first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    decorators = getattr(statement, "decorator_list", None)
+    return int(decorators[0].lineno) if decorators else statement.lineno
 
 
 def last_line(statement: ast.stmt) -> int:

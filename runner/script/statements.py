@@ -3,7 +3,8 @@
 import ast
 import enum
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -12,15 +13,22 @@ _REPEATED = (*_LOOPS, ast.ListComp, ast.SetComp, ast.DictComp)
 _PARSER_CALL = re.compile(
     r"ArgumentParser|add_(argument|mutually|subparsers|parser).*|set_defaults|parse.*_args"
 )
+# Calls that only spell out a value.
+_CHEAP_CALL = re.compile(
+    r"int|float|bool|str|len|min|max|round|dict|tuple|range|Path|join|dirname|abspath|expanduser|resolve"
+    r"|getenv|device|is_available|getLogger|namedtuple|TypeVar|SimpleNamespace|Namespace"
+)
+# These call the function that they are given, once and in this thread.
+_LAUNCHERS = ("Fire", "fire.Fire", "app.run", "typer.run", "tyro.cli")
 
 
 class Kind(enum.Enum):
     """The values of the kinds of set-up are their titles."""
 
-    IMPORT = "Imports"
-    PARSER = "Arguments"
-    CONSTANT = "Constants"
-    DEFINITION = "Definitions"
+    IMPORT = "imports"
+    PARSER = "arguments"
+    CONSTANT = "constants"
+    DEFINITION = "definitions"
     LOOP = enum.auto()
     EXPLICIT = enum.auto()
     OPENED = enum.auto()
@@ -28,30 +36,57 @@ class Kind(enum.Enum):
 
     @property
     def is_setup(self) -> bool:
-        return isinstance(self.value, str)
+        return isinstance(self._value_, str)
 
 
 def kind_of(statement: ast.stmt) -> Kind:
+    if isinstance(statement, ast.Expr | ast.Assign | ast.AnnAssign):
+        value = statement.value
+        if isinstance(value, ast.Call) and _PARSER_CALL.fullmatch(called_name(value)):
+            return Kind.PARSER
+        return Kind.CONSTANT if value is None or is_constant(value) else Kind.WORK
     if is_explicit_block(statement):
         return Kind.EXPLICIT
     if _only_imports(statement):
         return Kind.IMPORT
     if isinstance(statement, _DEFINITIONS):
         return Kind.DEFINITION
-    if has_loop(statement):
-        return Kind.LOOP
-    if isinstance(statement, ast.Expr | ast.Assign | ast.AnnAssign) and statement.value is not None:
-        if isinstance(statement.value, ast.Call) and _PARSER_CALL.fullmatch(called_name(statement.value)):
-            return Kind.PARSER
-        if not any(isinstance(node, (ast.Call, *_REPEATED)) for node in ast.walk(statement.value)):
-            return Kind.CONSTANT
-    return Kind.WORK
+    return Kind.LOOP if _is_loop(statement) else Kind.WORK
+
+
+def is_constant(value: ast.expr) -> bool:
+    if isinstance(value, ast.Constant):
+        return True
+    # What is not plain from the start of a table of data is not worth reading all of it for.
+    return not any(
+        isinstance(node, (*_REPEATED, ast.MatMult, ast.Await))
+        or (isinstance(node, ast.Call) and not _is_cheap(node))
+        for node in islice(ast.walk(value), 500)
+    )
+
+
+def _is_cheap(call: ast.Call) -> bool:
+    name = called_name(call)
+    return bool(_CHEAP_CALL.fullmatch(name)) or (name == "get" and "environ" in ast.unparse(call.func))
 
 
 def _only_imports(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.Try | ast.If):
+    if isinstance(statement, ast.Try):
+        return _only_imports(statement.body[0]) and all(kind_of(each).is_setup for each in statement.body)
+    if isinstance(statement, ast.If):
         return all(map(_only_imports, statement.body))
     return isinstance(statement, ast.Import | ast.ImportFrom)
+
+
+def _is_loop(statement: ast.stmt) -> bool:
+    """A loop, or what wraps one. A long `if` that has a short loop somewhere is neither."""
+    inner = inner_statements(statement, lambda each: not isinstance(each, _DEFINITIONS + _LOOPS))
+    looped = sum(_length(each) for each in inner if isinstance(each, _LOOPS))
+    return looped * 3 >= _length(statement) if isinstance(statement, ast.If) else looped > 0
+
+
+def _length(statement: ast.stmt) -> int:
+    return (statement.end_lineno or statement.lineno) - statement.lineno + 1
 
 
 def called_name(call: ast.Call) -> str:
@@ -73,15 +108,33 @@ def is_main_guard(statement: ast.stmt) -> bool:
     )
 
 
-def has_loop(statement: ast.stmt) -> bool:
-    return any(isinstance(node, _LOOPS) for node in walk_until(statement, _DEFERRED))
+def inner_statements(statement: ast.stmt, enters: Callable[[ast.stmt], bool]) -> Iterator[ast.stmt]:
+    """This statement and, in source order, those in the bodies of the ones that it `enters`."""
+    pending = [statement]
+    while pending:
+        yield (statement := pending.pop())
+        if enters(statement):
+            clauses = getattr(statement, "handlers", None) or getattr(statement, "cases", ())
+            pending += reversed(
+                [
+                    *getattr(statement, "body", ()),
+                    *(each for clause in clauses for each in clause.body),
+                    *getattr(statement, "orelse", ()),
+                    *getattr(statement, "finalbody", ()),
+                ]
+            )
 
 
 def single_calls(statement: ast.stmt) -> Iterator[str]:
     """The plain names that a statement calls at most once each time that it runs."""
     for node in walk_until(statement, (*_DEFERRED, *_REPEATED)):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        if not isinstance(node, ast.Call):
+            continue
+        if isinstance(node.func, ast.Name):
             yield node.func.id
+        is_launcher = called_name(node) in ("Fire", "run", "cli") and ast.unparse(node.func) in _LAUNCHERS
+        if is_launcher and node.args and isinstance(node.args[0], ast.Name):
+            yield node.args[0].id
 
 
 def is_generator(function: ast.FunctionDef) -> bool:

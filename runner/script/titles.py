@@ -2,17 +2,43 @@
 
 import ast
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 from runner.script.group import Group
-from runner.script.source import Source
-from runner.script.statements import Kind, is_explicit_block
+from runner.script.source import Source, last_line
+from runner.script.statements import Kind, called_name, is_explicit_block, walk_until
 
 _LONGEST = 60
-_RULE = re.compile(r"#\s*[-=#*~_─━]{3,}|#.*[-=#*~_─━]{3,}$|##+ ")
-_DECORATION = " \t#-=*~_─━"
+_MOST_NODES = 1000
+_RULE = re.compile(r"#\s*[-=#*~_+─━═]{3,}|#.{0,200}[-=#*~_─━═]{3}$|##+ |# ?%%")
+_DECORATION = " \t#-=*~_+─━═%|"
 _NOT_PROSE = re.compile(
-    r"!|-\*-|.*coding[:=]|(noqa|type|ruff|fmt|pylint|mypy|isort)\b|Copyright|SPDX|.*\w\(.*\)$|\S+ = "
+    r"!|.*coding[:=]|(noqa|type|ruff|fmt|pylint|pyright|flake8|mypy|isort):|noqa|Copyright|SPDX|Licen[sc]e"
+    r"|Authors?:|(?i:todo|fixme|xxx|hack|note|nb)\b *[:(]|TODO|FIXME|https?://|///"
+    r"|[\w.]+\(.*[,()]$|[\w.\[\]'\"]+(, \w+)* [-+*/]?= |import [\w.]+( as \w+)?$|from [\w.]+ import "
+    r"|(if|for|while|with|def|class) .*:$"
 )
+_SENTENCE_END = re.compile(r"(?<=[a-z)]{2})\.(?: |$)|[:.]$")
+_CLAUSE_END = re.compile(r"[,;:] | \(| -+ | (?:so|because|since|which) ")
+# What a stretch of work is about, told from the functions that it calls and the names that it assigns.
+_TOPICS = {
+    "seeds": r"(\w*_)?seed(_everything|_all)?\(",
+    "logging": r"(SummaryWriter|basicConfig)\(",
+    "data": r"(\w*(DataLoader|Dataset)|\w*MNIST|CIFAR\d+|ImageFolder|read_(csv|parquet)|train_test_split"
+    r"|(load|fetch|get|make)_(\w*data\w*|digits|iris|wine|diabetes|openml|blobs|moons|classification))\(",
+    "model": r"(\w*_)?(model|net|net[A-Z]|network|generator|discriminator|encoder|decoder|agent|actor)=",
+    "optimizer": r"(Adam\w*|SGD|RMSprop|LBFGS)\(|\w*optimi[sz]er\w*=",
+    "training": r"(backward|fit|train|train_(step|epoch|one_epoch|loop|model))\(",
+    "evaluation": r"(evaluate|validate|test|score|\w+_score|classification_report)\(",
+    "plots": r"(plot|imshow|subplots|scatter|hist|savefig|semilogy|loglog)\(",
+    "saving": r"(save|savez|save_pretrained|save_model|to_csv)\(",
+}
+_TOPIC = re.compile("|".join(f"(?P<{topic}>{pattern})" for topic, pattern in _TOPICS.items()))
+
+
+def title_of(group: Group, source: Source) -> str:
+    return group.title or _authors_title(group) or _title_from_code(group, source)
 
 
 def is_banner(comments: list[str]) -> bool:
@@ -20,31 +46,108 @@ def is_banner(comments: list[str]) -> bool:
 
 
 def title_from_comments(comments: list[str]) -> str:
-    for comment in comments:
-        words = comment.strip(_DECORATION)
-        if words:
-            return (
-                "" if _NOT_PROSE.match(words) else _shorten(re.split(r"(?<=[a-z]{2})[.:](?: |$)", words)[0])
-            )
-    return ""
+    """The first sentence of the last banner, or else of the comment nearest the code. "" is a blank line."""
+    if not comments:
+        return ""
+    runs = [run.split("\n") for run in re.split(r"\n\n+", "\n".join(line[:300] for line in comments).strip())]
+    titles = [(is_banner(run), index, title) for index, run in enumerate(runs) if (title := _sentence(run))]
+    return max(titles)[2] if titles else ""
 
 
-def title_from_code(group: Group, source: Source) -> str:
+def _sentence(run: list[str]) -> str:
+    lines = [comment.strip(_DECORATION) for comment in run]
+    first = next((index for index, words in enumerate(lines) if re.search(r"\w", words)), None)
+    if first is None or _NOT_PROSE.match(lines[first]):
+        return ""
+    text = lines[first]
+    for following in lines[first + 1 : first + 2]:
+        if len(text) > _LONGEST * 0.8 and following[:1].islower():
+            text += f" {following}"
+    text = _SENTENCE_END.split(text)[0]
+    if len(text) > _LONGEST and (clause := _CLAUSE_END.search(text, 15, _LONGEST)):
+        text = text[: clause.start()]
+    return _shorten(text)
+
+
+def _authors_title(group: Group) -> str:
+    """A plain comment above set-up speaks only of the statement under it, and so may not fit the rest."""
+    if group.kinds[0] is Kind.EXPLICIT:
+        return ""
+    kinds = set(group.kinds)
+    is_mixed = group.is_setup and kinds not in ({Kind.CONSTANT}, {Kind.PARSER}) and len(group.kinds) > 1
+    if (is_mixed or kinds == {Kind.IMPORT}) and not is_banner(group.comments) and not group.is_cell:
+        return ""
+    return title_from_comments(group.comments)
+
+
+def _title_from_code(group: Group, source: Source) -> str:
     first = group.statements[0]
-    if group.is_setup:
-        names = list(dict.fromkeys(str(kind.value).lower() for kind in group.kinds))
-        return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]])).capitalize()
+    if set(group.kinds) == {Kind.DEFINITION}:
+        names = [getattr(statement, "name", "") for statement in group.statements[:10]]
+        title = f"Define {_listed(names)}"
+        return title if len(title) <= _LONGEST else "Definitions"
+    if group.is_setup and not (group.is_cell and isinstance(group.statements[-1], ast.Expr)):
+        return _listed(str(kind.value) for kind in dict.fromkeys(group.kinds)).capitalize()
     if isinstance(first, ast.With) and is_explicit_block(first):
         texts = (node for node in ast.walk(first.items[0]) if isinstance(node, ast.Constant))
         if title := next((node.value for node in texts if isinstance(node.value, str)), ""):
             return _shorten(title)
     pairs = zip(group.statements, group.kinds, strict=True)
-    _, statement = min(
-        ((kind not in (Kind.LOOP, Kind.OPENED), kind.is_setup), index)
-        for index, (_, kind) in enumerate(pairs)
-    )
-    return _shorten(source.lines[group.statements[statement].lineno - 1].split("  #")[0].strip().rstrip(":"))
+    if 3 * sum(last_line(each) - each.lineno + 1 for each, kind in pairs if not kind.is_setup) < min(
+        group.length * (Kind.IMPORT in group.kinds or Kind.DEFINITION in group.kinds), 20
+    ):
+        return "Set-up"
+    topics = _topics(group)
+    if Kind.LOOP in group.kinds and "training" in topics:
+        return "Training loop"
+    is_one_loop = Kind.LOOP in group.kinds and Kind.WORK not in group.kinds
+    if topics and Kind.OPENED not in group.kinds and group.length > 1 and not is_one_loop:
+        return _listed(topics[-3:]).capitalize()
+    return _shorten(_headline(group, source))
+
+
+def _topics(group: Group) -> list[str]:
+    closed = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    nodes = (node for statement in group.statements for node in walk_until(statement, closed))
+    words = []
+    for node in islice(nodes, _MOST_NODES * (1 + 9 * (Kind.LOOP in group.kinds))):
+        # `model.train()` only sets a mode.
+        if isinstance(node, ast.Call) and (node.args or ast.unparse(node.func)[-6:] != ".train"):
+            words.append(f"{called_name(node)}(")
+        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+            words.append(f"{getattr(node.targets[0], 'id', '')}=")
+    return list(dict.fromkeys(str(match.lastgroup) for word in words if (match := _TOPIC.fullmatch(word))))
+
+
+def _headline(group: Group, source: Source) -> str:
+    """The first line of the statement that most likely does the work."""
+
+    def rank(pair: tuple[ast.stmt, Kind]) -> tuple[bool, bool, bool]:
+        statement, kind = pair
+        prints = source.lines[statement.lineno - 1].lstrip().startswith("print(")
+        return kind not in (Kind.LOOP, Kind.OPENED), kind.is_setup, prints
+
+    statement, _ = min(zip(group.statements, group.kinds, strict=True), key=rank)
+    while isinstance(statement, ast.Try):
+        statement = statement.body[0]
+    line = source.lines[statement.lineno - 1]
+    if line.lstrip().startswith("if __name__"):
+        line = line.partition(":")[2] or line
+    line = re.split(r"\s+#\s", line[:300].strip())[0].rstrip(":")
+    is_cut = len(line) > _LONGEST or line.endswith(("(", "[", "{", ","))
+    call = re.match(r"[^(]{8,57}\(", line)
+    if is_cut and call and isinstance(statement, ast.Assign | ast.Expr):
+        return f"{call[0]}…)"
+    return f"{line}…" if is_cut else line
+
+
+def _listed(words: Iterable[str]) -> str:
+    *most, last = words
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _shorten(text: str) -> str:
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 1].rstrip() + "…"
+    if len(text) <= _LONGEST:
+        return text
+    head, _, _ = text[:_LONGEST].rpartition(" ")
+    return (head if len(head) > _LONGEST // 2 else text[: _LONGEST - 1]).rstrip(" ,") + "…"

@@ -1,0 +1,80 @@
+"""Reads the cells of a Jupyter notebook. Stored outputs and attachments go no further than this file."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.journal.errors import RunnerError
+
+_EMBEDDED_IMAGE = re.compile(
+    r"!\[([^\]\n]{0,500})\]\((?:attachment|data):[^)]*\)|<img\b[^<>]{0,500}?src=.(?:attachment|data):[^>]*>"
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`number` counts cells of every kind, from 1."""
+
+    number: int
+    is_code: bool
+    text: str
+
+
+def read_cells(content: bytes, name: str) -> list[Cell]:
+    """The code and Markdown cells that hold anything."""
+    try:
+        notebook = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        cause = "it has unresolved merge conflicts" if b"\n<<<<<<< " in content else f"invalid JSON: {error}"
+        raise RunnerError(f"{name} is not a readable notebook ({cause})") from error
+    if isinstance(notebook, dict) and "worksheets" in notebook:
+        raise RunnerError(f"{name} is in the old notebook format 3: open it in Jupyter and save it")
+    if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
+        raise RunnerError(f"{name} is not a notebook: it has no list of cells")
+    language = _field(notebook, "metadata", "kernelspec", "language") or _field(
+        notebook, "metadata", "language_info", "name"
+    )
+    if language and "python" not in str(language).lower():
+        raise RunnerError(f"{name} is a notebook in {language}, and only Python can be run")
+    cells = (_cell(number, cell, name) for number, cell in enumerate(notebook["cells"], 1))
+    return [cell for cell in cells if cell is not None and cell.text]
+
+
+def as_script(cells: Sequence[Cell]) -> str:
+    """The cells in the `# %%` format that editors read."""
+    parts = (
+        f"# %% cell {cell.number}\n{cell.text}\n"
+        if cell.is_code
+        else f"# %% [markdown]\n{textwrap.indent(cell.text, '# ', lambda line: True)}\n"
+        for cell in cells
+    )
+    return "\n".join(parts)
+
+
+def _cell(number: int, cell: object, name: str) -> Cell | None:
+    kind, source = _field(cell, "cell_type"), _field(cell, "source")
+    pieces = [source] if isinstance(source, str) else source
+    if kind not in ("code", "markdown", "raw"):
+        raise RunnerError(f"cell {number} of {name} is broken: its cell_type is {kind!r:.40}")
+    if not isinstance(pieces, list) or not all(isinstance(piece, str) for piece in pieces):
+        raise RunnerError(f"cell {number} of {name} is broken: its source is not text")
+    text = re.sub(r"\r\n?", "\n", "".join(pieces)).encode(errors="replace").decode().rstrip()
+    if kind == "markdown":
+        return Cell(number, False, _EMBEDDED_IMAGE.sub(_placeholder, text))
+    if kind == "raw":
+        return None
+    # IPython accepts a cell that is indented as a whole.
+    return Cell(number, True, textwrap.dedent(text) if text.lstrip("\n")[:1].isspace() else text)
+
+
+def _placeholder(image: re.Match[str]) -> str:
+    return f"*(embedded image{f': {image[1]}' if image[1] else ''})*"
+
+
+def _field(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,93 @@
+"""Makes a block of each of a notebook's code cells.
+
+Each cell is compiled under a name of its own, as in Jupyter, so that tracebacks and warnings name it.
+"""
+
+import __future__
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+from types import CodeType
+
+from runner.journal.events.blocks import Outline, Section
+from runner.script import marks, settings
+from runner.script.group import Group
+from runner.script.launch import Launch
+from runner.script.magics import Translation, translate
+from runner.script.notebook import Cell, as_script
+from runner.script.source import Source, first_line
+from runner.script.statements import Kind, kind_of
+from runner.script.titles import title_from_comments, title_of
+
+UNCOMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_ANNOTATIONS = __future__.annotations.compiler_flag
+
+
+def with_settings(cells: list[Cell], words: Sequence[str], name: str) -> tuple[list[Cell], dict[str, object]]:
+    code = [cell for cell in cells if cell.is_code]
+    try:
+        sources = [Source(cell.text, ast.parse(_translate(cell, name).python)) for cell in code]
+    except UNCOMPILABLE:
+        return cells, {}  # The run will fail on that cell before any other runs.
+    texts, replaced = settings.apply(words, sources, name)
+    changed = {cell.number: replace(cell, text=text) for cell, text in zip(code, texts, strict=True)}
+    return [changed.get(cell.number, cell) for cell in cells], replaced
+
+
+def compile_cells(cells: list[Cell], file: str, launch: Launch, *, split: bool) -> tuple[Outline, Launch]:
+    introduction = cells[0].text if cells and not cells[0].is_code else ""
+    sections: list[Section] = []
+    compiled: list[tuple[str, str, CodeType | str]] = []
+    explicit, prose, flags = {}, [], ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    for cell in cells[bool(introduction) :]:
+        if not cell.is_code:
+            prose.append(cell.text)
+            continue
+        key, label = f"b{len(sections) + 1}", f"[cell {cell.number}]"
+        section = Section(
+            key=key,
+            title=f"Cell {cell.number}",
+            file=file + label,
+            line=1,
+            source=cell.text,
+            prose="\n\n".join(prose),
+        )
+        translation, name = _translate(cell, file), launch.file + label
+        code: CodeType | str
+        try:
+            source = Source(cell.text, ast.parse(translation.python, name))
+            section, is_explicit = _describe(section, source)
+            if is_explicit and split:
+                explicit[key] = (name, 1, len(source.lines))
+            if source.tree.body:
+                marks.display_last(source.tree.body[-1], Source(translation.python, source.tree))
+            translation.add_timers(source.tree)
+            code = compile(source.tree, name, "exec", flags, dont_inherit=True)
+            flags |= code.co_flags & _ANNOTATIONS
+        except UNCOMPILABLE:
+            code = translation.python
+        sections.append(section)
+        compiled.append((name, cell.text, code))
+        prose = []
+    outline = Outline(sections=tuple(sections), introduction=introduction, epilogue="\n\n".join(prose))
+    if not split:
+        whole = Section(key="b1", title=file.rpartition("/")[2], file=file, line=1, source=as_script(cells))
+        outline = Outline(sections=(whole,))
+    return outline, replace(launch, cells=tuple(compiled), explicit=explicit)
+
+
+def _translate(cell: Cell, name: str) -> Translation:
+    return translate(cell.text, f"cell {cell.number} of {name}")
+
+
+def _describe(section: Section, source: Source) -> tuple[Section, bool]:
+    """Give a cell its title, and tell whether it is a `with runner.block`."""
+    body = source.tree.body
+    end = first_line(body[0]) if body else len(source.lines) + 1
+    comments = list(source.comments(0, end).values())
+    if not body:
+        return replace(section, title=title_from_comments(comments) or section.title, folded=True), False
+    group = Group(body, 1, list(map(kind_of, body)), comments, is_cell=True)
+    section = replace(section, title=title_of(group, source), folded=group.is_folded)
+    return section, group.kinds == [Kind.EXPLICIT]
