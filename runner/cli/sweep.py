@@ -1,0 +1,116 @@
+"""`runner sweep`."""
+
+import argparse
+import contextlib
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runner.cli.arguments import seconds
+from runner.cli.run import Reporter, resumed_folder
+from runner.journal.errors import RunnerError
+from runner.journal.events.sweep import Goal
+
+if TYPE_CHECKING:
+    from runner.sweep.plan import Plan
+    from runner.sweep.pool import Pool
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "runner sweep --grid NAME=VALUE,VALUE… [options] SCRIPT [args]"
+    parser.epilog = "example: runner sweep --grid lr=0.1,0.01 --minimize valid/loss train.py --lr {lr}"
+    add = parser.add_argument
+    add("--grid", metavar="NAME=VALUES", action="append", default=[], help="the values to put for {NAME}")
+    add("--trials", metavar="N", type=_count, help="run only so many points of the grid, drawn at random")
+    goal = parser.add_mutually_exclusive_group().add_argument
+    goal("--minimize", metavar="METRIC", help="rank trials by this metric's last value, lowest first")
+    goal("--maximize", metavar="METRIC", help="the same, highest first")
+    add(
+        "--jobs",
+        metavar="N",
+        type=_count,
+        help="trials at once (default: 1, or one per GPU or worker thread)",
+    )
+    cluster = parser.add_mutually_exclusive_group().add_argument
+    cluster("--scheduler", metavar="ADDRESS", help="run the trials on this Dask scheduler's workers")
+    cluster("--scheduler-file", metavar="FILE", type=Path, help="the same, with the address in a file")
+    add("--name", help="the sweep's name (default: the script's)")
+    add("--open", action="store_true", help="open the live report in a browser")
+    add("--id", help="the name of the sweep's folder")
+    add("--resume", action="store_true", help="run only the unfinished trials of the sweep named by --id")
+    add = parser.add_argument_group("for each trial, as in `runner run`").add_argument
+    add("--set", metavar="NAME=VALUE", action="append", default=[], help="such as --set LR={lr}")
+    add("--stall", metavar="SECONDS", type=seconds, help="dump threads after this much silence")
+    add("--timeout", metavar="SECONDS", type=seconds, help="dump threads, then stop the trial")
+    add("--no-split", action="store_true", help="treat the script as one block")
+    add("--no-auto", action="store_true", help="listen to no library")
+    parser.add_argument(
+        "script", metavar="SCRIPT", nargs=argparse.REMAINDER, help="everything after it is the script's"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from runner.sweep.conductor import conduct
+
+    plan = _plan(arguments)
+    with _pool(arguments, plan) as pool:
+        status = conduct(plan, pool, lambda folder: Reporter(folder, opens=arguments.open))
+    if status == 128 + signal.SIGINT:
+        # So that a shell's loop over several sweeps stops too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    return status
+
+
+def _plan(arguments: argparse.Namespace) -> "Plan":
+    from runner.sweep.plan import Request, make_plan
+
+    words = arguments.script[1:] if arguments.script[:1] == ["--"] else arguments.script
+    if not words or not arguments.grid:
+        raise RunnerError(
+            "give --grid and then a script, as in `runner sweep --grid lr=0.1,0.01 train.py --lr {lr}`"
+        )
+    limits = {"--stall": arguments.stall, "--timeout": arguments.timeout}
+    switches = {"--no-split": arguments.no_split, "--no-auto": arguments.no_auto}
+    request = Request(
+        script=words[0],
+        arguments=tuple(words[1:]),
+        grid=tuple(arguments.grid),
+        reports=arguments.reports,
+        settings=tuple(arguments.set),
+        flags=(
+            *(f"{flag}={value}" for flag, value in limits.items() if value),
+            *(flag for flag, given in switches.items() if given),
+        ),
+        goal=_goal(arguments),
+        trials=arguments.trials,
+        name=arguments.name,
+        id=arguments.id,
+        resumed=resumed_folder(arguments),
+    )
+    return make_plan(request)
+
+
+def _goal(arguments: argparse.Namespace) -> Goal | None:
+    for direction, metric in (("min", arguments.minimize), ("max", arguments.maximize)):
+        if metric == "":
+            raise RunnerError(f"--{direction}imize needs the name of a metric, such as valid/loss")
+        if metric:
+            return Goal(metric=metric, direction=direction)
+    return None
+
+
+def _pool(arguments: argparse.Namespace, plan: "Plan") -> "contextlib.AbstractContextManager[Pool]":
+    if arguments.scheduler is None and arguments.scheduler_file is None:
+        from runner.sweep.pool import LocalPool
+
+        return contextlib.nullcontext(LocalPool.of(arguments.jobs, len(plan.points)))
+    from runner.sweep.scheduler import connect
+
+    return connect(arguments.scheduler, arguments.scheduler_file, plan, arguments.jobs)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 100 and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)

@@ -1,0 +1,85 @@
+"""Events of a sweep's own run. They hold all that its report shows of an ended trial.
+
+Trials are numbered from 1, in the order of the plan's points.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.journal.events.base import Event
+from runner.journal.events.failures import Frame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Goal:
+    """What ranks the trials. `direction` is `min` or `max`."""
+
+    metric: str
+    direction: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepPlan(Event, kind="sweep-plan"):
+    """Opens each attempt. With a `seed`, the `points` were drawn from the grid at random."""
+
+    grid: dict[str, tuple[Any, ...]]
+    points: tuple[dict[str, Any], ...]
+    settings: tuple[str, ...] = ()
+    goal: Goal | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curve:
+    """A thinned metric. A value that isn't finite is text."""
+
+    axis: str
+    steps: tuple[float, ...]
+    values: tuple[float | str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Still:
+    """The last frame of a timeline."""
+
+    path: str
+    width: int
+    height: int
+    caption: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    """Why a trial didn't finish. `own` is the user's line nearest to it."""
+
+    type: str
+    message: str = ""
+    own: Frame | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A trial in brief. `curves` has its main metrics, that of the `goal` first, and `names` lists all."""
+
+    status: str
+    seconds: float = 0.0
+    attempts: int = 0
+    goal: Goal | None = None
+    names: tuple[str, ...] = ()
+    curves: dict[str, Curve] = field(default_factory=dict)
+    stills: dict[str, Still] = field(default_factory=dict)
+    cause: Cause | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialStart(Event, kind="trial-start"):
+    """A try of a trial begins, on a cluster's `worker` or else here."""
+
+    number: int
+    worker: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialEnd(Event, kind="trial-end"):
+    number: int
+    result: Result

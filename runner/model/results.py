@@ -1,0 +1,75 @@
+"""Reduces a trial's run to what its sweep keeps and shows."""
+
+from runner.journal.events.base import strict_number
+from runner.journal.events.content import Figure
+from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still
+from runner.model.metrics import Metric, by_importance
+from runner.model.run import Run
+from runner.model.timelines import TimelineFrame
+
+_MOST_CURVES = 4
+_MOST_POINTS = 200
+_MOST_STILLS = 3
+_MOST_NAMES = 30
+_LONGEST_MESSAGE = 300
+
+
+def result_of(run: Run, goal: Goal | None) -> Result:
+    """The paths of its stills are relative to the trial's folder."""
+    metrics = by_importance(run.metrics)
+    wanted = goal and goal.metric
+    main = sorted(metrics, key=lambda metric: metric.name != wanted)
+    return Result(
+        status=run.status,
+        seconds=run.seconds,
+        attempts=run.attempts,
+        goal=goal,
+        names=tuple(metric.name for metric in metrics[:_MOST_NAMES]),
+        curves={
+            metric.name: _curve(metric)
+            for metric in main[:_MOST_CURVES]
+            if metric.name == wanted or not metric.is_minor
+        },
+        stills=_stills(run),
+        cause=_cause(run),
+    )
+
+
+def _curve(metric: Metric) -> Curve:
+    points = metric.points.thinned(_MOST_POINTS)
+    return Curve(axis=metric.axis, steps=tuple(points.steps), values=tuple(map(strict_number, points.values)))
+
+
+def _stills(run: Run) -> dict[str, Still]:
+    pictures: dict[str, TimelineFrame | Figure] = {
+        name: timeline.frames[-1] for name, timeline in list(run.timelines.items())[:_MOST_STILLS]
+    }
+    if run.figures and not pictures:
+        pictures["last figure"] = run.figures[-1]
+    return {
+        name: Still(path=each.path, width=each.width, height=each.height, caption=each.caption or "")
+        for name, each in pictures.items()
+    }
+
+
+def _cause(run: Run) -> Cause | None:
+    if run.status in ("running", "finished"):
+        return None
+    failure = next((each for each in run.failures if each.fatal), None)
+    own = failure.own.own if failure and failure.own else None
+    if run.status == "crashed":
+        return Cause(type=f"Killed by {run.signal}", own=own)
+    if run.status == "interrupted":
+        return Cause(type="Interrupted", message=run.reason or run.signal or "")
+    if run.status == "lost":
+        return Cause(type="Lost", message="no end was recorded")
+    if failure is None:
+        return Cause(type=f"Exit status {run.exit_code}", message=_last_line(run))
+    first_line = failure.root_message.strip().partition("\n")[0]
+    return Cause(type=failure.root_type, message=first_line[:_LONGEST_MESSAGE], own=own)
+
+
+def _last_line(run: Run) -> str:
+    """Which is where argparse and `sys.exit("…")` leave their reason."""
+    output = next((block.output for block in run.blocks[::-1] if block.status == "failed"), "")
+    return output.strip().rpartition("\n")[2][:_LONGEST_MESSAGE]

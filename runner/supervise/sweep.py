@@ -1,0 +1,121 @@
+"""Records a sweep's own run, and what the sweep has to say about its trials'."""
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from runner.journal.attempt import begin_attempt, end_attempt
+from runner.journal.events.base import Event
+from runner.journal.events.run import End, Heartbeat, Note, Params
+from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, TrialStart
+from runner.journal.folder import RunFolder
+from runner.journal.link import Link, Trial
+from runner.journal.liveness import HEARTBEAT_SECONDS
+from runner.journal.masking import Masker
+from runner.journal.surroundings import record_git, record_machine, record_source
+from runner.journal.writer import JournalWriter
+from runner.script.prepare import Prepared, Target, prepare
+from runner.supervise.say import say
+
+__all__ = ["Prepared", "SweepRecord", "check_script", "close_attempt", "masked", "trial_environment"]
+
+
+def check_script(script: str, settings: Sequence[str]) -> Prepared:
+    """Raises RunnerError for whatever `runner run` would refuse."""
+    return prepare(Target(name=script, settings=tuple(settings)))
+
+
+def trial_environment(sweep_id: str, params: dict[str, Any]) -> dict[str, str]:
+    return {Trial.VARIABLE: str(Trial(parent=sweep_id, params=params))}
+
+
+def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[str, ...], Masker]:
+    """The plan and the command as they are stored, and the masker that knows their secrets."""
+    masker = Masker.for_command([*command, *plan.settings])
+
+    def mask(name: str, value: object) -> object:
+        value = masker.named(name, value)
+        return masker.text(value) if isinstance(value, str) else value
+
+    plan = replace(
+        plan,
+        grid={name: tuple(mask(name, value) for value in values) for name, values in plan.grid.items()},
+        points=tuple({name: mask(name, value) for name, value in point.items()} for point in plan.points),
+        settings=masker.command(plan.settings),
+    )
+    return plan, masker.command(command), masker
+
+
+def close_attempt(folder: RunFolder, reason: str) -> None:
+    """Record the end of a trial's latest attempt for a supervisor that no longer can."""
+    if files := folder.journal_files():
+        journal = JournalWriter(folder, files[-1].attempt, "sweep", Masker())
+        journal.write(End(status="interrupted", reason=reason))
+        journal.close()
+
+
+class SweepRecord:
+    """Any thread may call it."""
+
+    def __init__(
+        self, folder: RunFolder, name: str, command: Sequence[str], plan: SweepPlan, script: Prepared
+    ) -> None:
+        self.folder = folder
+        plan, command, masker = masked(plan, command)
+        outer = Link.inherited()
+        self._journal = begin_attempt(
+            folder, masker, name=name, command=command, parent=outer.folder.id if outer else None, sweep=True
+        )
+        self._journal.on_error = lambda error: say(
+            f"warning: can't write to {folder.path} ({error.strerror}), so its report will be incomplete"
+        )
+        self._beat = time.monotonic()
+        self.mask = masker.text
+        self._write(plan, Params(values=plan.grid))
+        try:
+            record_source(self._journal, script.file, script.content)
+            record_machine(self._journal)
+            record_git(self._journal, script.project)
+        except OSError as error:
+            self._journal.fail(error)
+
+    def beat(self) -> None:
+        if time.monotonic() - self._beat >= HEARTBEAT_SECONDS:
+            self._beat = time.monotonic()
+            self._write(Heartbeat())
+
+    def note(self, message: str) -> None:
+        self._write(Note(message=message))
+
+    def start_trial(self, number: int, worker: str | None) -> None:
+        self._write(TrialStart(number=number, worker=worker))
+
+    def end_trial(self, number: int, trial: RunFolder, result: Result) -> None:
+        stills = dict(self._keep(number, trial, result.stills.items()))
+        self._write(TrialEnd(number=number, result=replace(result, stills=stills)))
+
+    def end(self, status: str, exit_code: int, signal: str | None, reason: str | None) -> None:
+        end_attempt(self._journal, End(status=status, exit_code=exit_code, signal=signal, reason=reason))
+
+    def _keep(
+        self, number: int, trial: RunFolder, stills: Iterable[tuple[str, Still]]
+    ) -> Iterable[tuple[str, Still]]:
+        """The sweep has its own copies, so that its report is whole wherever its folder goes."""
+        for name, still in stills:
+            path = self.folder.new_asset(f"trial-{number}", Path(still.path).suffix, "trials")
+            with contextlib.suppress(OSError):  # The trial's own report tells of a frame that is missing.
+                source, copy = trial.path / still.path, self.folder.prepare(path)
+                try:
+                    os.link(source, copy)
+                except OSError:
+                    shutil.copyfile(source, copy)
+                yield name, replace(still, path=path)
+
+    def _write(self, *events: Event) -> None:
+        for event in events:
+            self._journal.write(event)

@@ -1,0 +1,198 @@
+"""Takes a sweep from its plan to its finished report."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+from runner.model.builder import RunBuilder
+from runner.model.loading import read
+from runner.model.results import result_of
+from runner.model.stored import RunFolder, RunnerError
+from runner.model.sweep import Cause, Result, Sweep, SweepBuilder, Trial
+from runner.supervise.supervisor import Reporter
+from runner.supervise.sweep import SweepRecord, close_attempt
+from runner.sweep.grid import MOST_TRIALS
+from runner.sweep.keeper import GRACE_SECONDS
+from runner.sweep.plan import Plan
+from runner.sweep.pool import TICK_SECONDS, Pool
+from runner.sweep.process import Exit
+from runner.sweep.terminal import Terminal
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def conduct(plan: Plan, pool: Pool, make_reporter: Callable[[RunFolder], Reporter]) -> int:
+    """Give the exit status. If the pool breaks down, raise RunnerError once the report is written."""
+    request = plan.request
+    with _stop_requests() as received:
+        folder = request.resumed or RunFolder.create(request.reports, plan.name, request.id)
+        record = SweepRecord(folder, plan.name, plan.command, plan.stored, plan.script)
+        builder, reporter = SweepBuilder(folder), make_reporter(folder)
+        conductor = _Conductor(plan, pool, record, Terminal(plan.stored.goal), received)
+        with _reporting(reporter, conductor.warn):
+            error = conductor.run(builder.update(running=False))
+        sweep = builder.update(running=False)
+        status = _end(record, sweep, received, error)
+        conductor.terminal.summarise(sweep, folder)
+        try:
+            reporter.finish()
+        except OSError as trouble:
+            conductor.terminal.say(f"warning: the report could not be written ({trouble})")
+    if error and not received:
+        raise error
+    return status
+
+
+def _end(record: SweepRecord, sweep: Sweep, received: list[int], error: RunnerError | None) -> int:
+    unfinished = sum(trial.status != "finished" for trial in sweep.trials)
+    reason = f"{unfinished:,} of {len(sweep.trials):,} trials did not finish" if unfinished else sweep.warning
+    if received and unfinished:
+        record.end("interrupted", 128 + received[0], signal.Signals(received[0]).name, reason)
+        return 128 + received[0]
+    status = 2 if error else 1 if reason else 0
+    record.end("failed" if status else "finished", status, None, str(error) if error else reason)
+    return status
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Collect the signals that ask us to stop, but for any that is ignored, as under `nohup`."""
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, frame: received.append(number))
+        for number in _STOPS
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _reporting(reporter: Reporter, warn: Callable[[str], None]) -> Iterator[None]:
+    done = threading.Event()
+
+    def follow() -> None:
+        try:
+            reporter.follow(done)
+        except Exception as error:  # noqa: BLE001 (A fault in a page must not cost hours of trials.)
+            warn(f"The live report failed ({type(error).__name__}: {error}).")
+
+    thread = threading.Thread(target=follow, name="report", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+@dataclass(frozen=True)
+class _Conductor:
+    plan: Plan
+    pool: Pool
+    record: SweepRecord
+    terminal: Terminal
+    received: list[int]
+
+    @property
+    def stops(self) -> int:
+        """Only Ctrl-C counts twice: `timeout` and batch systems repeat their signal with no hurry meant."""
+        return max(self.received.count(signal.SIGINT), bool(self.received))
+
+    def warn(self, message: str) -> None:
+        self.record.note(message)
+        self.terminal.say(f"warning: {message}")
+
+    def run(self, before: Sweep) -> RunnerError | None:
+        """After an error the trials under way go on to their end, and no more are started."""
+        waiting = deque(trial for trial in before.trials if not self._is_done(trial))
+        running: set[Future[None]] = set()
+        errors: list[RunnerError] = []
+        with (
+            self.terminal.progress(before, len(waiting), self.record.folder, self.pool.description),
+            ThreadPoolExecutor(MOST_TRIALS, "trial") as threads,
+        ):
+            while running or (waiting and not errors and not self.stops):
+                try:
+                    while waiting and not errors and not self.stops and len(running) < self.pool.slots():
+                        running.add(threads.submit(self._run_trial, waiting.popleft()))
+                    for future in wait(running, TICK_SECONDS, FIRST_COMPLETED).done:
+                        running.remove(future)
+                        future.result()
+                except RunnerError as error:
+                    errors.append(error)
+                self.record.beat()
+                self.terminal.update(len(running), self.stops)
+        return errors[0] if errors else None
+
+    def _is_done(self, trial: Trial) -> bool:
+        """A finished trial is summed up again, since the goal may be a new one or its end unrecorded."""
+        if trial.status != "finished":
+            return False
+        with contextlib.suppress(RunnerError):  # If its folder was cleared away, the earlier result stands.
+            folder = self._folder(trial)
+            self.record.end_trial(trial.number, folder, result_of(read(folder), self.plan.stored.goal))
+        return True
+
+    def _folder(self, trial: Trial) -> RunFolder:
+        return RunFolder(self.record.folder.path.with_name(trial.id))
+
+    def _run_trial(self, trial: Trial) -> None:
+        folder = self._folder(trial)
+        ended: Exit | None = Exit(0, "")
+        attempts = 0
+        if not self._finished_meanwhile(trial, folder):
+            attempts = _attempts(folder)
+            order = self.plan.order(self.record.folder.id, trial.number)
+            ended = self.pool.run(order, folder, _Try(self, trial))
+        if _attempts(folder) > attempts:
+            result = result_of(read(folder), self.plan.stored.goal)
+        elif ended is not None and not self.stops:
+            cause = Cause(type="Could not start", message=self.record.mask(ended.last_line))
+            result = Result(status="failed", attempts=attempts, cause=cause)
+        else:
+            return
+        self.record.end_trial(trial.number, folder, result)
+        self.terminal.trial_ended(trial, result)
+
+    def _finished_meanwhile(self, trial: Trial, folder: RunFolder) -> bool:
+        """Settle a try that seems to be running still, because the sweep that started it was killed."""
+        if not folder.is_run():
+            return False
+        builder = RunBuilder(folder, bounded=True)
+        ran_here = not trial.workers or trial.workers[-1] is None
+        deadline = time.monotonic() + (2 * GRACE_SECONDS if ran_here else 0)
+        while (status := builder.update().status) == "running" and not self.stops:
+            if time.monotonic() >= deadline:
+                close_attempt(folder, "its sweep was killed")
+                break
+            time.sleep(TICK_SECONDS)
+        return status == "finished"
+
+
+def _attempts(folder: RunFolder) -> int:
+    return len({file.attempt for file in folder.journal_files()}) if folder.is_run() else 0
+
+
+@dataclass(frozen=True)
+class _Try:
+    conductor: _Conductor
+    trial: Trial
+
+    @property
+    def stops(self) -> int:
+        return self.conductor.stops
+
+    def started(self, worker: str | None) -> None:
+        self.conductor.record.start_trial(self.trial.number, worker)
+
+    def lost(self, worker: str) -> None:
+        self.conductor.warn(f"The worker {worker} was lost while it ran trial {self.trial.number}.")

@@ -1,0 +1,129 @@
+"""The grid of a sweep: its names and values, its points, and how they are put into a command."""
+
+import itertools
+import math
+import random
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from runner.model.stored import RunnerError
+
+MOST_TRIALS = 10_000
+
+Point = dict[str, str]
+
+_NAME = r"[^\W\d][\w./-]*"
+_PLACE = re.compile(rf"\{{\{{(?P<escaped>{_NAME})\}}\}}|(?P<dollar>\$?)\{{(?P<name>{_NAME})\}}")
+_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Values are kept as they were typed, since that is how the script gets them."""
+
+    axes: dict[str, tuple[str, ...]]
+
+    @classmethod
+    def parse(cls, options: Sequence[str]) -> "Grid":
+        axes: dict[str, tuple[str, ...]] = {}
+        for option in options:
+            name, equals, text = (part.strip() for part in option.partition("="))
+            if not equals or not re.fullmatch(_NAME, name):
+                raise RunnerError(f"--grid {option!r} is not NAME=VALUE,VALUE…, as in --grid lr=0.1,0.01")
+            if name in axes:
+                raise RunnerError(f"--grid names {name} twice: give all its values at once, with commas")
+            axes[name] = _values(name, text)
+        return cls(axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.axes.values()))
+
+    def check(self, words: Sequence[str]) -> None:
+        """Refuse a command that leaves out a swept name, or that asks for another."""
+        places = [place for word in words for place in _PLACE.finditer(word) if place["name"]]
+        for place in places:
+            if place["name"] not in self.axes and not place["dollar"]:
+                raise RunnerError(
+                    f"{place[0]} is not a swept name ({', '.join(self.axes)}): add --grid {place['name']}=…, "
+                    f"or write {{{place[0]}}} to pass on the braces"
+                )
+        for name in self.axes:
+            if all(place["name"] != name for place in places):
+                raise RunnerError(
+                    f"{name} is swept but never used: put {{{name}}} in the script's arguments, "
+                    f"or in --set NAME={{{name}}}"
+                )
+
+    def points(self) -> list[Point]:
+        """All of them, with the last name changing fastest."""
+        if self.size > MOST_TRIALS:
+            raise RunnerError(
+                f"the grid has {self.size:,} points, over the limit of {MOST_TRIALS:,} trials: "
+                "shorten it, or draw some with --trials N"
+            )
+        return [dict(zip(self.axes, each, strict=True)) for each in itertools.product(*self.axes.values())]
+
+    def draw(self, count: int, seed: int) -> list[Point]:
+        """Different points. A larger draw from the same seed begins with the smaller one."""
+        if count > MOST_TRIALS:
+            raise RunnerError(f"--trials {count} is over the limit of {MOST_TRIALS:,} trials")
+        if count > self.size:
+            raise RunnerError(f"--trials {count} is more than the grid's {self.size:,} points")
+        # Only `random()` is promised to give the same numbers in every version of Python.
+        fraction = random.Random(seed).random
+        drawn: dict[tuple[str, ...], None] = {}
+        while len(drawn) < count:
+            drawn[tuple(values[int(fraction() * len(values))] for values in self.axes.values())] = None
+        return [dict(zip(self.axes, each, strict=True)) for each in drawn]
+
+
+def fill(word: str, point: Point) -> str:
+    """In one pass, so a value that holds braces stays as it is. So does a `${name}` that isn't swept."""
+
+    def replace(place: re.Match[str]) -> str:
+        if place["escaped"]:
+            return place[0][1:-1]
+        return place["dollar"] + point[place["name"]] if place["name"] in point else place[0]
+
+    return _PLACE.sub(replace, word)
+
+
+def typed(text: str) -> bool | int | float | str:
+    """The value as a parameter: a number or a truth value where it plainly is one."""
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return {"True": True, "true": True, "False": False, "false": False}.get(text, text)
+
+
+def _values(name: str, text: str) -> tuple[str, ...]:
+    seen: dict[object, str] = {}
+    for value in _split(name, text):
+        if not value:
+            raise RunnerError(f"--grid {name} has an empty value: look for a stray comma or space")
+        key = isinstance(typed(value), bool), typed(value)
+        if key in seen:
+            raise RunnerError(f"--grid {name} has the value {seen[key]} twice: remove one")
+        seen[key] = value
+    return tuple(seen.values())
+
+
+def _split(name: str, text: str) -> Iterator[str]:
+    """At the commas that are neither inside brackets nor after a backslash."""
+    value = ""
+    expected: list[str] = []
+    for piece in re.findall(r"\\,|.", text, re.DOTALL):
+        if piece == "," and not expected:
+            yield value.strip()
+            value = ""
+            continue
+        if piece in _CLOSERS:
+            expected.append(_CLOSERS[piece])
+        elif expected and piece == expected[-1]:
+            expected.pop()
+        value += piece[-1]
+    if expected:
+        raise RunnerError(f"--grid {name} has a bracket that is never closed, in {value[:60]!r}")
+    yield value.strip()

@@ -1,0 +1,132 @@
+"""Turns a request into a checked plan, before anything is written or started."""
+
+import secrets
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runner.model.loading import read
+from runner.model.stored import RunFolder, RunnerError
+from runner.model.sweep import Goal, SweepBuilder, SweepPlan, trial_id
+from runner.supervise.sweep import Prepared, check_script, masked, trial_environment
+from runner.sweep.grid import Grid, Point, fill, typed
+from runner.sweep.process import Order
+
+_LONGEST_ID = 110
+_CHECKED_VALUES = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """`flags` go to each `runner run` as they are, and `resumed` is the folder of a sweep to go on with."""
+
+    script: str
+    arguments: tuple[str, ...]
+    grid: tuple[str, ...]
+    reports: Path
+    settings: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    goal: Goal | None = None
+    trials: int | None = None
+    name: str | None = None
+    id: str | None = None
+    resumed: RunFolder | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    request: Request
+    script: Prepared
+    points: list[Point]
+    stored: SweepPlan
+
+    @property
+    def name(self) -> str:
+        return self.request.name or self.script.name
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        return self.script.project.shorten(self.request.script), *self.request.arguments
+
+    def order(self, sweep_id: str, number: int) -> Order:
+        point, request = self.points[number - 1], self.request
+        settings = (f"--set={fill(setting, point)}" for setting in request.settings)
+        return Order(
+            id=trial_id(sweep_id, number),
+            flags=(f"--name={self.name} #{number}", *request.flags, *settings),
+            script=request.script,
+            arguments=tuple(fill(word, point) for word in request.arguments),
+            environment=trial_environment(sweep_id, self.stored.points[number - 1]),
+        )
+
+
+def make_plan(request: Request) -> Plan:
+    grid = Grid.parse(request.grid)
+    grid.check([*request.arguments, *request.settings])
+    earlier = _earlier_plan(request.resumed) if request.resumed else None
+    seed = None
+    if request.trials is not None:
+        seed = earlier.seed if earlier and earlier.seed is not None else secrets.randbelow(2**32)
+    points = grid.points() if seed is None or request.trials is None else grid.draw(request.trials, seed)
+    plan = Plan(
+        request=request,
+        script=_check_script(request, grid),
+        points=points,
+        stored=SweepPlan(
+            grid={name: tuple(map(typed, values)) for name, values in grid.axes.items()},
+            points=tuple({name: typed(value) for name, value in point.items()} for point in points),
+            settings=request.settings,
+            goal=request.goal,
+            seed=seed,
+        ),
+    )
+    if request.resumed and earlier:
+        _check_same(plan, earlier, request.resumed)
+        return replace(plan, stored=replace(plan.stored, goal=request.goal or earlier.goal))
+    if request.id:
+        _check_id_is_free(request, request.id, len(points))
+    return plan
+
+
+def _check_script(request: Request, grid: Grid) -> Prepared:
+    """With each value of each name, up to a number that keeps a refusal quick."""
+    rounds = range(min(_CHECKED_VALUES, max(map(len, grid.axes.values()))))
+    points = ({name: values[index % len(values)] for name, values in grid.axes.items()} for index in rounds)
+    settings = dict.fromkeys(tuple(fill(each, point) for each in request.settings) for point in points)
+    return [check_script(request.script, each) for each in settings][-1]
+
+
+def _earlier_plan(folder: RunFolder) -> SweepPlan | None:
+    run = read(folder)
+    if run.command and not run.sweep:
+        raise RunnerError(f"{folder.id} is a single run and not a sweep: choose another --id")
+    plan = SweepBuilder(folder).update(running=False).plan
+    return plan if plan.points else None
+
+
+def _check_same(plan: Plan, earlier: SweepPlan, folder: RunFolder) -> None:
+    """Or trials of two different experiments would share a leaderboard."""
+    now, command, _ = masked(plan.stored, plan.command)
+    before = read(folder).command
+    grid = " ".join(f"--grid {name}={','.join(map(str, values))}" for name, values in earlier.grid.items())
+    drawn = "no --trials" if earlier.seed is None else f"--trials {len(earlier.points)}"
+    comparisons = (
+        (list(now.grid.items()) == list(earlier.grid.items()), grid),
+        (command == before, f"the command `{' '.join(before)}`"),
+        (now.settings == earlier.settings, " ".join(f"--set {s}" for s in earlier.settings) or "no --set"),
+        (now.points[: len(earlier.points)] == earlier.points and now.seed == earlier.seed, drawn),
+    )
+    for same, was in comparisons:
+        if not same:
+            raise RunnerError(f"the sweep {folder.id} had {was}: give that again, or choose another --id")
+
+
+def _check_id_is_free(request: Request, sweep_id: str, trials: int) -> None:
+    if len(sweep_id) > _LONGEST_ID:
+        raise RunnerError(
+            f"a sweep's --id can have up to {_LONGEST_ID} characters, as its trials' are longer"
+        )
+    if (request.reports / sweep_id).exists():
+        return  # Making the folder says what to do about that.
+    for number in range(1, trials + 1):
+        if (path := request.reports / trial_id(sweep_id, number)).exists():
+            raise RunnerError(f"{path} exists, and a trial would need that name: choose another --id")

@@ -1,0 +1,69 @@
+"""Where trials run, and the pool that is this machine."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from runner.model.stored import RunFolder
+from runner.sweep.machine import Machine, Shares
+from runner.sweep.process import Exit, Order, TrialProcess
+
+TICK_SECONDS = 0.1
+
+
+class Listener(Protocol):
+    """The sweep, as one of its trials sees it."""
+
+    @property
+    def stops(self) -> int:
+        """How often the user has asked the sweep to stop."""
+
+    def started(self, worker: str | None) -> None:
+        """A try begins."""
+
+    def lost(self, worker: str) -> None:
+        """A try's worker has gone, and the trial will be tried again."""
+
+
+class Pool(Protocol):
+    """A RunnerError from either method means that no more trials can be started."""
+
+    @property
+    def description(self) -> str:
+        """Ends the sentence "12 trials, …"."""
+
+    def slots(self) -> int:
+        """How many trials to have under way just now."""
+
+    def run(self, order: Order, folder: RunFolder, listener: Listener) -> Exit | None:
+        """Called in a thread of its own. None means that the sweep was stopped before it began."""
+
+
+@dataclass(frozen=True)
+class LocalPool:
+    shares: Shares
+    jobs: int
+
+    @classmethod
+    def of(cls, jobs: int | None, trials: int) -> "LocalPool":
+        machine = Machine.here()
+        return cls(Shares(machine), min(jobs or len(machine.gpus) or 1, trials))
+
+    @property
+    def description(self) -> str:
+        gpus = len(self.shares.machine.gpus)
+        where = f", sharing {gpus} GPU{'s' * (gpus > 1)}" if self.jobs > gpus else ", each on its own GPU"
+        return f"{self.jobs} at a time{where if gpus else ''}"
+
+    def slots(self) -> int:
+        return self.jobs
+
+    def run(self, order: Order, folder: RunFolder, listener: Listener) -> Exit | None:
+        if listener.stops:
+            return None
+        with self.shares.take(self.jobs) as share:
+            order = replace(order, environment={**order.environment, **(share or {})})
+            process = TrialProcess(order, folder.path.parent)
+            listener.started(None)
+            while (ended := process.wait(TICK_SECONDS)) is None:
+                process.stop(listener.stops)
+            return ended

@@ -1,0 +1,141 @@
+"""The side of a sweep that lives in a Dask worker.
+
+A task only holds one of the worker's threads for a try of a trial, and says where it is. The sweep then
+starts the trial and fetches its folder by calls of its own, so a task that Dask runs twice starts nothing.
+"""
+
+import asyncio
+import secrets
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dask.system import CPU_COUNT
+from distributed import Status, get_worker
+
+from runner.model.loading import run_folders
+from runner.model.stored import RunnerError
+from runner.sweep.bundle import Bundle
+from runner.sweep.machine import Machine
+from runner.sweep.mirror import Piece, Sender, batch, receive
+from runner.sweep.pool import TICK_SECONDS
+from runner.sweep.process import Exit, Order, TrialProcess
+
+Answer = TypeVar("Answer")
+
+_OPEN = (Status.running, Status.paused, Status.closing_gracefully)
+_HOSTS: dict[str, "Host"] = {}
+
+
+@dataclass(frozen=True)
+class News:
+    """With no `pieces`, the copy has caught up. `exit` is given once nothing more will follow."""
+
+    pieces: list[Piece]
+    exit: Exit | None
+
+
+class Host:
+    """One try of a trial, in a scratch folder of its own."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._code, self._reports = scratch / "project", scratch / "reports"
+        self._senders: dict[str, Sender] = {}
+        self._round: tuple[Iterator[Piece], Exit | None] | None = None
+        self._process: TrialProcess | None = None
+        self._exit: Exit | None = None
+        self._stops = 0
+        self._starting = threading.Lock()
+        self._is_closed = False
+
+    def restore(self, pieces: list[Piece]) -> None:
+        """Take in the earlier tries, to which this one adds an attempt."""
+        receive(self._reports, pieces)
+
+    def start(self, order: Order, bundle: Bundle) -> None:
+        for _ in self._changes(ended=False):
+            pass  # What was restored needn't go back.
+        with self._starting:
+            if not self._is_closed:
+                environment = {**order.environment, **bundle.unpack(self._code)}
+                order = replace(order, script=str(self._code / bundle.script), environment=environment)
+                self._process = TrialProcess(order, self._reports)
+
+    def news(self, stops: int) -> News:
+        self._stops = stops
+        if self._round is None:
+            ended = self._exit
+            self._round = self._changes(ended=ended is not None), ended
+        changes, ended = self._round
+        if pieces := batch(changes):
+            return News(pieces, None)
+        self._round = None
+        return News([], ended)
+
+    def serve(self, is_wanted: Callable[[], bool]) -> None:
+        while is_wanted():
+            self._tend(self._stops)
+        with self._starting:
+            self._is_closed = True
+        while self._process and not self._exit:
+            self._tend(1)
+
+    def _tend(self, stops: int) -> None:
+        if self._process and not self._exit:
+            self._process.stop(stops)
+            self._exit = self._process.wait(TICK_SECONDS)
+        else:
+            time.sleep(TICK_SECONDS / 5)
+
+    def _changes(self, *, ended: bool) -> Iterator[Piece]:
+        """Of the trial's own folder, and of its sub-reports."""
+        for folder in run_folders(self._reports):
+            yield from self._senders.setdefault(folder.id, Sender(folder)).changes(ended=ended)
+
+
+def hold(topic: str, ticket: str) -> None:
+    """The task. It lasts until the sweep cancels it, which the scheduler does for a sweep that has died."""
+    worker: Any = get_worker()
+    key, name = worker.get_current_task(), secrets.token_hex(8)
+
+    def is_wanted() -> bool:
+        task = worker.state.tasks.get(key)
+        return worker.status in _OPEN and task is not None and task.state == "executing"
+
+    # Dask clears out this folder after a worker that was killed.
+    with tempfile.TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True) as scratch:
+        _HOSTS[name] = Host(Path(scratch).absolute())
+        try:
+            worker.log_event(topic, [ticket, worker.address, name])
+            _HOSTS[name].serve(is_wanted)
+        finally:
+            del _HOSTS[name]
+
+
+async def call(name: str, method: Callable[..., Answer], *arguments: object) -> Answer:
+    """Call a method of a host, off the worker's event loop."""
+    if name not in _HOSTS:
+        raise ConnectionAbortedError("the worker is closing")
+    try:
+        return await asyncio.to_thread(method, _HOSTS[name], *arguments)
+    except OSError as error:
+        if name not in _HOSTS:
+            raise
+        # To the sweep an OSError means that the worker is out of reach.
+        raise RunnerError(f"can't use {error.filename} ({error.strerror})") from error
+
+
+async def describe() -> Machine:
+    return await asyncio.to_thread(_machine)
+
+
+@cache
+def _machine() -> Machine:
+    """Dask's count knows a container's quota."""
+    machine = Machine.here()
+    return replace(machine, cores=machine.cores[:CPU_COUNT])
