@@ -8,6 +8,8 @@ from runner.journal.events.run import Params
 
 # Where two origins use one name, the earlier of these has it.
 _ORIGINS = ("sweep", "params", "hydra", "argparse", "tensorboard", "constants")
+# An event of one of these has all of its values, so a name that the script deleted is gone.
+_WATCHED = ("hydra", "argparse", "constants")
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,13 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 class ParameterCollector:
     def __init__(self) -> None:
         self._values: dict[str, dict[str, Any]] = {origin: {} for origin in _ORIGINS}
-        self._defaults: dict[str, Any] = {}
+        self._defaults: dict[str, dict[str, Any]] = {origin: {} for origin in _ORIGINS}
 
     def on_params(self, event: Params) -> None:
+        if event.origin in _WATCHED:
+            self._values[event.origin], self._defaults[event.origin] = {}, {}
         self._values.setdefault(event.origin, {}).update(event.values)
-        self._defaults.update(flatten(event.defaults))
+        self._defaults.setdefault(event.origin, {}).update(flatten(event.defaults))
 
     def params(self) -> dict[str, Any]:
         return {name: value for name, (_, value) in self._chosen().items()}
@@ -44,11 +48,19 @@ class ParameterCollector:
     def parameters(self) -> tuple[Parameter, ...]:
         """Those that differ from their defaults come first."""
         rows = (
-            Parameter(name, value, origin, self._defaults.get(name, value) != value, self._defaults.get(name))
+            self._parameter(name, value, origin)
             for top, (origin, nested) in self._chosen().items()
             for name, value in flatten({top: nested})
         )
         return tuple(sorted(rows, key=lambda row: not row.differs))
+
+    def _parameter(self, name: str, value: Any, origin: str) -> Parameter:
+        """One that was given to `runner.params` or by a sweep has the default of its namesake."""
+        searched = [self._defaults[origin]] if origin in _WATCHED else self._defaults.values()
+        for defaults in searched:
+            if name in defaults:
+                return Parameter(name, value, origin, defaults[name] != value, defaults[name])
+        return Parameter(name, value, origin)
 
     def _chosen(self) -> dict[str, tuple[str, Any]]:
         chosen: dict[str, tuple[str, Any]] = {}

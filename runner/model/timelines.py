@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from runner.journal.events.content import Snapshot
@@ -60,12 +60,14 @@ class _Series:
         self.frames: list[TimelineFrame] = []
         self.earlier: list[TimelineFrame] = []
         self._source: tuple[int, str | None] | None = None
+        self.automatic = False
         self._shift = 0
 
     def add(self, event: Snapshot, attempt: int, block: str | None) -> None:
         if self._source is not None and self._source != (attempt, event.stage):
             self._carry_on(event, resumed=attempt != self._source[0])
         self._source = attempt, event.stage
+        self.automatic |= event.automatic
         step = event.step + self._shift
         caption = event.caption or f"Iteration {step if event.counted and not event.stage else event.step}"
         self.frames.append(
@@ -89,21 +91,32 @@ class _Series:
             self.frames = [frame for frame in self.frames if frame.step < event.step]
         self._shift = max(0, max((frame.step + 1 - event.step for frame in self.frames), default=0))
 
+    def in_order(self) -> tuple[TimelineFrame, ...]:
+        """Several processes may have saved the files of one series, and each has its own journal."""
+        return tuple(sorted(self.frames, key=lambda frame: frame.time) if self.automatic else self.frames)
+
 
 class TimelineCollector:
+    """With `starts_over`, as for a sweep's trial, a new attempt replaces counted frames too."""
+
     def __init__(self) -> None:
+        self.starts_over = False
         self._series: dict[str, _Series] = {}
+        self._captured: dict[str, _Series] = {}
 
     def on_snapshot(self, event: Snapshot, attempt: int, block: str | None) -> None:
-        self._series.setdefault(event.name, _Series()).add(event, attempt, block)
+        series = self._series.setdefault(event.name, _Series())
+        series.add(replace(event, counted=False) if self.starts_over else event, attempt, block)
+        if event.automatic:
+            self._captured[event.path] = series
 
     def withdraw(self, paths: frozenset[str]) -> None:
-        for series in self._series.values():
+        for series in {self._captured.pop(path) for path in paths if path in self._captured}:
             series.frames = [frame for frame in series.frames if frame.path not in paths]
 
     def timelines(self) -> dict[str, Timeline]:
         return {
-            name: Timeline(name=name, frames=tuple(series.frames), earlier=tuple(series.earlier))
+            name: Timeline(name=name, frames=series.in_order(), earlier=tuple(series.earlier))
             for name, series in self._series.items()
             if series.frames
         }

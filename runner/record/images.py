@@ -4,8 +4,11 @@ import io
 import math
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
+
+from runner.record.drawing import draw
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,6 +23,9 @@ _CHANNELS = (1, 3, 4)
 _JPEG_QUALITY = 85
 _GRID_GAP = 2
 
+on_claim: list[Callable[[Any], None]] = []
+"""These hear of each image that the script hands over itself, which must not also be captured unasked."""
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -32,7 +38,19 @@ class Encoded:
     clipped: float = 0.0
 
 
+def claim(value: Any) -> None:
+    for callback in on_claim:
+        callback(value)
+
+
 def encode(value: Any, value_range: ValueRange = None, *, lossless: bool = False) -> Encoded:
+    """For an image that the script handed over."""
+    encoded = compress(value, value_range, lossless=lossless)
+    claim(value)
+    return encoded
+
+
+def compress(value: Any, value_range: ValueRange = None, *, lossless: bool = False) -> Encoded:
     from PIL.Image import Resampling
 
     image, clipped = to_image(value, value_range)
@@ -57,15 +75,14 @@ def to_image(value: Any, value_range: ValueRange = None) -> tuple["Image", float
     import PIL.ImageOps
 
     if figure := figure_of(value):
-        value = io.BytesIO()
-        _check_size(*figure.bbox.size)
-        figure.canvas.print_figure(value, format="png", dpi="figure", pil_kwargs={"compress_level": 0})
+        check_size(*figure.bbox.size)
+        value = draw(figure, compression=0)
     if isinstance(value, str | os.PathLike | io.BytesIO):
         with PIL.Image.open(value) as opened:
-            _check_size(*opened.size)
+            check_size(*opened.size)
             value = PIL.ImageOps.exif_transpose(opened)
     if isinstance(value, PIL.Image.Image):
-        _check_size(*value.size)
+        check_size(*value.size)
         if value.mode in ("L", "RGB", "RGBA"):
             return value, 0.0
         if not value.mode.startswith(("I", "F")):
@@ -90,7 +107,7 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return kind is not None and isinstance(value, kind)
 
 
-def _check_size(width: float, height: float) -> None:
+def check_size(width: float, height: float) -> None:
     if width * height > MOST_PIXELS:
         raise ValueError(f"it has {width * height / 1e6:.0f} megapixels, and the limit is 64")
     if not width * height:
@@ -113,7 +130,7 @@ def _to_batch(value: Any) -> "NDArray[Any]":
     first = first and (is_tensor or not last)
     if len(shape) == 4 and not (first or last):
         raise ValueError(f"an image has 1, 3 or 4 channels, and this batch has shape {shape}")
-    _check_size(math.prod(shape) // (shape[-3] if first else shape[-1] if last else 1), 1)
+    check_size(math.prod(shape) // (shape[-3] if first else shape[-1] if last else 1), 1)
     if is_tensor:
         array = array.detach().cpu()
         array = (array.float() if array.is_floating_point() and array.element_size() < 4 else array).numpy()

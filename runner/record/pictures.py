@@ -1,10 +1,18 @@
 """Stores figures and the frames of timelines."""
 
+from collections.abc import Callable
 from typing import Any
 
 from runner.journal.events.content import Figure, Snapshot
 from runner.record.images import Encoded
 from runner.record.recorder import Recorder
+
+presenters: list[Callable[[Any], bool]] = []
+"""Hooks that can show some displayed values better than as one picture. Each says whether it did."""
+
+
+def present(value: Any) -> bool:
+    return any(presenter(value) for presenter in presenters)
 
 
 def add_figure(recorder: Recorder, image: Encoded, caption: str | None = None) -> None:

@@ -1,7 +1,21 @@
-"""Listens to the libraries that the script imports."""
+"""Listens to the libraries that the script imports. No hook changes what one returns or writes."""
 
 from typing import Any
 
+from runner.record import images
+
+# All now, since a module of the script's may later shadow ours or the standard library's.
+from runner.record.hooks import (
+    argparse,
+    constants,
+    files,
+    hydra,
+    matplotlib,
+    opencv,
+    pillow,
+    tensorboard,
+    torch,
+)
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
 from runner.script.launch import Launch
@@ -9,3 +23,12 @@ from runner.script.launch import Launch
 
 def install(recorder: Recorder, watcher: ImportWatcher, script: Launch, namespace: dict[str, Any]) -> None:
     """Called once, before the script's first line. `namespace` is its globals."""
+    matplotlib.install(recorder, watcher, notebook=script.cells is not None)
+    pillow.install(watcher)
+    opencv.install(watcher)
+    images.on_claim.append(files.claim)
+    torch.install(recorder, watcher)
+    tensorboard.install(watcher)
+    argparse.install(recorder, watcher)
+    hydra.install(recorder, watcher)
+    constants.install(recorder, watcher, script, namespace)

@@ -1,0 +1,92 @@
+"""A Hydra config, with what it would have been without the command line's overrides."""
+
+import re
+import sys
+import warnings
+from typing import Any
+
+from runner.record.hooks.listening import Hook, Listener
+from runner.record.hooks.parameters import Watched
+from runner.record.imports import ImportWatcher
+from runner.record.recorder import Recorder
+
+_REFERENCE = re.compile(r"\$\{([\w.]+)\}")
+_DEEPEST_REFERENCE = 8
+
+
+class _Hooks:
+    def __init__(self, watched: Watched) -> None:
+        self._watched = watched
+        self._defaults: dict[str, Any] = {}
+        self._has_job = False
+
+    def on_compose(
+        self, hydra: Any, config_name: Any, overrides: list[str], run_mode: Any, *_: Any, **options: Any
+    ) -> Hook:
+        if self._has_job:  # Then it is the config of some part, such as a library's model.
+            return
+        # Before the real one, which thus has the last word on Hydra's global state.
+        unchanged = _compose_defaults(hydra, config_name, overrides, run_mode) if overrides else None
+        config = yield None
+        self._defaults = _values(unchanged if overrides else config)
+        self._follow(config)
+
+    def on_save_config(self, cfg: Any, filename: str, *_: Any, **options: Any) -> Hook:
+        """The only call before the task that gets the very object that the task will be given."""
+        yield None
+        if filename == "config.yaml":
+            self._follow(cfg)
+
+    def on_job(self, *_: Any, **options: Any) -> Hook:
+        self._has_job = True
+        job = yield None
+        self._follow(job.cfg)
+
+    def _follow(self, config: Any) -> None:
+        defaults = self._defaults
+        self._watched.follow(lambda: (_values(config), defaults))
+
+
+def _compose_defaults(hydra: Any, name: Any, overrides: list[str], mode: Any) -> Any:
+    """None where the config can't do without an override, as with a group that must be chosen."""
+    own = [each for each in overrides if each.lstrip("+~").startswith("hydra.searchpath")]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return hydra.config_loader.load_configuration(config_name=name, overrides=own, run_mode=mode)
+    except sys.modules["hydra.errors"].HydraException:
+        return None
+
+
+def _values(config: Any) -> dict[str, Any]:
+    """Only plain references are resolved: a resolver is the script's code, and may draw a random number."""
+    if config is None:
+        return {}
+    root = sys.modules["omegaconf"].OmegaConf.to_container(config, resolve=False)
+    return {name: _resolved(value, root) for name, value in root.items() if name != "hydra"}
+
+
+def _resolved(value: Any, root: Any, depth: int = 0) -> Any:
+    def look_up(match: re.Match[str]) -> Any:
+        found = root
+        for name in match[1].split("."):
+            if not isinstance(found, dict) or name not in found:
+                return match[0]
+            found = found[name]
+        return _resolved(found, root, depth + 1)
+
+    if isinstance(value, dict):
+        return {name: _resolved(item, root, depth) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_resolved(item, root, depth) for item in value]
+    if not isinstance(value, str) or depth >= _DEEPEST_REFERENCE:
+        return value
+    whole = _REFERENCE.fullmatch(value)
+    return look_up(whole) if whole else _REFERENCE.sub(lambda match: str(look_up(match)), value)
+
+
+def install(recorder: Recorder, watcher: ImportWatcher) -> None:
+    listener = Listener("the Hydra config", watcher)
+    hooks = _Hooks(Watched(recorder, listener, "hydra"))
+    listener.listen("hydra._internal.hydra", "Hydra.compose_config", hooks.on_compose)
+    listener.listen("hydra.core.utils", "_save_config", hooks.on_save_config)
+    listener.listen("hydra.core.utils", "run_job", hooks.on_job)

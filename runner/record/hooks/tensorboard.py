@@ -1,0 +1,131 @@
+"""What is sent to torch's `SummaryWriter`. Each hook runs after the writer has accepted the value."""
+
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from runner.journal.events.content import Text
+from runner.record import images
+from runner.record.hooks import files
+from runner.record.hooks.listening import Hook, Listener, muted, recording
+from runner.record.hooks.series import MOST_FRAMES, Series, captures
+from runner.record.imports import ImportWatcher
+from runner.record.settings import add_params
+
+_ORIGIN = b'"origin":"tensorboard",'
+_PLACEHOLDER = ("hp_metric", -1)  # Lightning logs it only to make TensorBoard list the hyperparameters.
+
+
+class _Board:
+    def __init__(self) -> None:
+        self._names: dict[tuple[str, str], str] = {}
+        self._owners: dict[str, str] = {}
+        self._texts: Counter[str] = Counter()
+
+    def on_scalar(
+        self, writer: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **options: Any
+    ) -> Hook:
+        yield None
+        if tag != _PLACEHOLDER[0] or scalar_value != _PLACEHOLDER[1]:
+            self._log(writer.get_logdir(), {tag: scalar_value}, global_step)
+
+    def on_scalars(
+        self, writer: Any, main_tag: str, tag_scalar_dict: Any, global_step: Any = None, *_: Any, **more: Any
+    ) -> Hook:
+        yield None
+        values = {f"{main_tag}/{tag}": value for tag, value in tag_scalar_dict.items()}
+        self._log(writer.get_logdir(), values, global_step)
+
+    def on_hparams(self, writer: Any, hparam_dict: Any, metric_dict: Any, *rest: Any, **options: Any) -> Hook:
+        with muted():  # It writes through a second writer, in a folder named after the time.
+            yield None
+        _add_hparams(hparam_dict)
+        step = rest[2] if len(rest) > 2 else options.get("global_step")
+        self._log(os.path.join(writer.get_logdir(), "hparams"), metric_dict, step)
+
+    def on_text(
+        self, writer: Any, tag: str, text_string: str, global_step: Any = None, *_: Any, **options: Any
+    ) -> Hook:
+        yield None
+        if kept := captures():
+            self._texts[tag] += 1
+            if self._texts[tag] > MOST_FRAMES:
+                kept.note(f"Only the first {MOST_FRAMES:,} texts with the tag “{tag}” were captured.")
+                return
+            mask = kept.recorder.masker
+            title = re.sub(r"[^\w\s/.,-]|_", lambda match: f"&#{ord(match[0])};", mask.text(str(tag)))
+            kept.recorder.add(Text(markdown=f"**{title}**{_at(global_step)}\n\n{mask.source(text_string)}"))
+
+    def on_summary(self, writer: Any, summary: Any, global_step: Any = None, *_: Any, **options: Any) -> Hook:
+        """Every way to add an image or a figure ends here, encoded as TensorBoard will show it."""
+        yield None
+        for value in getattr(summary, "value", ()):
+            if value.HasField("image"):
+                name = self._name(writer.get_logdir(), value.tag)
+                _add_image(name, value.image.encoded_image_string, global_step)
+
+    def _log(self, folder: Any, values: Mapping[str, Any], step: Any) -> None:
+        if recorder := recording():
+            named = {self._name(folder, tag): value for tag, value in values.items()}
+            recorder.curves.add(named, None if step is None else int(step), _ORIGIN)
+
+    def _name(self, folder: Any, tag: str) -> str:
+        """A tag is its first writer's. Another writer's goes under that one's folder, as in `valid/loss`."""
+        name = self._names.get((folder, tag))
+        if name is None:
+            own = os.path.abspath(folder)
+            first = self._owners.setdefault(tag, own)
+            label = os.path.relpath(own, os.path.commonpath([first, own])).strip(".") or os.path.basename(own)
+            name = self._names[folder, tag] = tag if own == first else f"{label}/{tag}"
+        return name
+
+
+def _at(step: Any) -> str:
+    return "" if step is None else f", step {int(step)}"
+
+
+def _add_image(name: str, data: bytes, step: Any) -> None:
+    if kept := captures():
+        kept.offer(
+            ("tensorboard", name),
+            lambda: Series(name, name + _at(step), "figures"),
+            None if step is None else int(step),
+            lambda: files.read(io.BytesIO(data)),
+        )
+
+
+def _add_hparams(values: Mapping[str, Any] | None) -> None:
+    if values and (recorder := recording()):
+        add_params(recorder, values, "tensorboard")
+
+
+def _on_hparams_summary(hparam_dict: Any = None, *_: Any, **options: Any) -> Hook:
+    """Lightning builds the summary itself, and never calls `add_hparams`."""
+    yield None
+    _add_hparams(hparam_dict)
+
+
+def _on_figure(figures: Any, *_: Any, **options: Any) -> Hook:
+    """The figure will appear under its tag, so closing it must not capture it too."""
+    with muted():
+        yield None
+    for figure in figures if isinstance(figures, list) else [figures]:
+        images.claim(figure)
+
+
+def install(watcher: ImportWatcher) -> None:
+    listener, board, package = (
+        Listener("what was sent to TensorBoard", watcher),
+        _Board(),
+        "torch.utils.tensorboard",
+    )
+    listener.listen(f"{package}._utils", "figure_to_image", _on_figure)
+    listener.listen(f"{package}.summary", "hparams", _on_hparams_summary)
+    listener.listen(f"{package}.writer", "SummaryWriter.add_scalar", board.on_scalar)
+    listener.listen(f"{package}.writer", "SummaryWriter.add_scalars", board.on_scalars)
+    listener.listen(f"{package}.writer", "SummaryWriter.add_hparams", board.on_hparams)
+    listener.listen(f"{package}.writer", "SummaryWriter.add_text", board.on_text)
+    listener.listen(f"{package}.writer", "FileWriter.add_summary", board.on_summary)
