@@ -1,5 +1,6 @@
 """Collects logged points into metrics, across processes and attempts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from runner.journal.reader import Logs, Writer
@@ -83,14 +84,19 @@ class CurveCollector:
         return history[-1]
 
 
-def _join(name: str, origin: str, history: list[Series]) -> Metric:
-    """A later attempt replaces the points from its first step on."""
+def join_attempts(attempts: Iterable[Points]) -> tuple[Points, tuple[Points, ...]]:
+    """A later attempt replaces the points from its first step on. Gives the curve, and what was replaced."""
     points, earlier = Points(), []
-    for newer in filter(len, (series.ordered() for series in history)):
+    for newer in filter(len, attempts):
         replaced = [index for index, step in enumerate(points.steps) if step >= newer.steps[0]]
         if replaced:
             earlier.append(points.take(replaced))
             points = points.take(index for index, step in enumerate(points.steps) if step < newer.steps[0])
         points += newer
+    return points, tuple(earlier)
+
+
+def _join(name: str, origin: str, history: list[Series]) -> Metric:
+    points, earlier = join_attempts(series.ordered() for series in history)
     count = len(points) + sum(series.dropped for series in history)
-    return Metric(name=name, origin=origin, points=points, count=count, earlier=tuple(earlier))
+    return Metric(name=name, origin=origin, points=points, count=count, earlier=earlier)

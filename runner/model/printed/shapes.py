@@ -1,0 +1,216 @@
+"""Names the numbers of a template from the words around them.
+
+It sees no values: whether a field counts, and whether `3/20` is progress, is settled from all its lines.
+"""
+
+import itertools
+import re
+from dataclasses import dataclass, field, replace
+
+from runner.model.printed import masking, vocabulary
+from runner.model.printed.masking import HIDDEN, MARK
+from runner.model.printed.vocabulary import Role
+
+_MOST_FIELDS = 64
+_LONGEST_NAME = 6
+_NO_NAME = "id"  # For a number inside a sentence. The vocabulary ignores it.
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0}
+_SECONDS |= {"m": 60.0, "min": 60.0, "mins": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
+_BYTES = {
+    prefix + end: base**power
+    for end, base in (("B", 1e3), ("iB", 1024.0))
+    for power, prefix in enumerate("KMGT", 1)
+}
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
+_UNIT = re.compile(
+    r" ?(?:%|dB\b|(?P<rate>[A-Za-z]{0,12}/(?:s|sec|it|step|batch|epoch|iter))\b(?! *+[:=]? *+$))"
+    rf"|(?P<close>[A-Za-zµ]{{1,7}})\b(?!_)"
+    rf"| (?P<apart>{'|'.join([*_SECONDS, *_BYTES])})\b(?! *+[:=_/]| *+$| [a-z]+[:=])"
+)
+_OVER = re.compile(r" {0,2}/ {0,2}| of | out of ")
+_SEPARATOR = re.compile(
+    r"[,;|│┃\[\]{}()\t<>*\x02]|(?<!\w)-+(?!\w)|=+|:(?![\w.])|(?<=[a-z]{2}):|  +"
+    r"|(?<!\b(?i:avg|val|acc|std|err|est|tot))(?<!\b(?i:valid))[.!]+(?: |$)"
+)
+_PARENTHESES = re.compile(r"(?<=\w)\([\w@|,][\w@|, ]{0,19}(?:\(\w{1,20}\))?\)| \([\w%/]{1,12}\)$")
+_BEFORE_VALUE = " \t'\"[(#$~:="
+_NORM = re.compile(r"\|{1,2}(\w[\w ]{0,18})\|{1,2}(?= ?[:=])")
+_WORD_VALUE = re.compile(r"(?<=\w)=([A-Za-z][\w.-]{0,40}) ")
+
+
+@dataclass(frozen=True)
+class Field:
+    """`scope` has the words before it that tell it from another field of the same name."""
+
+    name: str
+    role: Role
+    scope: str = ""
+    is_pair: bool = False
+    is_assigned: bool = field(default=False, compare=False)
+    is_minor: bool = field(default=False, compare=False)
+    places: tuple[int, ...] = field(default=(), compare=False)
+    unit: float = field(default=1.0, compare=False)
+
+    @property
+    def axis(self) -> str:
+        name = self.name.lower()
+        return "epoch" if name in ("ep", "epo", "epochs") else name or "step"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Lines of equal shape are one table, whatever their padding, units and closing remarks."""
+
+    fields: tuple[Field, ...]
+    is_bar: bool = False
+    is_call: bool = False
+    is_padded: bool = False
+
+    @property
+    def has_score(self) -> bool:
+        return any(vocabulary.is_score(each.name) for each in self.fields)
+
+    def lent(self) -> tuple[Field | None, Field | None]:
+        """The epoch and the step that later lines, which have none of their own, may borrow."""
+        if self.is_call:
+            return None, None
+        epoch, step = (
+            next((each for each in self.fields if each.role is role), None)
+            for role in (Role.EPOCH, Role.STEP)
+        )
+        if epoch is None and self.has_score and [each.role for each in self.fields[:2]] == [Role.BARE] * 2:
+            epoch = replace(self.fields[0], name="epoch")
+        return epoch, step
+
+
+def parse(template: str) -> Shape:
+    """`template` has `MARK` in place of each number."""
+    text, places = masking.readable(template)
+    if not 0 < len(places) <= _MOST_FIELDS:
+        return Shape(())
+    is_bar = masking.is_bar(template)
+    fields = _Reader(text.split(MARK), places).fields()
+    if len(fields) == 1 and fields[0].role is Role.BARE and len(places) > 1 and not is_bar:
+        fields = []
+    is_padded = all(each.role is Role.BARE for each in fields) and "  " in template.strip()
+    return Shape(tuple(fields), is_bar, masking.is_call(template), is_padded)
+
+
+class _Reader:
+    """Reads left to right. `gaps` are the texts before, between and after the numbers."""
+
+    def __init__(self, gaps: list[str], places: list[int]) -> None:
+        self._gaps, self._places = gaps, places
+        self._fields: list[Field] = []
+        self._scope = ""
+        self._subject = ""
+
+    def fields(self) -> list[Field]:
+        index = 0
+        while index < len(self._places):
+            size = 2 if index + 1 < len(self._places) and _OVER.fullmatch(self._gaps[index + 1]) else 1
+            self._read(index, size)
+            index += size
+        if remark := " ".join(vocabulary.split_words(self._gaps[-1])[:1]):
+            return [replace(each, scope=f"{each.scope} {remark}".strip()) for each in self._fields]
+        return self._fields
+
+    def _read(self, index: int, size: int) -> None:
+        before = self._gaps[index]
+        is_share = self._gaps[index + size].lstrip().startswith("%")
+        unit, is_measure = self._take_unit(index + size)
+        *headings, label = _phrases(_NORM.sub(r"norm(\1)", before).rstrip(_BEFORE_VALUE))
+        if headings := [each for each in headings if each]:
+            self._scope = " ".join(" ".join(headings).split()[-8:])
+        label = self._name(label, index + size)
+        role = vocabulary.role(label)
+        if role is Role.IGNORED or (role is Role.BARE and (is_measure or is_share or self._is_aside(size))):
+            return
+        is_assigned = bool(re.search("[:=]", before[len(before.rstrip(_BEFORE_VALUE)) :]))
+        places = tuple(self._places[index : index + size])
+        self._fields.append(Field(label, role, self._scope, size == 2, is_assigned, is_measure, places, unit))
+        # In `train loss 1 acc 2, dev loss 3 acc 4` the first word goes on to describe what follows.
+        first, _, rest = label.partition(" ")
+        if rest and (len(first) == 1 or vocabulary.split_words(first) or "[" in before):
+            self._scope = first
+
+    def _name(self, label: str, following: int) -> str:
+        """A name may come before a counter, as in `Cost after step 3: 0.2`. Then it waits as the subject."""
+        parts = label.split()
+        subject, self._subject = self._subject, ""
+        if parts and vocabulary.counts(parts[-1]) and vocabulary.counts(label):
+            self._subject = _trimmed(parts[:-1])
+            self._scope = self._subject or self._scope
+            return parts[-1]
+        if not parts or vocabulary.is_link(parts[-1]):
+            if name := self._take_name_after(following, may_be_score=not (parts or subject)):
+                self._subject = _trimmed(parts)
+                return name
+            if parts and parts[-1] not in ("is", "was", "of", "to", "are"):
+                self._subject = " ".join(
+                    itertools.takewhile(lambda part: not vocabulary.is_link(part), parts)
+                )
+                return _NO_NAME
+        if not parts:
+            return subject
+        follows_counter = bool(self._fields) and vocabulary.counts(self._fields[-1].name)
+        if vocabulary.is_score(subject) and not (vocabulary.is_score(label) or follows_counter):
+            return subject
+        return _trimmed(parts) or _NO_NAME
+
+    def _take_name_after(self, following: int, *, may_be_score: bool) -> str:
+        """The name in `388 rounds` or `0.9 accuracy`, unless those words are the next number's."""
+        gap = self._gaps[following]
+        phrase, *others = _phrases(gap)
+        word = phrase.partition(" ")[0]
+        is_next_name = not others and following < len(self._places)
+        is_next_name |= gap.lstrip().removeprefix(phrase).lstrip().startswith(("=", ":"))
+        if vocabulary.counts(word) and not (is_next_name and word == phrase and not word.endswith("s")):
+            name = word
+        else:
+            name = phrase if may_be_score and not is_next_name and vocabulary.is_score(phrase) else ""
+        self._gaps[following] = gap.replace(name, "", 1)
+        return name
+
+    def _is_aside(self, size: int) -> bool:
+        """An unnamed number after a named value is its average or spread."""
+        return size == 1 and any(each.role is Role.VALUE for each in self._fields)
+
+    def _take_unit(self, following: int) -> tuple[float, bool]:
+        """Remove the unit from the gap. Gives its size, and whether it is of time, memory or speed."""
+        gap = self._gaps[following]
+        match = _UNIT.match(gap + "." if following == len(self._places) else gap)
+        if not match:
+            return 1.0, False
+        self._gaps[following] = gap[match.end() :]
+        unit = match["close"] or match["apart"] or ""
+        size = _SECONDS.get(unit) or _BYTES.get(unit)
+        return size or _MULTIPLES.get(unit, 1.0), bool(size or match["rate"])
+
+
+def _phrases(gap: str) -> list[str]:
+    """The gap's runs of words. A name keeps its parentheses, as in `D(G(z))`."""
+    gap = _WORD_VALUE.sub(r"=\1, ", re.sub(r"(?<!\w)'|'(?!\w)|\"", "", gap))
+    gap = re.sub(r"[^,;|\[\]\x02]{0,60}[:=] *\x02", HIDDEN, gap) if HIDDEN in gap else gap
+    kept = [match.span() for match in _PARENTHESES.finditer(gap)]
+    phrases, start = [], 0
+    for match in _SEPARATOR.finditer(gap):
+        if not any(low <= match.start() < high for low, high in kept):
+            phrases.append(gap[start : match.start()])
+            start = match.end()
+    return [each.strip() if any(map(str.isalpha, each)) else "" for each in (*phrases, gap[start:])]
+
+
+def _trimmed(parts: list[str]) -> str:
+    """The name in a piece of a sentence: `finished with a loss of` gives `loss`."""
+    parts = list(parts)
+    while parts and vocabulary.is_link(parts[-1]):
+        parts.pop()
+    for index in reversed(range(len(parts))):
+        if vocabulary.is_link(parts[index]) and (
+            index == 0 or not vocabulary.is_score(" ".join(parts[:index]))
+        ):
+            parts = parts[index + 1 :]
+            break
+    return " ".join(parts[-_LONGEST_NAME:])[:80].rstrip(".")

@@ -1,0 +1,182 @@
+"""Pieces, attempts, logged metrics, limits, and a real run."""
+
+import math
+import random
+import tracemalloc
+from array import array
+
+import pytest
+
+from runner.model.metrics import Metric
+from runner.model.points import Points
+from runner.model.printed.collector import PrintedCollector
+from tests.model.printed.reading import COUNT, FALL, RISE, curves, lines, read
+from tests.model.printed.test_shapes import NOT_READ, READ
+
+
+def logged(name, values):
+    steps = array("d", range(len(values)))
+    return {
+        name: Metric(
+            name=name, origin="log", points=Points(steps, array("d", values), steps), count=len(values)
+        )
+    }
+
+
+@pytest.mark.parametrize("template", [row[0] for row in READ])
+def test_where_the_output_is_cut_makes_no_difference(template):
+    text = "".join(lines(template))
+    collector, generator, start = PrintedCollector(bounded=False), random.Random(0), 0
+    while start < len(text):
+        end = start + generator.randint(1, 40)
+        collector.feed(text[start:end], 1, 0, 1)
+        collector.metrics({})
+        start = end
+    assert curves(collector.metrics({})) == curves(read(text))
+    assert curves(read(text.replace("\n", "\r\n"))) == curves(read(text))
+
+
+def test_streams_keep_their_own_half_lines():
+    collector = PrintedCollector(bounded=False)
+    for line in lines("step {n} loss {fall}"):
+        collector.feed(line[:-3], 1, 0, 1)
+        collector.feed("77 files\n", 2, 0, 1)
+        collector.feed(line[-3:], 1, 0, 1)
+    assert curves(collector.metrics({})) == {"loss": (COUNT, FALL)}
+
+
+def test_the_last_overwrite_needs_no_line_end():
+    text = "".join(lines("\rstep {n} loss {fall}")).replace("\n", "")
+    assert curves(read(text)) == {"loss": (COUNT, FALL)}
+
+
+@pytest.mark.parametrize(
+    ("template", "attempts", "steps", "replaced"),
+    [
+        ("step {} loss {}\n", [range(6), range(4, 8)], list(range(8)), [4, 5]),
+        ("step {} loss {}\n", [range(6), range(6, 7)], list(range(7)), []),
+        ("Epoch 1 [{}/8] loss {}\n", [range(6), range(4, 8)], [1 + n / 8 for n in range(8)], [1.5, 1.625]),
+    ],
+)
+def test_a_resumed_attempt_replaces_points(template, attempts, steps, replaced):
+    collector = PrintedCollector(bounded=False)
+    for number, counts in enumerate(attempts, 1):
+        collector.feed("".join(template.format(count, number + 0.5) for count in counts), 1, number, number)
+    (metric,) = collector.metrics({}).values()
+    assert list(metric.steps) == steps
+    assert metric.values[-len(attempts[1]) :] == (2.5,) * len(attempts[1])
+    assert [step for points in metric.earlier for step in points.steps] == replaced
+
+
+@pytest.mark.parametrize("name", ["loss", "Loss", "train/loss"])
+def test_a_logged_metric_outranks_its_printed_namesake(name):
+    assert list(read(lines("step {n} loss {fall} acc {rise}"), logged=logged(name, [9, 8]))) == ["acc"]
+
+
+def test_the_same_numbers_under_another_name_are_not_drawn_twice():
+    exact = [1 / n for n in range(3, 9)]
+    text = [
+        f"step {n} cost {value:.3f} hit rate {100 * value:.1f}% other {value + 0.01:.3f}\n"
+        for n, value in enumerate(exact)
+    ]
+    assert list(read(text, logged=logged("objective", exact))) == ["other"]
+
+
+def test_a_dense_logged_curve_hides_nothing_by_chance():
+    dense = logged("noise", [n / 10_000 for n in range(10_000)])
+    assert list(read(lines("step {n} acc {rise}"), logged=dense)) == ["acc"]
+
+
+def test_a_printed_name_never_takes_a_logged_one():
+    metrics = read(lines("Test epoch {n} loss {rise}"), logged=logged("loss", [9, 8]))
+    assert curves(metrics) == {"Test loss": (COUNT, RISE)}
+
+
+def test_nothing_is_worked_out_again_for_a_curve_with_no_new_lines():
+    collector = PrintedCollector(bounded=True)
+    collector.feed("".join(lines("step {n} loss {fall}\nepoch {n} acc {rise}")), 1, 0, 1)
+    before = collector.metrics({})
+    collector.feed("step 7 loss 0.1\n", 1, 1, 1)
+    after = collector.metrics({})
+    assert after["acc"] is before["acc"]
+    assert (before["loss"].values, after["loss"].values) == (tuple(FALL), (*FALL, 0.1))
+
+
+def test_a_live_curve_is_thinned_and_keeps_its_spike_and_first_nan():
+    values = [1 / (n + 1) for n in range(60_000)]
+    values[12_345], values[40_001] = 99.0, math.nan
+    text = [f"Epoch {n // 100} [{n % 100}/100] loss {value}\n" for n, value in enumerate(values)]
+    metric = read(["".join(text[n : n + 500]) for n in range(0, len(text), 500)], bounded=True)["loss"]
+    assert len(metric.points) < 8000
+    assert (metric.count, metric.max, metric.last, metric.axis) == (60_000, 99, values[-1], "epoch")
+    assert metric.first_non_finite[0] == pytest.approx(400.01)
+
+
+def test_a_flood_of_templates_takes_bounded_memory_and_spares_the_curve():
+    generator, collector = random.Random(0), PrintedCollector(bounded=False)
+
+    def flood(first, last):
+        for step in range(first, last):
+            names = ("".join(generator.choices("bcdfghjk", k=12)) for _ in range(200))
+            collector.feed("".join(f"{name} = 1.5\n" for name in names) + f"step {step} loss 0.5\n", 1, 0, 1)
+
+    flood(0, 100)
+    tracemalloc.start()
+    try:
+        flood(100, 150)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 8_000_000
+    assert {name: each.count for name, each in collector.metrics({}).items()} == {"loss": 150}
+
+
+@pytest.mark.parametrize(
+    "unit", ["1", "1 ", "[1, ", "a/", "(", "1:", "\x1b[", "a=1 ", "%|", "tensor(1, a=", "\x01"]
+)
+def test_hostile_lines_are_passed_over(unit):
+    hostile = [unit * (10**6 // len(unit)), " loss 1.5\n", unit * (3900 // len(unit)) + " 2\n"]
+    assert curves(read([*hostile, *lines("step {n} loss {fall}")]))["loss"] == (COUNT, FALL)
+
+
+def test_mangled_lines_never_raise_and_give_sound_metrics():
+    generator = random.Random(0)
+    templates = [row[0] for row in READ] + NOT_READ
+    odd = ["nan", "inf", "-1", "0", "1e999", "9" * 30, "/", "\x01", "\x02", "(", ",", " ", "", "0.5", "٣"]
+    seen = 0
+    for _ in range(600):
+        text = "".join(lines(generator.choice(templates)) * 2)
+        for _ in range(generator.randint(1, 3)):
+            text = text.replace(generator.choice(text), generator.choice(odd), generator.choice([-1, 1, 3]))
+        for name, metric in read(text.splitlines(keepends=True)).items():
+            seen += 1
+            assert name.strip()
+            assert metric.count == len(metric.steps) == len(metric.values) > 0
+            assert all(map(math.isfinite, metric.steps))
+    assert seen > 300
+
+
+def test_a_real_script(project):
+    project.run(
+        """
+        import logging, sys
+        from tqdm import tqdm
+
+        logging.basicConfig(level="INFO", format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+        for epoch in range(1, 5):
+            bar = tqdm(range(4), desc=f"Epoch {epoch}", mininterval=0)
+            for batch in bar:
+                bar.set_postfix(nll=1 / (4 * epoch + batch))
+            logging.info("epoch %d val_acc=%.2f", epoch, epoch / 5)
+        print("Test accuracy: 0.75")
+        """
+    )
+    metrics = project.load().metrics
+    assert {name: each.count for name, each in metrics.items()} == {
+        "nll": 16,
+        "val_acc": 4,
+        "Test accuracy": 1,
+    }
+    assert metrics["nll"].steps == tuple(1 + n / 4 for n in range(16))
+    assert metrics["val_acc"].values == (0.2, 0.4, 0.6, 0.8)
+    assert project.show()["metrics"]["val_acc"]["origin"] == "printed"
