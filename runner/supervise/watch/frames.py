@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runner.journal.events.watch import DumpFrame
 from runner.journal.paths import PACKAGE, Project, is_library
+from runner.script.launch import Launch
 from runner.supervise.script import Script
 from runner.supervise.watch.spy import Place
 
@@ -20,6 +21,7 @@ class Frames:
 
     def __init__(self, script: Script) -> None:
         self._journal = script.journal
+        self._link = script.link
         self._project = Project(script.link.project)
         self._files: dict[str, list[str]] = {}
 
@@ -43,8 +45,10 @@ class Frames:
 
     def _read(self, file: str) -> list[str]:
         """The run's copy where it has one, since people edit a script while it runs."""
-        if file.endswith(".ipynb"):  # Its line numbers are those of its cells' code, which the outline has.
-            return []
+        if ".ipynb" in file:  # Each cell is compiled under a name of its own.
+            cells = Launch.loads(self._link.launch_file.read_bytes()).cells
+            if sources := [source for name, source, _ in cells if name == file]:
+                return sources[0].split("\n")
         name = self._project.shorten(file).removeprefix("~/").lstrip("/")
         folders = () if is_library(file) else (f"source/attempt-{self._journal.attempt}", "source")
         copies = [self._journal.folder.inside(f"{folder}/{name}") for folder in folders]

@@ -1,0 +1,91 @@
+"""Time by line and by function, and where a killed script last was."""
+
+import json
+import subprocess
+
+import pytest
+
+from runner.journal.paths import PACKAGE
+from runner.model.profile import profile
+from runner.supervise.watch.sampler import essence
+from runner.supervise.watch.spy import Place
+from tests.support import wait_for
+
+LOOP = """
+    import os, time
+
+    def wait(seconds):
+        time.sleep(seconds)
+
+    # %% Loop
+    while not os.path.exists("enough"):
+        wait(0.07)
+        time.sleep(0.02)
+        time.sleep(0.01)
+"""
+
+
+def loop_profile(project):
+    run = project.load()
+    return next((profile(each, run.watched.stacks) for each in run.blocks if each.title == "Loop"), None)
+
+
+def test_lines_that_cost_70_20_and_10_percent_are_shown_so(project):
+    project.write("script.py", LOOP)
+    process = project.start("run", "--id", "loop", "script.py")
+    wait_for((project.reports / "loop" / "console.log").exists)
+    # Samples fall at random, so 500 would miss by 5 points in one run of 50, and 1,000 miss in one of 1,500.
+    while (found := loop_profile(project)) is None or found.samples < 1000:
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1)
+    project.write("enough", "")
+    assert process.wait() == 0
+    found = loop_profile(project)
+    assert [found.lines[line] for line in (8, 9, 10)] == pytest.approx([0.7, 0.2, 0.1], abs=0.05)
+    assert (found.functions[0].name, found.functions[0].share) == ("wait", found.lines[8])
+
+
+def test_a_killed_script_shows_where_it_last_was_and_its_memory(project):
+    source = """
+        import os, threading, time
+
+        def hoard():
+            data = b"x" * 200_000_000
+            threading.Timer(1.5, os.kill, [os.getpid(), 9]).start(); time.sleep(1000)
+
+        time.sleep(0.5)
+        hoard()
+    """
+    run = project.run(source).run
+    assert (run.status, run.reason) == ("crashed", None)
+    assert [(each.function, each.line) for each in run.watched.last_seen.stack] == [
+        ("<module>", 8),
+        ("hoard", 5),
+    ]
+    assert run.watched.last_seen.stack[0].source == "hoard()"
+    assert run.watched.readings[0].bytes < 100e6 < 200e6 < run.watched.readings[-1].bytes
+
+
+def test_a_notebook_is_sampled_by_cell(project):
+    cell = {"cell_type": "code", "source": "import time\ntime.sleep(3)", "metadata": {}, "outputs": []}
+    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}
+    run = project.run(json.dumps(notebook), name="nap.ipynb").run
+    assert [each.source for each in run.watched.last_seen.stack] == ["time.sleep(3)"]
+    assert profile(run.blocks[0], run.watched.stacks).lines[2] > 0.9
+
+
+def test_a_stack_keeps_own_frames_once_and_the_running_library_function():
+    launcher = [
+        Place(f"{PACKAGE}record/boot.py", 1, "<module>"),
+        Place(f"{PACKAGE}record/launcher.py", 2, "launch"),
+    ]
+    top, step = Place("/p/train.py", 9, "<module>"), Place("/p/net.py", 3, "step")
+    call, conv = (
+        Place("/site-packages/torch/module.py", 5, "call"),
+        Place("/site-packages/torch/conv.py", 6, "conv"),
+    )
+    package = Place("/site-packages/torch/__init__.py", 7, "<module>")
+    assert essence([*launcher, top, *[call, step] * 500, call, conv]) == (top, step, conv)
+    assert essence([*launcher, top, package, call, conv]) == (top, package)
+    assert essence([*launcher, package, call]) == (package, call)
+    assert essence(launcher) == ()

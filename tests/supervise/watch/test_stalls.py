@@ -1,0 +1,70 @@
+"""What counts as a stall, and how its dumps back off."""
+
+import os
+import subprocess
+
+import pytest
+
+from runner.supervise.watch.watchdog import Silence
+from tests.support import wait_for
+
+WEEK = 7 * 24 * 3600
+
+
+def dump_times(speaks_every):
+    silence, times = Silence(300, 0), []
+    for now in range(0, WEEK, 10):
+        if now % speaks_every == 0:
+            silence.broken(now)
+        if silence.is_due(now):
+            silence.dumped(now)
+            times.append(now)
+    return times
+
+
+def test_the_wait_doubles_within_one_silence():
+    assert dump_times(WEEK) == [300 * 2**number for number in range(11)]
+
+
+def test_a_script_that_is_merely_quiet_stops_getting_dumps():
+    assert dump_times(290) == []
+    assert dump_times(1000) == [300, 600, 1600]
+
+
+def test_a_stall_is_dumped_again_and_never_ends_the_run(project):
+    source = """
+        import os, time
+        while not os.path.exists("go"):
+            time.sleep(0.1)
+    """
+    project.write("script.py", source)
+    process = project.start("run", "--stall", "0.5", "script.py")
+    assert process.stderr.readline().startswith("runner: silent for ")
+    wait_for(lambda: len(project.load().dumps) >= 2)
+    project.write("go", "")
+    assert process.wait() == 0
+    run = project.load()
+    assert (run.status, {dump.reason for dump in run.dumps}) == ("finished", {"stall"})
+
+
+@pytest.mark.parametrize("sign", ["print(step)", "runner.log(step=step, loss=1)"])
+def test_output_or_recording_is_no_silence(project, sign):
+    source = f"import runner, time\nfor step in range(60):\n    {sign}\n    time.sleep(0.05)"
+    assert project.run(source, flags=["--stall", "2"]).run.dumps == ()
+
+
+@pytest.mark.parametrize(
+    ("wait", "answer", "on_terminal"),
+    [("input('? ')", "", False), ("import readline; input('? ')", "", True), ("breakpoint()", "c", False)],
+)
+def test_waiting_for_a_person_is_no_stall(project, wait, answer, on_terminal):
+    project.write("script.py", f"import time\n{wait}\ntime.sleep(1000)")
+    keyboard, screen = os.openpty() if on_terminal else os.pipe()[::-1]
+    streams = {"stdin": screen, "stdout": screen if on_terminal else subprocess.DEVNULL}
+    process = project.start("run", "--id", "asks", "--stall", "1", "script.py", **streams)
+    wait_for((project.reports / "asks" / "console.log").exists)
+    wait_for(lambda: project.load().seconds > 4)
+    os.write(keyboard, f"{answer}\n".encode())
+    assert "The main thread waits at script.py:3" in process.stderr.readline()
+    os.close(keyboard)
+    os.close(screen)
