@@ -11,7 +11,7 @@ from runner.train.descent.path import SearchPath, Trial
 class Backtracking:
     """Takes the first step t with f(t) ≤ f(0) + decrease · t · f'(0).
 
-    The second try is at the minimum of a quadratic fit, and later ones of a cubic, each 0.1 to 0.5 of the last.
+    The second try is at a quadratic fit's minimum, and later ones at a cubic's, each 0.1 to 0.5 of the last.
     """
 
     decrease: float = 1e-4

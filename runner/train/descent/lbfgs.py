@@ -1,5 +1,7 @@
 """Limited-memory BFGS, arranged so that an iteration reads its history twice, in two matrix products."""
 
+import math
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -16,7 +18,7 @@ class LBFGS:
     It keeps 2 × `history` vectors of the parameters' size.
     """
 
-    def __init__(self, history: int = 20) -> None:
+    def __init__(self, history: int = 30) -> None:
         if not isinstance(history, int) or history < 1:
             raise RunnerError(f"LBFGS's history must be a whole number from 1, not {history!r}")
         self.history = history
@@ -68,7 +70,7 @@ class _Pairs:
             self.order.append(slot)
             torch.div(s, s_norm, out=self._vectors[slot, 0])
             torch.div(y, y_norm, out=self._vectors[slot, 1])
-            self._ratio[slot] = s_norm / y_norm
+            self._ratio[slot] = s_norm / y_norm / _sharpening(last, point, s, curvature)
         products = self._rows() @ point.gradient
         self._with_gradient[: len(self.order)] = products.cpu().numpy().reshape(-1, 2)
         if slot is not None:
@@ -92,6 +94,18 @@ class _Pairs:
 
     def _rows(self) -> Tensor:
         return self._vectors[: len(self.order)].flatten(0, 1)
+
+
+def _sharpening(last: Point, point: Point, s: Tensor, curvature: float) -> float:
+    """The factor on y that turns the step's mean curvature into the curvature at its end.
+
+    It comes from the cubic through both values and slopes (Zhang, Deng and Chen, 1999): 1 for a quadratic.
+    """
+    if curvature < 1000 * last.rounding:
+        return 1.0
+    slopes = dot(last.full_gradient, s) + dot(point.full_gradient, s)
+    factor = 1 + 3 * (2 * (last.value - point.value) + slopes) / curvature
+    return min(max(factor, 0.1), 10.0) if math.isfinite(factor) else 1.0
 
 
 def _substitute(lower: NDArray[np.float64], right: NDArray[np.float64]) -> NDArray[np.float64]:

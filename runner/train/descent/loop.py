@@ -17,8 +17,6 @@ from runner.train.descent.vectors import norm
 
 # In a row. It ends a descent whose monitor always asks for another try.
 MOST_FAILURES = 10
-# A gradient that has fallen to this share of the first one is rounding error, even in float64.
-_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +39,6 @@ class _Ended(BaseException):
 
 class Descent:
     _point: Point
-    _first_gradient_norm: float
 
     def __init__(self, problem: Problem, settings: Settings, report: Report) -> None:
         self._problem = problem
@@ -78,7 +75,6 @@ class Descent:
     def _begin(self) -> None:
         self._reset()
         self._point = self._problem.begin()
-        self._first_gradient_norm = self._point.gradient_norm
 
     def _reset(self) -> None:
         self._last = None
@@ -116,13 +112,14 @@ class Descent:
     def _guess(self, path: SearchPath, direction: Tensor) -> float:
         if getattr(self._settings.direction, "scaled", True):
             return 1.0
+        visible = 50 * self._point.rounding
         if self._last is not None:
             # Hope for somewhat more than the last step gained, so that steps can grow again.
             start, end = self._last
-            return max(4 * (end.value - start.value) / path.start.slope, 100 * path.shortest)
+            return max(4 * (start.value - end.value), visible) / -path.start.slope
         # A step of length 1, unless that would be lost in the rounding of the parameters or of the value.
         length = max(1.0, 4 * self._problem.parameters.epsilon * norm(self._point.x))
-        return max(length / (norm(direction) or 1.0), 100 * path.shortest)
+        return max(length / (norm(direction) or 1.0), visible / -path.start.slope)
 
     def _search(self, path: SearchPath) -> Trial | None:
         try:
@@ -140,10 +137,23 @@ class Descent:
         if self._move(trial) == "retry":
             return self._begin()
         self._check_target()
-        size = abs(trial.value) + abs(start.value) + 1e-10
-        if 2 * (start.value - trial.value) <= self._settings.tolerance * size:
+        if self._is_negligible(start.value - trial.value, trial.value):
             raise _Ended("converged")
         return None
+
+    def _is_negligible(self, gain: float, value: float) -> bool:
+        return 2 * gain <= self._settings.tolerance * (abs(value) + abs(value + gain) + 1e-10)
+
+    def _gradient_has_vanished(self) -> bool:
+        """Whether the last step landed on the minimum, where the gradient is zero but for rounding.
+
+        Near a minimum, what is left to gain goes with the square of the gradient.
+        """
+        if self._last is None or self._problem.epsilon > self._settings.tolerance:
+            return False
+        start, end = self._last
+        share = end.point.gradient_norm / start.point.gradient_norm
+        return share < 0.01 and self._is_negligible((start.value - end.value) * share**2, end.value)
 
     def _move(self, trial: Trial) -> str | None:
         self._point = point = trial.point
@@ -162,7 +172,7 @@ class Descent:
 
     def _fail(self, cause: Cause, *, final: bool = False) -> None:
         self._problem.hold(self._point)
-        if cause == "no-decrease" and self._point.gradient_norm <= _ROUNDING * self._first_gradient_norm:
+        if cause == "no-decrease" and self._gradient_has_vanished():
             raise _Ended("converged")
         self._failures += 1
         failure = FailedStep(
@@ -181,12 +191,15 @@ class Descent:
             self._reset()
 
     def _ask(self, event: Step | FailedStep) -> str | None:
-        answer = self._settings.monitor(event) if self._settings.monitor is not None else None
+        if self._settings.monitor is None:
+            return None
+        precision = self._problem.parameters.epsilon
+        answer = self._settings.monitor(event)
         if answer not in (None, "stop", "retry"):
             raise RunnerError(f'a monitor must return "stop", "retry" or None, not {answer!r:.60}')
         if answer == "stop":
             raise _Ended("stopped")
-        return answer
+        return answer if self._problem.parameters.epsilon == precision else "retry"
 
     def _check_target(self) -> None:
         best, target = self._problem.best, self._settings.target

@@ -32,7 +32,7 @@ class FailedStep:
 class Monitor(Protocol):
     """Called with the parameters at the current point. "stop" ends the descent.
 
-    "retry" starts afresh from the parameters as the monitor leaves them, so it may change them or their dtype.
+    "retry" starts afresh from the parameters as the monitor leaves them. A change of dtype implies it.
     """
 
     def __call__(self, event: Step | FailedStep, /) -> Literal["stop", "retry"] | None: ...

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -31,7 +32,7 @@ class SearchPath:
     """Call it with a step size to evaluate the objective there.
 
     `start` is the trial at step 0, whose slope is negative. `guess` is a good step to try first. A step past
-    `longest` is cut to it, and one under `shortest` would change the value by less than its rounding.
+    `longest` is cut to it, and one under `shortest` is lost in the rounding of the value or the parameters.
     """
 
     def __init__(self, problem: Problem, point: Point, direction: Tensor, check: Callable[[], None]) -> None:
@@ -44,7 +45,12 @@ class SearchPath:
         self.start = self.lowest = self.latest = Trial(0.0, point.value, slope, 0.0, False, point)
         self.guess = 1.0
         self.longest = region.longest_step(self._direction)
-        self.shortest = problem.epsilon * abs(point.value / slope) / 2 if slope else math.inf
+
+    @cached_property
+    def shortest(self) -> float:
+        start = self.start
+        until_change = (start.point.x / self._direction).abs().nan_to_num(math.inf).min().item()
+        return max(start.point.rounding / -start.slope, self._problem.parameters.epsilon * until_change) / 4
 
     def __call__(self, step: float) -> Trial:
         self._check()

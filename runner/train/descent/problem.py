@@ -16,7 +16,8 @@ from runner.train.descent.vectors import Parameters, norm
 class Point:
     """All parameters as one flat vector `x`, with the value and gradient there. Don't change its tensors.
 
-    `gradient` lacks what the region's boundary holds back of `full_gradient`. Under `maximize` all are negated.
+    `gradient` lacks what the region's boundary holds back of `full_gradient`. Under `maximize` they and the
+    value are negated. `rounding` is the spacing of the objective's values here.
     """
 
     x: Tensor = field(repr=False)
@@ -24,6 +25,7 @@ class Point:
     gradient: Tensor = field(repr=False)
     gradient_norm: float
     full_gradient: Tensor = field(repr=False)
+    rounding: float = field(repr=False)
 
     @property
     def is_finite(self) -> bool:
@@ -47,23 +49,27 @@ class Problem:
         self.best: Point | None = None
 
     def begin(self) -> Point:
-        """Evaluate the parameters as they are now. Earlier values may be of another precision or objective."""
+        """Evaluate the parameters as they are now."""
         x = self.parameters.read()
         self.region = self._given_region.fitted(x, self.parameters.shape)
-        self.best = None
+        earlier, self.best = self.best, None
+        if earlier is not None and not torch.equal(earlier.x.to(x), x):
+            # Its value may be of another precision or objective, so it has to earn its place again.
+            self.evaluate(earlier.x.to(x))
         return self.evaluate(self.region.project(x))
 
     def evaluate(self, x: Tensor) -> Point:
         self._held = None
         self._held = x = self.parameters.write(x)
         self.evaluations += 1
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             result = _scalar(self._objective())
             full = self.parameters.gradient(result if self.sign > 0 else -result)
         self.epsilon = torch.finfo(result.dtype).eps
         gradient = self.region.downhill(x, full)
-        point = Point(x, self.sign * result.item(), gradient, norm(gradient), full)
-        if self.best is None or (math.isfinite(point.value) and point.value < self.best.value):
+        value = self.sign * result.item()
+        point = Point(x, value, gradient, norm(gradient), full, self.epsilon * abs(value))
+        if self.best is None or _rank(point) < _rank(self.best):
             self.best = point
         return point
 
@@ -77,6 +83,10 @@ class Problem:
     def restore_best(self) -> None:
         if self.best is not None:
             self.parameters.write(self.best.x)
+
+
+def _rank(point: Point) -> float:
+    return point.value if math.isfinite(point.value) else math.inf
 
 
 def _scalar(result: object) -> Tensor:

@@ -127,8 +127,9 @@ class Projection(Region):
         if not step:
             return vector
         nudged = x.add(vector, alpha=step)
-        # Differences of what the projection takes away, so that there is no error where it takes nothing.
-        return vector + ((self.project(nudged) - nudged) - (self.project(x) - x)) / step
+        projected = self.project(nudged)
+        # Exact where the projection does nothing, as a difference is where it holds an element still.
+        return torch.where(projected == nudged, vector, (projected - self.project(x)) / step)
 
     def downhill(self, x: Tensor, gradient: Tensor) -> Tensor:
         return -self.tangent(x, -gradient)

@@ -11,7 +11,7 @@ from runner.train.descent.path import SearchPath, Trial
 class Wolfe:
     """Finds a step t with f(t) ≤ f(0) + decrease · t · f'(0) and |f'(t)| ≤ curvature · |f'(0)|.
 
-    These are the strong Wolfe conditions. Where they can't be met, it takes the lowest step that meets the first.
+    These are the strong Wolfe conditions. Failing both, it takes the lowest step that meets the first.
     """
 
     decrease: float = 1e-4
@@ -29,6 +29,9 @@ class Wolfe:
         step, width = path.guess, math.inf
         for _ in range(self.max_evaluations):
             trial = path(step)
+            if high is None and low is path.start and self._is_too_short(path, trial):
+                step = 10 * trial.step
+                continue
             if not path.decreases(trial, self.decrease) or trial.value >= low.value:
                 high = trial
             elif self._is_flat(path.start, trial):
@@ -48,6 +51,15 @@ class Wolfe:
             share = _between(low, high) if width < 0.66 * earlier_width else 0.5
             step = low.step + share * (high.step - low.step)
         return None if low is path.start else low
+
+    def _is_too_short(self, path: SearchPath, trial: Trial) -> bool:
+        """Whether only rounding hides a decrease, on a path that still falls steeply."""
+        start = path.start
+        return (
+            0 <= trial.value - start.value <= 4 * start.point.rounding
+            and trial.slope < self.curvature * start.slope
+            and trial.step < min(path.longest, 16 * path.shortest)
+        )
 
     def _is_flat(self, start: Trial, trial: Trial) -> bool:
         # A bent path's minimum may be at a corner, where the slope jumps over zero. So any rise will do.
