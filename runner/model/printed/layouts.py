@@ -64,7 +64,8 @@ class Columns:
 
     def _read_header(self, line: str, width: int) -> None:
         for cut in _HEADER_CUTS:
-            names = [name.strip(" #:") for name in cut.split(line) if name.strip(" #:")]
+            cells = [cell.strip(" :") for cell in cut.split(line.removeprefix("# "))]
+            names = ["step" if cell == "#" else cell for cell in cells if cell]
             if len(names) == width and (
                 any(map(vocabulary.counts, names)) or sum(map(vocabulary.is_score, names)) > 1
             ):

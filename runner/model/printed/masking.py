@@ -24,6 +24,7 @@ _RESPELLINGS = [
         re.compile(r"(?i)\b(epoch|iter|iteration|step|episode|round|batch|fold|ep)[-_]?(?=\d+\b(?!\.\w))"),
         r"\1 ",
     ),
+    (re.compile(r"^(\[?)E(?=\d+\b)"), r"\1Epoch "),
     (re.compile(r"(?i)\b(top) (?=(?:1|3|5|10)\b(?![.,/]))"), r"\1-"),
     (re.compile(r"\u2212(?=\d)"), "-"),
     (re.compile(r"[━─█▏▎▍▌▋▊▉╸╺░▒▓■]{3,}|\[[=>.#\- ]{8,300}+\]"), "━━━"),

@@ -145,6 +145,7 @@ def _is_result(trace: Trace) -> bool:
     if (
         not vocabulary.is_score(trace.name)
         or vocabulary.is_setting(trace.scope)
+        or vocabulary.introduces_settings(trace.scope)
         or len(words(trace.name)) > 5
     ):
         return False

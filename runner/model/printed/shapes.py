@@ -30,7 +30,7 @@ _UNIT = re.compile(
 )
 _OVER = re.compile(r" {0,2}/ {0,2}| of | out of ")
 _SEPARATOR = re.compile(
-    r"[,;|│┃\[\]{}()\t<>*\x02]|(?<!\w)-+(?!\w)|=+|:(?![\w.])|(?<=[a-z]{2}):|  +"
+    r"[,;|│┃\[\]{}()\t<>*→•·\x02]|(?<!\w)-+(?!\w)|=+|:(?![\w.])|(?<=[a-z]{2}):|  +"
     r"|(?<!\b(?i:avg|val|acc|std|err|est|tot))(?<!\b(?i:valid))[.!]+(?: |$)"
 )
 _PARENTHESES = re.compile(r"(?<=\w)\([\w@|,][\w@|, ]{0,19}(?:\(\w{1,20}\))?\)| \([\w%/]{1,12}\)$")
@@ -137,7 +137,7 @@ class _Reader:
 
     def _name(self, label: str, following: int) -> str:
         """A name may come before a counter, as in `Cost after step 3: 0.2`. Then it waits as the subject."""
-        parts = label.split()
+        parts = [part for part in label.split() if any(map(str.isalnum, part))]
         subject, self._subject = self._subject, ""
         if parts and vocabulary.counts(parts[-1]) and vocabulary.counts(label):
             self._subject = _trimmed(parts[:-1])

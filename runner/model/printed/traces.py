@@ -162,14 +162,17 @@ def _is_value(field: Field, column: Column, table: Table, axis: Axis) -> bool:
         return True  # It may yet join a longer table's curve. `naming` decides on those that don't.
     if is_score and (field.is_assigned or axis.is_named):
         return True
+    if vocabulary.introduces_settings(field.scope):
+        return False
     if not axes.varies(column):
-        # `P` and `R` are scores by the company that they keep.
-        if field.name.isupper() and len(field.name) == 1 and table.shape.has_score and 0 <= column[0] <= 1:
+        # Precision, recall and F-score, which only their company tells from other letters.
+        if field.name in ("P", "R", "F") and table.shape.has_score:
             return True
         return not math.isfinite(column[0]) and axis.is_named and field.is_assigned
     if axes.is_whole(column):
         # Sizes, ids and running totals are whole numbers too.
-        return axis.is_named and field.role is not Role.BARE and bool(axes.falls(column, table))
+        is_reported = field.is_assigned or (field.role is not Role.BARE and table.shape.has_score)
+        return axis.is_named and is_reported and bool(axes.falls(column, table))
     is_beside_score = bool(axis.used) and table.shape.has_score
     return is_score or axis.is_named or is_beside_score or field.is_assigned or field.role is Role.BARE
 
@@ -180,12 +183,12 @@ def _parts(table: Table, axis: Axis) -> list[tuple[str, list[int] | None, Column
     if table.count < FEWEST_LINES:
         return [("", None, steps, axis.name)]
     if restarts := axes.falls(steps, table):
-        if len(restarts) >= MOST_PARTS or table.count < FEWEST_LINES * len(restarts) + 1:
-            return [("", None, ordinals, "line")]
-        edges = itertools.pairwise([0, *restarts, len(table)])
-        return [
-            (f"run {number}", list(range(*edge)), steps, axis.name) for number, edge in enumerate(edges, 1)
-        ]
+        if len(restarts) >= MOST_PARTS:
+            return [("", None, ordinals, "line")] if table.count >= FEWEST_LINES * len(restarts) else []
+        runs = [range(*edge) for edge in itertools.pairwise([0, *restarts, len(table)])]
+        runs = [run for run in runs if len(run) >= FEWEST_LINES]
+        names = [f"run {number + 1}" if len(runs) > 1 else "" for number in range(len(runs))]
+        return [(name, list(run), steps, axis.name) for name, run in zip(names, runs, strict=True)]
     if table.shape.is_bar or axis.is_within_epoch or not any(map(operator.eq, steps, steps[1:])):
         return [("", None, steps, axis.name)]
     head = steps[:HEAD_ROWS]

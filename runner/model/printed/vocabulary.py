@@ -35,9 +35,10 @@ _SCORE = _any_of(
 )
 _SETTING = _any_of(
     r"weights?|scale|coef|coeff|lambda|alpha|beta|gamma|target|threshold|thresh|tol|tolerance|margin|decay|fn"
-    r"|factor|smoothing|every|interval|freq|size|dim|n|num|k|clip|type|code|status|setting|settings|config|args"
+    r"|factor|smoothing|every|interval|freq|size|dim|n|num|k|clip|type|code|status"
     r"|count|patience|limit|goal|bits|mixed"
 )
+_SETTINGS = _any_of(r"settings?|(hyper)?param(eter)?s|config|args|arguments|options")
 _RATE = _any_of(r"wps|ups|ips|tps|wpb|bsz|took|dur|t?flops")
 _SPLIT = _any_of(r"train(ing)?|val|valid|validation|dev|eval|evaluation|test(ing)?|holdout")
 _LINK = _any_of(r"at|after|on|in|for|of|over|the|with|and|is|was|are|to|from|by|a|an")
@@ -88,6 +89,10 @@ def is_minor(label: str) -> bool:
 
 def is_setting(text: str) -> bool:
     return any(map(_SETTING.fullmatch, words(text)))
+
+
+def introduces_settings(heading: str) -> bool:
+    return any(map(_SETTINGS.fullmatch, words(heading)))
 
 
 def is_link(word: str) -> bool:

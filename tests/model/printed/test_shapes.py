@@ -125,6 +125,8 @@ READ = [
     ("Episode {n}\treward: {rise}\tsteps: {whole}", COUNT, {"reward": RISE, "steps": WHOLE}),
     ("Step {n},000: {rise} accuracy", [1000 * n for n in COUNT], {"accuracy": RISE}),
     ("t={step} energy=-{fall}", STEPS, {"energy": [-value for value in FALL]}),
+    ("E{n} 🔥 → loss {fall}", COUNT, {"loss": FALL}),
+    ("Trial {n} ended with value: {fall} and parameters: {{'x': {noise}}}", COUNT, {"value": FALL}),
     ("Fold {n}: auc {rise}", COUNT, {"auc": RISE}),
     ("step {n} loss {fall}\n[rank 1] step {n} loss {rise}", COUNT, {"loss": FALL}),
     ("step {n} {{'loss': np.float32({fall})}}", COUNT, {"loss": FALL}),
@@ -146,7 +148,8 @@ NOT_READ = [
     "tensor([{fall}, {noise}, 0.71])",
     "[{fall} {noise} 0.71]",
     "        [{n}, {noise}, 0.71],",
-    'Traceback (most recent call last):\n  File "a.py", line {n}, in f\n    loss = {fall}\nValueError: loss {rise}',
+    'Traceback (most recent call last):\n  File "a.py", line {n}, in f\n    loss = {fall}\n'
+    "ValueError: loss {rise}",
     "a.py:{n}: UserWarning: the loss is {fall}",
     "   aten::mm      {rise}%     {fall}ms     {noise}%    {fall}ms    {whole}",
     "       {whole}    {fall}    {noise}    {rise}    0.000 fit.py:{step}(go)",
@@ -159,6 +162,8 @@ NOT_READ = [
     "[CV {n}/6] END ....C={noise};, score={rise} total time=   0.1s",
     "{n}",
     "line {n}",
+    "Setting: rate = {noise}",
+    "|  {n}  Card X4  On  | {whole}C    P8    {whole}W /  70W |",
     "{n} {step}",
     "[rank 2] step {n} loss {fall}",
 ]
@@ -166,7 +171,7 @@ NOT_READ = [
 TABLES = [
     ("  Iter   Train Loss   Remaining Time \n", "{n:6} {fall:12} {noise:14}s", {"Train Loss": FALL}),
     (
-        "epoch    nll    valid_acc\n-----  -----  -----\n",
+        "epoch    nll    valid_acc\n-----\n",
         "{n:5}  \x1b[36m{fall}\x1b[0m  {rise}",
         {"nll": FALL, "valid_acc": RISE},
     ),
@@ -178,6 +183,7 @@ TABLES = [
         "  Epoch  box_loss  Size\n  {n}/6  {fall}  640: 100%|████| 8/8 [00:02<00:00,  3.1it/s]",
         {"box_loss": FALL},
     ),
+    ("E    #    LOSS TAG  SCORE\n", "0  {n}  {fall}  {rise}", {"LOSS TAG": FALL, "SCORE": RISE}),
     ("   width  height\n", "{n}  {fall}  {rise}", {}),
     ("      precision    recall  f1-score   support\n\n", "  {n}   {rise}   {noise}   {fall}   {whole}", {}),
 ]
@@ -193,7 +199,7 @@ def test_lines_that_are_curves(template, steps, expected):
 @pytest.mark.parametrize("template", NOT_READ)
 @pytest.mark.parametrize("pause", [0, 5])
 def test_lines_that_are_not(template, pause):
-    assert read(lines(template), pause=pause if "Setting" not in template else 0) == {}
+    assert read(lines(template), pause=pause) == {}
 
 
 @pytest.mark.parametrize(("header", "row", "expected"), TABLES)
@@ -222,7 +228,8 @@ def test_a_metric_tells_where_it_is_from():
 
 
 def test_a_result_printed_once_has_one_point():
-    text = "loss_weight: 0.5\ntarget accuracy: 0.9\ndepth: 4\nCost: 0.00034 after 271 rounds\nTest accuracy: 91%\n"
+    text = "loss_weight: 0.5\ntarget accuracy: 0.9\nSetting: loss = 0.4\n"
+    text += "Cost: 0.00034 after 271 rounds\nTest accuracy: 91%\n"
     metrics = read(text)
     assert {name: each.values for name, each in metrics.items()} == {
         "Cost": (0.00034,),
@@ -286,6 +293,10 @@ def test_a_redrawn_bar_adds_no_points():
 def test_a_counter_that_starts_again_begins_a_new_curve():
     metrics = read(lines("epoch {n} loss {fall}") + lines("epoch {n} loss {rise}"))
     assert curves(metrics) == {"loss (run 1)": (COUNT, FALL), "loss (run 2)": (COUNT, RISE)}
+
+
+def test_a_closing_line_about_an_earlier_epoch_is_no_new_start():
+    assert curves(read([*lines("epoch {n} loss {fall}"), "epoch 4 loss 0.625\n"])) == {"loss": (COUNT, FALL)}
 
 
 def test_each_fold_has_its_curve():
