@@ -157,7 +157,7 @@ def _is_orderly(counter: _Counter, table: Table) -> bool:
         return True
     head = counter.values[:HEAD_ROWS]
     starts = [head[row] for row in falls(head, table)]
-    if len(starts) * 8 <= len(head):
+    if len(starts) * 8 <= len(head) or (counter.falls == 1 and counter.rises == len(table) - 2 > 2):
         return True
     is_regular = len(set(starts)) <= 1 + len(starts) // 4 and max(starts) <= head[0]
     return is_regular and counter.rises >= counter.falls

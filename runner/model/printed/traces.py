@@ -53,9 +53,10 @@ def traces(table: Table) -> list[Trace]:
 
 def _is_data_frame(table: Table) -> bool:
     """Unnamed, aligned columns that count from 0 and were printed in one go."""
-    if not table.shape.is_padded or table.by_field()[0][0][:3].tolist() != [0, 1, 2]:
-        return False
-    return table.seconds[0] == table.seconds[2]
+    index = table.by_field()[0][0][:4].tolist()  # The first line may be a header of numbers.
+    return (
+        table.shape.is_padded and [0, 1, 2] in (index[:3], index[1:]) and table.seconds[0] == table.seconds[2]
+    )
 
 
 def _groups(table: Table) -> list[tuple[str, Table]]:
@@ -134,7 +135,11 @@ def _values(table: Table, axis: Axis) -> Iterator[tuple[Field, Column, bool]]:
     may_be_unnamed &= unnamed <= (_MOST_UNNAMED if axis.used else 1)
     may_be_unnamed &= not any(each.scope for each in fields if each.role is Role.BARE)
     for index, (field, columns) in enumerate(zip(fields, table.by_field(), strict=True)):
-        if index in axis.used or field.role is Role.GROUP or axes.is_progress(field, columns, table):
+        if (
+            index in axis.used
+            or field.role in (Role.EPOCH, Role.GROUP)
+            or axes.is_progress(field, columns, table)
+        ):
             continue
         if field.role is not Role.BARE or may_be_unnamed:
             for each, column in _unpaired(field, columns):

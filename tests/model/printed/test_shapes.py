@@ -211,6 +211,10 @@ def test_a_pandas_series_is_no_curve():
     assert read("0    0.25\n1    0.75\n2    0.50\n3    0.10\ndtype: float64\n") == {}
 
 
+def test_a_data_frame_with_numbered_columns_is_no_curve():
+    assert read("      0     1\n0  0.25  0.5\n1  0.75  0.1\n2  0.50  0.3\n3  0.10  0.2\n") == {}
+
+
 def test_rates_and_timings_are_minor():
     metrics = read(lines("step {n}: cost {fall}, forward {noise}ms, lr {rise}"))
     assert {name: each.is_minor for name, each in metrics.items()} == {
