@@ -6,7 +6,7 @@ import os
 import sys
 import traceback
 from importlib.machinery import SourceFileLoader
-from types import CodeType, TracebackType
+from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
 from runner.journal.link import Link
@@ -61,6 +61,12 @@ def _become_main(script: Launch) -> dict[str, Any]:
     namespace = vars(sys.modules["__main__"])
     for name in [name for name in namespace if not name.startswith("__")]:
         del namespace[name]
+    if script.module:
+        # The interpreter takes `__file__` from the module that it ran a file in, before threads and `atexit`
+        # are done. One that `-m` runs keeps it.
+        sys.modules["__main__"] = main = ModuleType("__main__")
+        vars(main).update(namespace)
+        namespace = vars(main)
     namespace.update(__doc__=None, __file__=script.file, __loader__=SourceFileLoader("__main__", script.file))
     return namespace
 
@@ -107,8 +113,7 @@ def _code(script: Launch, namespace: dict[str, Any], marks: Marks) -> CodeType:
         )
     if script.code is None:
         marks.enter("b1")
-        with open(script.file, "rb") as file:
-            return compile(script.text or file.read(), script.file, "exec", dont_inherit=True)
+        return compile(script.content, script.file, "exec", dont_inherit=True)
     marks.repeat_warnings()
     return script.code
 

@@ -4,6 +4,7 @@ import ast
 from itertools import pairwise
 
 from runner.script.group import Body, Group
+from runner.script.source import last_line
 from runner.script.statements import Kind
 from runner.script.titles import is_banner, title_from_comments
 
@@ -63,8 +64,12 @@ def _join(module: Body, most: int, *, firmly: bool) -> None:
 def _may_join(first: Group, second: Group, firmly: bool) -> bool:
     if any(each.inside or each.is_cell or each.kinds[0] is Kind.EXPLICIT for each in (first, second)):
         return False
-    has_long_loop = any(Kind.LOOP in each.kinds and each.length > _SHORT_LOOP for each in (first, second))
-    return firmly or not (has_long_loop or is_banner(second.comments))
+    return firmly or not (_has_long_loop(first) or _has_long_loop(second) or is_banner(second.comments))
+
+
+def _has_long_loop(group: Group) -> bool:
+    pairs = zip(group.statements, group.kinds, strict=True)
+    return any(kind is Kind.LOOP and last_line(each) - each.lineno >= _SHORT_LOOP for each, kind in pairs)
 
 
 def _cost(first: Group, second: Group) -> float:

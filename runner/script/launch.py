@@ -7,7 +7,7 @@ from types import CodeType
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """`code` is None where the script doesn't compile: its own process then meets the error, as Python would.
+    """`code` is None where the script doesn't compile: its own process then meets the error in `content`.
 
     A notebook has `cells` instead: the file name, source and code of each. One that doesn't compile has
     its Python in place of its code.
@@ -20,6 +20,7 @@ class Launch:
     file: str
     module: str | None
     code: CodeType | None = None
+    content: bytes = b""
     cells: tuple[tuple[str, str, CodeType | str], ...] | None = None
     parents: dict[str, str | None] = field(default_factory=dict)
     explicit: dict[str, tuple[str, int, int]] = field(default_factory=dict)

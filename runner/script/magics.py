@@ -62,7 +62,7 @@ def translate(text: str, place: str) -> Translation:
             lines[index] = head + (argument.strip() or "pass")
             timed_lines.add(index + 1)
         elif _HARMLESS.fullmatch(command):
-            lines[index] = head + "None"
+            lines[index] = head + ("None" if magic and magic["target"] else "pass")
         elif magic and name.startswith("!"):
             lines[index] = head + marks.shell(magic["rest"], bool(magic["target"]) or magic["sign"] == "!!")
         else:

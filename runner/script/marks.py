@@ -9,6 +9,7 @@ from types import CodeType
 from typing import TypeVar
 
 from runner.script.source import Source, first_line
+from runner.script.statements import called_name
 
 _PLACEHOLDER = "\0runner marks\0"
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -18,9 +19,14 @@ def enter(key: str, before: ast.stmt) -> ast.stmt:
     return at(before, ast.Expr(_call("enter", ast.Constant(key))))
 
 
-def scope(body: list[ast.stmt]) -> ast.stmt:
+def scope(body: list[ast.stmt]) -> list[ast.stmt]:
     """Wrap an opened body, so that its last block ends with it and learns of an exception."""
-    return _wrap("scope", body)
+    # A debugger stops at the next thing that runs, which must not be our end of the block.
+    kept = len(body) - _starts_debugger(body[-1])
+    wrapper = _wrap("scope", body[:kept])
+    # With a line of its own, stepping off the body's end would seem to jump back there.
+    wrapper.lineno = wrapper.end_lineno = wrapper.col_offset = wrapper.end_col_offset = -1
+    return [wrapper, *body[kept:]]
 
 
 def timed(body: list[ast.stmt]) -> ast.stmt:
@@ -34,7 +40,8 @@ def shell(command: str, capture: bool) -> str:
 
 def display_last(statement: ast.stmt, source: Source) -> None:
     """Show a cell's last statement, if it is an expression that no semicolon silences."""
-    if isinstance(statement, ast.Expr) and not source.rest_of_line(statement).startswith(";"):
+    is_silent = source.rest_of_line(statement).startswith(";") or _starts_debugger(statement)
+    if isinstance(statement, ast.Expr) and not is_silent:
         call = at(statement, _call("display"))
         call.args = [statement.value]
         statement.value = call
@@ -46,6 +53,11 @@ def bind(code: CodeType, marks: object) -> CodeType:
         for each in code.co_consts
     )
     return code.replace(co_consts=tuple(constants))
+
+
+def _starts_debugger(statement: ast.stmt) -> bool:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    return isinstance(call, ast.Call) and called_name(call) in ("breakpoint", "set_trace")
 
 
 def _wrap(method: str, body: list[ast.stmt]) -> ast.stmt:

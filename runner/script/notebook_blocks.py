@@ -83,7 +83,7 @@ def _translate(cell: Cell, name: str) -> Translation:
 
 def _describe(section: Section, source: Source) -> tuple[Section, bool]:
     """Give a cell its title, and tell whether it is a `with runner.block`."""
-    body = source.tree.body
+    body = [each for each in source.tree.body if not isinstance(each, ast.Pass)]  # As `%matplotlib` is.
     end = first_line(body[0]) if body else len(source.lines) + 1
     comments = list(source.comments(0, end).values())
     if not body:

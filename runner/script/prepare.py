@@ -116,7 +116,8 @@ def _script(prepared: Prepared, target: Target) -> Prepared:
     except UNCOMPILABLE:
         text = prepared.content.decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip()
         section = Section(key="b1", title=Path(path).name, file=file, line=1, source=text)
-        return replace(prepared, outline=Outline(sections=(section,)))
+        launch = replace(prepared.launch, content=prepared.content)
+        return replace(prepared, outline=Outline(sections=(section,)), launch=launch)
     explicit = {key: (path, *lines) for key, lines in splitter.explicit.items()}
     return replace(prepared, outline=outline, launch=replace(prepared.launch, code=code, explicit=explicit))
 

@@ -10,6 +10,7 @@ _DIRECTIVE = re.compile(r"\.\.(?: +(?P<name>[\w:-]+)::(?P<argument>.*)| .*)?")
 _FOOTNOTE = re.compile(r"\.\. +(\[[^\]]+\])(.*)")
 _TARGET = re.compile(r"^ *\.\. _`?([^:`\n]+)`?:\s+(https?://\S+)", re.MULTILINE)
 _OPTION = re.compile(r" *:[\w-]+:(?: .*)?")
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+\.) ")
 _TABLE = re.compile(r"\+[-=+]+\+|=+(?: +=+)+")
 _INLINE = re.compile(
     r"``(?P<literal>.{1,500}?)``"
@@ -137,9 +138,19 @@ def _inline(text: str, targets: dict[str, str]) -> str:
             return f"[{label}]({address.replace('(', '%28').replace(')', '%29')})" if address else label
         return f"`{parts['literal']}`" if parts["literal"] else parts["footnote"] or match[0]
 
-    # Markdown takes what is indented for code, and reStructuredText for a quotation or a list.
-    paragraphs = (textwrap.dedent(each) for each in re.split(r"\n\s*\n", text))
-    return "\n\n".join(_INLINE.sub(convert, each) for each in paragraphs)
+    return "\n\n".join(_INLINE.sub(convert, each) for each in _paragraphs(text))
+
+
+def _paragraphs(text: str) -> Iterator[str]:
+    """Markdown takes what is indented for code, unless it goes on with a list item, by four spaces."""
+    item = None
+    for paragraph in re.split(r"\n\s*\n", text):
+        indent = _indent(paragraph.lstrip("\n"))
+        if item is not None and indent > item:
+            yield textwrap.indent(textwrap.dedent(paragraph), "    ")
+        else:
+            item = indent if _ITEM.match(paragraph) else None
+            yield textwrap.dedent(paragraph)
 
 
 def _role(role: str, content: str) -> str:

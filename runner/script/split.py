@@ -90,7 +90,7 @@ class Splitter:
     def _open(self, body: Body, key: str) -> None:
         skip = body.owner.body.index(body.groups[0].statements[0])
         self._opened.append((body.groups[0].line, body.groups[-1].last_line))
-        body.owner.body[skip:] = [marks.scope(self._mark(body.groups, key))]
+        body.owner.body[skip:] = marks.scope(self._mark(body.groups, key))
 
     def _with_opened(self, section: Section) -> Section:
         """Note the outermost opened bodies that begin below the section's first line and end within it."""

@@ -29,14 +29,14 @@ class Kind(enum.Enum):
     PARSER = "arguments"
     CONSTANT = "constants"
     DEFINITION = "definitions"
-    LOOP = enum.auto()
-    EXPLICIT = enum.auto()
-    OPENED = enum.auto()
-    WORK = enum.auto()
+    LOOP = "loop"
+    EXPLICIT = "explicit"
+    OPENED = "opened"
+    WORK = "work"
 
     @property
     def is_setup(self) -> bool:
-        return isinstance(self._value_, str)
+        return self._value_ in ("imports", "arguments", "constants", "definitions")
 
 
 def kind_of(statement: ast.stmt) -> Kind:

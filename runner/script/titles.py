@@ -92,10 +92,7 @@ def _title_from_code(group: Group, source: Source) -> str:
         texts = (node for node in ast.walk(first.items[0]) if isinstance(node, ast.Constant))
         if title := next((node.value for node in texts if isinstance(node.value, str)), ""):
             return _shorten(title)
-    pairs = zip(group.statements, group.kinds, strict=True)
-    if 3 * sum(last_line(each) - each.lineno + 1 for each, kind in pairs if not kind.is_setup) < min(
-        group.length * (Kind.IMPORT in group.kinds or Kind.DEFINITION in group.kinds), 20
-    ):
+    if _is_mostly_setup(group):
         return "Set-up"
     topics = _topics(group)
     if Kind.LOOP in group.kinds and "training" in topics:
@@ -104,6 +101,13 @@ def _title_from_code(group: Group, source: Source) -> str:
     if topics and Kind.OPENED not in group.kinds and group.length > 1 and not is_one_loop:
         return _listed(topics[-3:]).capitalize()
     return _shorten(_headline(group, source))
+
+
+def _is_mostly_setup(group: Group) -> bool:
+    """As a cell is that has imports or definitions, and a few lines of work among them."""
+    pairs = zip(group.statements, group.kinds, strict=True)
+    work = sum(last_line(statement) - statement.lineno + 1 for statement, kind in pairs if not kind.is_setup)
+    return bool({Kind.IMPORT, Kind.DEFINITION} & set(group.kinds)) and 3 * work < min(group.length, 20)
 
 
 def _topics(group: Group) -> list[str]:

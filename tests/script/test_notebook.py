@@ -1,0 +1,195 @@
+import json
+import os
+
+import pytest
+
+from runner.journal.errors import RunnerError
+from runner.script.prepare import Target, prepare
+from tests.support import ROOT
+
+
+def notebook(*cells, **metadata):
+    """A cell that begins with "md:" is Markdown."""
+    stored = [{"output_type": "stream", "name": "stdout", "text": "stored output " * 1000}]
+    made = [
+        {"cell_type": "markdown", "source": cell[3:]}
+        if cell.startswith("md:")
+        else {"cell_type": "code", "source": cell.splitlines(keepends=True), "outputs": stored}
+        for cell in cells
+    ]
+    return json.dumps({"cells": made, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}).encode()
+
+
+def prepared(tmp_path, content, **options):
+    (path := tmp_path / "a.ipynb").write_bytes(content)
+    return prepare(Target(name=str(path), **options))
+
+
+def values(block):
+    return [item.text for each in block.passes for item in each.items if type(item).__name__ == "Value"]
+
+
+CELLS = {
+    "title": "md:# Title\n\nWith $x^2$.",
+    "harmless": "%matplotlib inline\n%load_ext autoreload\n%autoreload 2\nimport inspect, sys",
+    "prose": "md:## Values ![plot](attachment:big.png)",
+    "last": "size = 2\nAPI_KEY = 'hunter2hunter2'\nprint(API_KEY)\nsize * 21",
+    "silenced": "size;",
+    "display": "from IPython.display import clear_output, display as show\n"
+    "display(1, 'a')\nclear_output(wait=True)\nshow(2, display_id=True).update(3)",
+    "time": "%time total = sum(range(4))\nif total:\n    %time for _ in 'ab': total += 1\n%time total",
+    "cell time": "%%time\nother = %time size\nother + 1",
+    "shell": "for word in ['b']:\n    !echo a {word} $size \\\n  c\nlines = !echo 'x  y' | awk '{print $2}'\n"
+    "!exit 1\nlines",
+    "not magic": "text = '''\n%pip\n!ls\n'''\nrest = (7\n% 4\n!= 3)\ntext, rest",
+    "future": "from __future__ import annotations",
+    "source": "  def f(x: Unknown): pass\n  print(inspect.getsource(f), __name__, sys.argv)",
+    "await": "import asyncio\nawait asyncio.sleep(0, 'awaited')",
+    "end": "md:The end.",
+}
+
+
+@pytest.fixture(scope="module")
+def ran(shared_project):
+    content = notebook(*CELLS.values())
+    result = shared_project.run(content, "x", name="a.ipynb", flags=["--set", "size=3"])
+    assert result.run.status == "finished", result.stderr
+    assert (shared_project.path / "a.ipynb").read_bytes() == content
+    code = [name for name, cell in CELLS.items() if not cell.startswith("md:")]
+    result.cells = dict(zip(code, result.run.blocks, strict=True))
+    return result
+
+
+def test_prose(ran):
+    assert (ran.run.introduction, ran.run.epilogue) == ("# Title\n\nWith $x^2$.", "The end.")
+    assert ran.cells["last"].prose == "## Values *(embedded image: plot)*"
+    assert (ran.cells["harmless"].title, ran.cells["harmless"].folded) == ("Imports", True)
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ("harmless", []),
+        ("last", ["63"]),
+        ("silenced", []),
+        ("display", ["1", "'a'", "2", "3"]),
+        ("time", ["8"]),
+        ("cell time", ["4"]),
+        ("shell", ["['y']"]),
+        ("not magic", [r"('\n%pip\n!ls\n', False)"]),
+        ("await", ["'awaited'"]),
+    ],
+)
+def test_values(ran, cell, shown):
+    assert values(ran.cells[cell]) == shown
+
+
+def test_output(ran):
+    assert ran.cells["display"].output == ""
+    assert [ran.cells[name].output.count("wall time") for name in ("time", "cell time")] == [3, 2]
+    assert ran.cells["shell"].output == "a b 3 c\n"
+    assert ran.cells["source"].output == "def f(x: Unknown): pass\n __main__ ['a.ipynb', 'x']\n"
+    assert ran.cells["shell"].source == CELLS["shell"]
+
+
+def test_the_run_keeps_no_secret_and_no_stored_output(ran):
+    files = [path for path in ran.run.folder.path.rglob("*") if path.is_file()]
+    everything = b"".join(path.read_bytes() for path in files)
+    assert (b"hunter2" in everything, b"stored output" in everything) == (False, False)
+    assert "size = 3  # changed by --set\nAPI_KEY" in (ran.run.folder.path / "source/a.ipynb.py").read_text()
+
+
+def test_a_traceback_names_the_cells(project):
+    content = notebook("md:Text", "def f():\n    return 1 / 0", "x = 1\nf()", "print('later')")
+    result = project.run(content, name="a.ipynb")
+    assert [block.status for block in result.run.blocks] == ["ok", "failed", "not-run"]
+    assert result.returncode == 1
+    for text in (result.stderr, (result.run.folder.path / result.run.failures[0].full_text).read_text()):
+        assert 'a.ipynb[cell 3]", line 2, in <module>\n    f()' in text
+        assert 'a.ipynb[cell 2]", line 2, in f\n    return 1 / 0' in text
+        assert text.count('  File "') == 2
+
+
+def test_a_syntax_error_fails_before_any_cell_runs(project):
+    result = project.run(notebook("print('ran')", "!ls\nx = = 1"), name="a.ipynb")
+    assert (result.returncode, result.stdout, result.run.failures[0].type) == (1, "", "SyntaxError")
+    assert [block.status for block in result.run.blocks] == ["not-run", "failed"]
+    assert 'a.ipynb[cell 2]", line 2\n    x = = 1' in result.stderr
+
+
+def test_no_split(project):
+    result = project.run(notebook("print(1)", "md:Text", "2"), name="a.ipynb", flags=["--no-split"])
+    assert [(block.output, values(block)) for block in result.run.blocks] == [("1\n", ["2"])]
+
+
+def test_an_explicit_block_is_its_cell(project):
+    result = project.run(notebook("import runner", "with runner.block(f'A{1}'):\n    pass"), name="a.ipynb")
+    assert [block.title for block in result.run.blocks] == ["Imports", "A1"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "named"),
+    [
+        ("%pip install x", "%pip"),
+        ("%%bash\necho 'it", "%%bash"),
+        ("if 1:\n    x = %timeit f()", "%timeit"),
+        ("%load_ext tensorboard", "%load_ext tensorboard"),
+        ("len?", r"len\?"),
+    ],
+)
+def test_other_magics_are_refused(tmp_path, cell, named):
+    with pytest.raises(RunnerError, match=f"cell 3 of a.ipynb uses {named}, which needs IPython"):
+        prepared(tmp_path, notebook("1", "md:Text", cell))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "invalid JSON"),
+        (notebook("1")[:-9], "invalid JSON: .* line 1"),
+        (b"[" * 100_000, "not a readable notebook"),
+        (b'{\n<<<<<<< HEAD\n"cells"', "merge conflicts"),
+        (b"[]", "no list of cells"),
+        (b'{"worksheets": []}', "old notebook format"),
+        (b'{"cells": [3]}', "cell 1 of .* is broken"),
+        (b'{"cells": [{"cell_type": "code", "source": [1]}]}', "source is not text"),
+        (notebook("1", kernelspec={"language": "R"}), "notebook in R, and only Python"),
+        (notebook("1", language_info={"name": "julia"}), "notebook in julia"),
+        (notebook("#" * 5_000_001), "limit of 5 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_broken_notebooks(tmp_path, content, message):
+    with pytest.raises(RunnerError, match=message):
+        prepared(tmp_path, content)
+
+
+@pytest.mark.parametrize(("name", "megabytes"), [("a.ipynb", 200), ("a.py", 5)])
+def test_a_file_over_the_limit(tmp_path, name, megabytes):
+    (path := tmp_path / name).touch()
+    os.truncate(path, megabytes * 10**6 + 1)
+    with pytest.raises(RunnerError, match=f"limit of {megabytes} MB"):
+        prepare(Target(name=str(path)))
+
+
+def test_a_notebook_as_windows_saves_it(tmp_path):
+    clean = prepared(tmp_path, notebook("%%time\nx = 'é'\nx", "md:a\nb"))
+    saved = prepared(tmp_path, b"\xef\xbb\xbf" + notebook("%%time\r\nx = 'é'\r\nx", "md:a\r\nb"))
+    assert (saved.content, saved.outline.sections) == (clean.content, clean.outline.sections)
+
+
+def test_the_example(project):
+    example = ROOT / "examples/digit_map.ipynb"
+    result = project.command("run", "--set", "EPOCHS=5", example)
+    run = project.load()
+    assert (run.status, run.notes) == ("finished", ()), result.stderr
+    assert run.metrics["valid loss"].values[-1] < run.metrics["valid loss"].values[0]
+    assert [len(timeline.frames) for timeline in run.timelines.values()] == [5]
+    assert len(run.figures) == 1
+    code = [
+        "".join(cell["source"]) for cell in json.loads(example.read_bytes())["cells"] if "outputs" in cell
+    ]
+    lines = "\n".join(code).replace("EPOCHS = 20", "EPOCHS = 5").splitlines()
+    project.write("plain.py", "\n".join(line for line in lines if not line.startswith("%")))
+    printed = [line for line in result.stdout.splitlines() if "wall time" not in line]
+    assert printed == project.python("plain.py", env={"MPLBACKEND": "agg"}).stdout.splitlines()
