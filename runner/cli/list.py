@@ -2,9 +2,13 @@
 
 import argparse
 import json
+from pathlib import Path
 
 from runner.model.as_json import as_json
+from runner.model.catalogue import Catalogue, why_unreadable
 from runner.model.loading import read, run_folders
+from runner.model.roster import roster
+from runner.render import terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,10 +16,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    runs = sorted(map(read, run_folders(arguments.reports)), key=lambda run: run.started, reverse=True)
     if arguments.json:
-        print(json.dumps([as_json(run, whole=False) for run in runs], indent=1, allow_nan=False))
+        _print_json(arguments.reports)
+    elif rows := roster(Catalogue(arguments.reports).summaries()):
+        console = terminal.console()
+        console.print(*terminal.list_lines(rows, console.width), sep="\n", soft_wrap=True)
     else:
-        for run in runs:
-            print(run.id, run.status)
+        terminal.warn(f"there are no runs in {arguments.reports}: start one with `runner run SCRIPT`")
     return 0
+
+
+def _print_json(reports: Path) -> None:
+    found = []
+    for folder in run_folders(reports):
+        try:
+            if folder.journal_files():  # Or it is about to start, and would pass for lost.
+                run = read(folder)
+                found.append((run.started, run.id, as_json(run, whole=False)))
+        except Exception as error:  # noqa: BLE001 - whatever one folder holds, the others are listed.
+            terminal.warn(f"skipped {folder.id}: {why_unreadable(error)}")
+    print(json.dumps([data for _, _, data in sorted(found, reverse=True)], indent=1, allow_nan=False))

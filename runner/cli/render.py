@@ -1,9 +1,17 @@
 """`runner render`."""
 
 import argparse
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
 
 from runner.cli.arguments import RUN_HELP, find_run
+from runner.journal.errors import RunnerError
+from runner.journal.folder import RunFolder
+from runner.model.catalogue import why_unreadable
 from runner.model.loading import run_folders
+from runner.render import terminal
+from runner.render.index import Index
 from runner.render.publish import publish
 
 
@@ -12,6 +20,50 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    for folder in [find_run(arguments, arguments.run)] if arguments.run else run_folders(arguments.reports):
-        print(f"{publish(folder).path}/report.html")
+    if arguments.run is None:
+        return _render_all(arguments.reports)
+    folder = find_run(arguments, arguments.run)
+    with _writing(folder.path):
+        run = publish(folder, index=False)
+    print(terminal.printable(f"{run.path}/{folder.html.name}"))
+    # A folder that was named by its path may lie anywhere, such as beside a site's own index.html.
+    reports = folder.path.parent
+    if reports.resolve() == arguments.reports.resolve() or Index.is_in(reports):
+        with _writing(reports):
+            index = Index(reports)
+            index.add(run)
+            index.write()
     return 0
+
+
+def _render_all(reports: Path) -> int:
+    """Exits with 1 if a run could not be rendered."""
+    folders = sorted(run_folders(reports), key=lambda folder: folder.id)
+    if not reports.is_dir():
+        raise RunnerError(f"there is no reports folder {reports}: start a run with `runner run SCRIPT`")
+    with _writing(reports):
+        index = Index(reports, anew=True)
+    failed = sum(not _render(folder, index) for folder in terminal.with_progress(folders, "Rendering"))
+    with _writing(reports):
+        index.write()
+    print(terminal.printable(reports / "index.html"))
+    return 1 if failed else 0
+
+
+def _render(folder: RunFolder, index: Index) -> bool:
+    try:
+        run = publish(folder, index=False)
+    except Exception as error:  # noqa: BLE001 - whatever one folder holds, the others are rendered.
+        terminal.warn(f"skipped {folder.id}: {why_unreadable(error)}")
+        return False
+    index.add(run)
+    print(terminal.printable(f"{run.path}/{folder.html.name}"))
+    return True
+
+
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunnerError(f"can't write to {folder}: {error.strerror}") from error

@@ -18,5 +18,9 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(as_json(run), indent=1, allow_nan=False))
     else:
-        print(run.id, run.status)
+        from runner.render import terminal
+
+        console = terminal.console()
+        for part in terminal.run_tables(run):
+            console.print(part)
     return 0

@@ -1,9 +1,139 @@
-"""The list of runs in a reports folder."""
+"""The list of runs in a reports folder: `index.html`, `index.md`, and the scripts that the page loads.
 
+There are no locks. Whoever writes the index looks at the folder again afterwards, and writes once more if a
+run has ended meanwhile, so the last writer always leaves a whole one.
+"""
+
+import contextlib
+import hashlib
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
+from runner.model.catalogue import CACHE_FOLDER, Catalogue
+from runner.model.roster import Row, roster
 from runner.model.run import Run
+from runner.model.stored import LOST_AFTER_SECONDS, write_atomically
+from runner.model.summary import SPARK_HEIGHT, SPARK_WIDTH, UNREADABLE, Summary
+from runner.render import formats
+from runner.render.charts.chart import COLOURS
+from runner.render.dossier import Neighbour, dossier
+from runner.render.templates import render, script_json
+
+_MOST_ROUNDS = 10
+_MOST_PLAIN_ROWS = 300
+_MOST_PARAMETERS = 24
+# A live report writes the index less often the longer that takes, and the page has to wait for as long.
+_PATIENCE_A_SECOND = 2000
 
 
 def update_index(reports: Path, run: Run | None = None) -> None:
     """Bring `index.html` and `index.md` up to date. `run` has just been rendered."""
+    index = Index(reports)
+    if run is not None:
+        index.add(run)
+    index.write()
+
+
+class Index:
+    """The page's scripts lie outside the runs' folders, where a foreign run can't put its own."""
+
+    def __init__(self, reports: Path, *, anew: bool = False) -> None:
+        self._reports = reports
+        self._scripts = reports / CACHE_FOLDER
+        if self._scripts.is_symlink() or self._scripts.is_file():
+            self._scripts.unlink(missing_ok=True)
+        self._scripts.mkdir(exist_ok=True)
+        self._catalogue = Catalogue(reports, self._write_dossier)
+        self._dossiers = {name for name in os.listdir(self._scripts) if name.startswith("run-")}
+        self._catalogue.forget(
+            lambda run: anew or (run.status != UNREADABLE and _script(run.id) not in self._dossiers)
+        )
+
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        return (folder / CACHE_FOLDER).is_dir()
+
+    def add(self, run: Run) -> None:
+        self._catalogue.add(run)
+
+    def write(self) -> None:
+        began = time.thread_time()
+        summaries = self._catalogue.summaries()
+        for _ in range(_MOST_ROUNDS):
+            self._write(summaries, time.thread_time() - began)
+            written, summaries = summaries, self._catalogue.summaries()
+            if _settled(written) == _settled(summaries):
+                break
+        for name in self._dossiers - {_script(run.id) for run in summaries if run.status != UNREADABLE}:
+            (self._scripts / name).unlink(missing_ok=True)
+
+    def _write_dossier(self, run: Run) -> None:
+        # Without it the page says that this run can't be compared, which is better than no page.
+        with contextlib.suppress(OSError):
+            data = script_json(dossier(run, Neighbour(run.folder)))
+            write_atomically(self._scripts / _script(run.id), f"runner.dossier({data});\n".encode())
+            self._dossiers.add(_script(run.id))
+
+    def _write(self, summaries: Sequence[Summary], cost: float) -> None:
+        rows = [_shown(row) for row in roster(summaries)]
+        written = round(time.time(), 4)
+        patience = LOST_AFTER_SECONDS + cost * _PATIENCE_A_SECOND
+        data = script_json({"written": written, "lostAfter": round(patience), "rows": rows})
+        context = {"rows": rows, "counts": Counter(row["status"] for row in rows).most_common()}
+        settings = {"folder": CACHE_FOLDER, "spark": [SPARK_WIDTH, SPARK_HEIGHT], "colours": COLOURS}
+        page = render("index/page.html.j2", data=data, settings=settings, most=_MOST_PLAIN_ROWS, **context)
+        self._catalogue.save()
+        write_atomically(self._reports / "index.html", page.encode())
+        write_atomically(self._reports / "index.md", render("index/index.md.j2", **context).encode())
+        # An open page asks for the second, which is tiny, and for the first only when that has changed.
+        write_atomically(self._scripts / "rows.js", f"runner.rows({data});\n".encode())
+        write_atomically(self._scripts / "news.js", f"runner.news({written});\n".encode())
+
+
+def _settled(summaries: Sequence[Summary]) -> list[Summary]:
+    """Running runs will write the index again themselves, and a sweep will for its trials."""
+    return [run for run in summaries if run.status != "running" and not run.is_trial]
+
+
+def _script(run_id: str) -> str:
+    return f"run-{hashlib.sha256(run_id.encode()).hexdigest()[:20]}.js"
+
+
+def _shown(row: Row) -> dict[str, Any]:
+    """What the templates and the page's script get. A pair is a value to sort by, and its text."""
+    run = row.run
+    folder, is_read = quote(run.id, safe=""), run.status != UNREADABLE
+    return {
+        "id": run.id,
+        "name": run.name,
+        "status": run.status,
+        "script": run.script,
+        "parent": row.parent,
+        "depth": row.depth,
+        "link": f"{folder}/report.html" if run.has_report else None,
+        "dossier": _script(run.id) if is_read else None,
+        "started": (run.started, datetime.fromtimestamp(run.started, UTC).isoformat(" ", "seconds")[:19]),
+        "duration": (run.seconds, formats.duration(run.seconds)) if is_read else (None, ""),
+        "params": list(row.params.items())[:_MOST_PARAMETERS],
+        "moreParams": max(0, len(row.params) - _MOST_PARAMETERS),
+        "changedSince": row.changed_since,
+        "cause": run.cause,
+        "metric": run.metric,
+        "direction": run.direction,
+        "last": _number(run.last),
+        "best": _number(run.best),
+        "step": _number(run.step),
+        "axis": run.axis,
+        "spark": run.spark,
+        "picture": f"{folder}/{quote(run.picture)}" if run.picture else None,
+    }
+
+
+def _number(value: float | str | None) -> tuple[float | None, str]:
+    return (None, value or "") if value is None or isinstance(value, str) else (value, formats.number(value))

@@ -1,0 +1,37 @@
+"""`runner compare`."""
+
+import argparse
+from pathlib import Path
+
+from runner.cli.arguments import RUN_HELP, find_run
+from runner.journal.errors import RunnerError
+from runner.journal.folder import write_atomically
+from runner.model.loading import read
+from runner.render import terminal
+from runner.render.comparison import comparison
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", metavar="RUN", nargs="+", help=f"two or more, each {RUN_HELP}")
+    parser.add_argument("-o", dest="output", metavar="FILE.html", type=Path, required=True, help="the page")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    output: Path = arguments.output
+    if output.suffix.lower() != ".html":
+        raise RunnerError(f"a comparison is a web page, so {output} should end in .html")
+    if not output.parent.is_dir():
+        raise RunnerError(f"can't write {output}: there is no folder {output.parent}")
+    folders = [find_run(arguments, name) for name in arguments.runs]
+    different = list({folder.path.resolve(): folder for folder in folders}.values())
+    if len(different) < 2:
+        raise RunnerError(f"name at least two different runs to compare, not only {folders[0].id}")
+    page = comparison(
+        [read(folder) for folder in different], lambda runs: terminal.with_progress(runs, "Comparing")
+    )
+    try:
+        write_atomically(output, page.encode())
+    except OSError as error:
+        raise RunnerError(f"can't write {output}: {error.strerror}") from error
+    print(terminal.printable(output))
+    return 0

@@ -1,0 +1,136 @@
+"""Serves a reports folder, read-only, to this machine alone. Only our own pages and scripts may run."""
+
+import contextlib
+import mimetypes
+import os
+import re
+import socketserver
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from runner.model.catalogue import CACHE_FOLDER
+from runner.model.stored import RunFolder
+from runner.render.pages.page import LIVE_SCRIPT
+from runner.render.pages.player import FRAMES_SCRIPT
+
+HOST = "127.0.0.1"
+# With any port, since a tunnel may have its own.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+_PAGE = "text/html; charset=utf-8"
+_SCRIPT = "text/javascript; charset=utf-8"
+_TEXT = "text/plain; charset=utf-8"
+_DOWNLOAD = "application/octet-stream"
+_TEXT_ENDINGS = (".md", ".log", ".txt", ".py", ".diff", ".json", ".jsonl", ".yaml", ".yml", ".toml")
+_PAGE_POLICY = (
+    "default-src 'none'; img-src 'self' data:; media-src 'self' data:; script-src 'self' 'unsafe-inline'; "
+    "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+)
+_FILE_POLICY = (
+    "sandbox; default-src 'none'; img-src 'self' data:; media-src 'self'; style-src 'unsafe-inline'"
+)
+
+
+class Server(socketserver.ThreadingTCPServer):
+    """Not `HTTPServer`, which asks a name server about its own address."""
+
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, reports: Path, port: int) -> None:
+        self.reports = reports.resolve()
+        super().__init__((HOST, port), _Handler)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    protocol_version = "HTTP/1.1"
+    error_content_type = _TEXT
+    error_message_format = "%(code)d %(message)s. %(explain)s\n"
+    disable_nagle_algorithm = True
+    timeout = 60
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # A browser drops a frame that it has scrubbed past.
+            super().handle()
+
+    def log_message(self, format: str, *args: object) -> None:
+        """An open page asks for news every second."""
+
+    def do_GET(self) -> None:
+        # A page of another site can be made to resolve to this address, but it can't forge this header.
+        if not _OWN_HOST.fullmatch(",".join(self.headers.get_all("Host", []))):
+            self.send_error(HTTPStatus.FORBIDDEN, explain=f"Open this as {HOST} or localhost.")
+            return
+        name = unquote(self.path.partition("?")[0], errors="surrogateescape").removeprefix("/")
+        name += "report.html" if name.endswith("/") else "" if name else "index.html"
+        path = self._inside(name)
+        if path is None:
+            self.send_error(HTTPStatus.FORBIDDEN, explain="That is not in the reports folder.")
+        elif os.path.isfile(path):
+            self._send(path, self._content_type(path))
+        elif "/" not in name and os.path.isdir(path):
+            self._send_head(
+                HTTPStatus.FOUND, {"Location": f"{quote(os.fsencode(name))}/", "Content-Length": "0"}
+            )
+        else:
+            self.send_error(
+                HTTPStatus.NOT_FOUND, explain="If it is a report or the index, `runner render` makes it."
+            )
+
+    do_HEAD = do_GET
+
+    def _inside(self, name: str) -> Path | None:
+        if "\0" in name or ".." in name.split("/"):
+            return None
+        path = Path(os.path.realpath(self.server.reports / name))
+        return path if path.is_relative_to(self.server.reports) else None
+
+    def _content_type(self, path: Path) -> str:
+        """By where the file really is, so that no link can pass an attachment off as a page."""
+        top, _, rest = path.relative_to(self.server.reports).as_posix().partition("/")
+        is_run = RunFolder(self.server.reports / top).is_run()
+        if (top, rest) == ("index.html", "") or (is_run and rest == "report.html"):
+            return _PAGE
+        if (top == CACHE_FOLDER and rest.endswith(".js")) or (
+            is_run and rest in (LIVE_SCRIPT, FRAMES_SCRIPT)
+        ):
+            return _SCRIPT
+        guessed, packing = mimetypes.guess_type(f"file{path.suffix}")
+        if guessed and not packing and guessed.startswith(("image/", "video/", "audio/")):
+            return guessed
+        return _TEXT if path.suffix in _TEXT_ENDINGS else _DOWNLOAD
+
+    def _send(self, path: Path, content_type: str) -> None:
+        try:
+            file = path.open("rb")
+        except OSError as error:
+            self.send_error(HTTPStatus.FORBIDDEN, explain=error.strerror)
+            return
+        with file:
+            facts = os.fstat(file.fileno())
+            version = f'"{facts.st_ino}-{facts.st_mtime_ns}-{facts.st_size}"'
+            headers = {
+                "Content-Type": content_type,
+                "Content-Length": str(facts.st_size),
+                "Content-Security-Policy": _PAGE_POLICY if content_type == _PAGE else _FILE_POLICY,
+                "X-Content-Type-Options": "nosniff",
+                # Or any site could read the runs, by loading the index's scripts as its own.
+                "Cross-Origin-Resource-Policy": "same-origin",
+                "Cache-Control": "no-cache",
+                "ETag": version,
+            }
+            if content_type == _DOWNLOAD or path.suffix.lower() in (".svg", ".svgz"):
+                headers["Content-Disposition"] = "attachment"
+            is_known = self.headers.get("If-None-Match") == version
+            self._send_head(HTTPStatus.NOT_MODIFIED if is_known else HTTPStatus.OK, headers)
+            if self.command == "GET" and not is_known and facts.st_size:
+                self.connection.sendfile(file, count=facts.st_size)  # No more, though a log may have grown.
+
+    def _send_head(self, status: HTTPStatus, headers: dict[str, str]) -> None:
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()

@@ -1,0 +1,199 @@
+"""Tables and progress for a terminal. Users' text reaches it only through `plain`."""
+
+import errno
+import os
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import TypeVar
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from runner.model.metrics import by_importance
+from runner.model.roster import Row
+from runner.model.run import Run
+from runner.model.summary import UNREADABLE, summarise
+from runner.render import formats
+
+Each = TypeVar("Each")
+
+_TONES = {
+    "finished": "green",
+    "running": "blue",
+    "failed": "red",
+    "crashed": "red",
+    "interrupted": "yellow",
+    "lost": "yellow",
+    UNREADABLE: "yellow",
+    "not-run": "dim",
+}
+_DIRECTIONS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+_MOST_ROWS = 40
+_NARROWEST_DETAILS = 18
+_GAP = 2
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")  # For the command's own ending, in place of rich's.
+
+
+def console() -> Console:
+    """Into a pipe, nothing is cut unless COLUMNS asks for that."""
+    made = _Console(highlight=False)
+    if not made.is_terminal and "COLUMNS" not in os.environ:
+        made.width = 1000
+    return made
+
+
+def printable(text: object) -> str:
+    """On one line, with control characters spelled out."""
+    line = " ".join(str(text).split())
+    if line.isprintable():
+        return line
+    return "".join(
+        ascii(each)[1:-1] if unicodedata.category(each) in ("Cc", "Cs") or each in _DIRECTIONS else each
+        for each in line
+    )
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def warn(message: str) -> None:
+    print(f"runner: {printable(message)}", file=sys.stderr)
+
+
+def with_progress(things: Sequence[Each], description: str) -> Iterable[Each]:
+    """A bar on stderr, where that is a terminal and there are several."""
+    if len(things) < 2 or not sys.stderr.isatty():
+        return things
+    return _tracked(things, description)
+
+
+def _tracked(things: Sequence[Each], description: str) -> Iterator[Each]:
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    stderr = Console(stderr=True)
+    with Progress(*columns, console=stderr, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        yield from progress.track(things, description=description)
+
+
+def list_lines(rows: Sequence[Row], width: int) -> Iterator[Text]:
+    """Laid out by hand, since a rich Table of 10,000 rows takes many seconds. Ids are the last to be cut."""
+    headings = ("id", "status", "name", "started", "duration", "metric", "last", "best", "details")
+    table = [tuple(Text(heading, "bold") for heading in headings), *map(_cells, rows)]
+    widths = {name: max(line[index].cell_len for line in table) for index, name in enumerate(headings)}
+    shown = [name for index, name in enumerate(headings) if any(line[index] for line in table[1:])]
+    details = widths["details"]
+    widths |= {"name": min(widths["name"], 28), "metric": min(widths["metric"], 20)}
+    widths["details"] = min(details, _NARROWEST_DETAILS)
+    # An id that was made for the run has its name and start in it.
+    is_repeated = all(row.run.name in row.run.id for row in rows)
+    spare = ["name"] * is_repeated + ["started", "best", "details", "name", "duration", "last", "metric"]
+    while (room := width - sum(widths[name] + _GAP for name in shown) + _GAP) < 0 and spare:
+        dropped = spare.pop(0)
+        shown = [name for name in shown if name != dropped and (name, dropped) != ("metric", "last")]
+    widths["id"] = max(4, widths["id"] + min(0, room))
+    widths["details"] = min(details, widths["details"] + max(0, room))
+    for line in table:
+        cells = [line[headings.index(name)] for name in shown]
+        for name, cell in zip(shown, cells, strict=True):
+            cell.truncate(widths[name], overflow="ellipsis")
+            cell.align("right" if name in ("duration", "last", "best") else "left", widths[name])
+        joined = Text(" " * _GAP).join(cells)
+        joined.rstrip()
+        yield joined
+
+
+def _cells(row: Row) -> tuple[Text, ...]:
+    run = row.run
+    differences = [f"{name}={value}" for name, value in row.params.items()]
+    differences += ["(code changed)"] if row.changed_since else []
+    return (
+        Text("  " * row.depth + printable(run.id)),
+        _status(run.status),
+        plain(run.name),
+        Text(datetime.fromtimestamp(run.started).strftime("%Y-%m-%d %H:%M")),
+        Text("" if run.status == UNREADABLE else formats.duration(run.seconds)),
+        plain(run.metric),
+        *(Text("" if value is None else formats.number(float(value))) for value in (run.last, run.best)),
+        Text(" ").join(filter(None, (plain(run.cause, "red"), plain(" ".join(differences))))),
+    )
+
+
+def run_tables(run: Run) -> Iterator[Text | Table]:
+    yield Text.assemble(plain(run.name, "bold"), "  ", _status(run.status))
+    yield _table((), _facts(run))
+    parts = {
+        ("parameter", "value"): [(each.name, formats.setting(each.value)) for each in run.parameters],
+        ("metric", ">last", ">best", ">at", ">points"): [
+            (
+                metric.name,
+                formats.number(metric.last),
+                *(map(formats.number, metric.best[::-1]) if metric.best else ("", "")),
+                f"{metric.count:,}",
+            )
+            for metric in by_importance(run.metrics)
+        ],
+        ("block", ">line", ">time", "status"): [
+            (
+                Text("  " * block.depth + printable(block.title)),
+                block.line,
+                formats.duration(block.seconds) if block.count else "",
+                _status(block.status),
+            )
+            for block in run.blocks
+        ],
+        ("timeline", ">frames"): [(name, f"{each.count:,}") for name, each in run.timelines.items()],
+        ("attachment", ">size"): [(each.path, formats.size(each.bytes)) for each in run.attachments],
+        ("note",): [(note.message,) for note in run.notes],
+    }
+    for headings, rows in parts.items():
+        if rows:
+            yield Text()
+            yield _table(headings, rows[:_MOST_ROWS])
+        if len(rows) > _MOST_ROWS:
+            yield Text(f"and {len(rows) - _MOST_ROWS:,} more: add --json to see all", "dim")
+
+
+def _facts(run: Run) -> list[tuple[Text, object]]:
+    git = run.environment.git
+    failure = next((each for each in run.failures if each.fatal), None)
+    own = failure.own.own if failure and failure.own else None
+    facts = {
+        "id": run.id,
+        "parent": run.parent,
+        "command": formats.command(run.command),
+        "started": run.started.astimezone().strftime("%Y-%m-%d %H:%M:%S %Z"),
+        "duration": formats.duration(run.seconds),
+        "attempts": run.attempts > 1 and run.attempts,
+        "commit": git and git.commit[:8] + (" with uncommitted changes" if git.diff else ""),
+        "exit status": run.exit_code,
+        "cause": plain(summarise(run, None).cause, "red"),
+        "at": own and f"{own.file}:{own.line}",
+        "report": run.folder.html.is_file() and f"{run.path}/{run.folder.html.name}",
+    }
+    return [(Text(name, "dim"), value) for name, value in facts.items() if value]
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+    """A heading that begins with `>` is of a column of numbers."""
+    table = Table(box=None, pad_edge=False, show_header=bool(headings))
+    for heading in headings or ("", ""):
+        is_number = heading.startswith(">")
+        table.add_column(heading.lstrip(">"), justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(
+            *(cell if isinstance(cell, Text) else plain(formats.shorten(str(cell), 500)) for cell in row)
+        )
+    return table
+
+
+def _status(status: str) -> Text:
+    return plain(status, _TONES.get(status, ""))
