@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from typing import IO
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -68,7 +69,7 @@ def reduce_colours(image: Image.Image) -> Image.Image:
     return image.quantize(256, Image.Quantize.FASTOCTREE)
 
 
-def save_gif(file: io.BufferedIOBase, images: Sequence[Image.Image], milliseconds: list[int] | int) -> None:
+def save_gif(file: IO[bytes], images: Sequence[Image.Image], milliseconds: list[int] | int) -> None:
     duration = milliseconds[0] if isinstance(milliseconds, list) and len(images) == 1 else milliseconds
     images[0].save(
         file, "GIF", save_all=True, append_images=images[1:], duration=duration, loop=0, optimize=False
