@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 
-from runner.cli.arguments import seconds
+from runner.cli.arguments import count, seconds
 from runner.journal.errors import RunnerError
 from runner.journal.folder import RunFolder, check_id
 from runner.script.prepare import Target
@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--timeout", metavar="SECONDS", type=seconds, help="dump threads, then stop the run")
     add("--no-split", action="store_true", help="treat the script as one block")
     add("--no-auto", action="store_true", help="listen to no library")
+    add("--ranks", metavar="N", type=count, help="launch N ranks through torchrun, as one run")
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as `python -m` does")
     add("script", metavar="SCRIPT", nargs=argparse.REMAINDER, help="everything after it is the script's")
 
@@ -62,6 +63,7 @@ def execute(arguments: argparse.Namespace) -> int:
         automatic=not arguments.no_auto,
         stall=arguments.stall,
         timeout=arguments.timeout,
+        ranks=arguments.ranks,
     )
     end = supervise(options, lambda folder: Reporter(folder, opens=arguments.open))
     if end.signal == "SIGINT" and end.exit_code == 128 + signal.SIGINT:

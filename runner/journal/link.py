@@ -16,6 +16,7 @@ class Link:
     """Passed to child processes in the environment.
 
     Under a supervisor, `tag` marks messages to it and `scratch` is a private folder outside the run's.
+    With `has_ranks` it launched the script through torchrun.
     """
 
     path: str
@@ -23,6 +24,8 @@ class Link:
     project: str
     tag: str | None = None
     scratch: str | None = None
+    supervisor: int | None = None
+    has_ranks: bool = False
 
     @classmethod
     def inherited(cls) -> "Link | None":
@@ -37,6 +40,10 @@ class Link:
     def launch_file(self) -> Path:
         """The compiled script. It may hold secrets, which is why it isn't in the run's folder."""
         return Path(f"{self.scratch}/launch")
+
+    @property
+    def ranks_socket(self) -> Path:
+        return Path(f"{self.scratch}/ranks")
 
     @property
     def secrets_file(self) -> Path:

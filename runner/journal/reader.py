@@ -35,7 +35,7 @@ class Writer:
 
     file: JournalFile
     rank: int | None = None
-    pid: int | None = None
+    secondary: bool = False
     offset: int = 0
     size: int = 0
     damaged: int = 0
@@ -80,7 +80,7 @@ class JournalReader:
             writer.damaged += 1
             return None
         if isinstance(event, Header):
-            writer.rank, writer.pid = event.rank, event.pid
+            writer.rank, writer.secondary = event.rank, event.secondary
         return event
 
 

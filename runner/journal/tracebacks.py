@@ -34,7 +34,7 @@ class FailureBuilder:
 
     def stack(self, places: list[tuple[str, int, str]]) -> tuple[int, ...]:
         """Index the frames at these files, lines and functions."""
-        return tuple(self._index(place) for place in places if not place[0].startswith(PACKAGE))
+        return tuple(self._index(place) for place in places if not _is_ours(place[0]))
 
     def _index(self, place: tuple[str, int, str]) -> int:
         if place not in self._indexes:
@@ -93,6 +93,10 @@ class FailureBuilder:
             ]
             parts += [f"{note}\n" for note in error.notes]
         return "".join(parts)
+
+
+def _is_ours(file: str) -> bool:
+    return file.startswith(PACKAGE) or file.endswith("<runner>")
 
 
 def frame_at(project: Project, file: str, line: int, function: str) -> Frame:

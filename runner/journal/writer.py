@@ -20,7 +20,7 @@ class JournalWriter:
     """Raises only if the file can't be made. Later trouble goes to `on_error`, and writing is tried again."""
 
     def __init__(
-        self, folder: RunFolder, attempt: int, role: str, masker: Masker, rank: int | None = None
+        self, folder: RunFolder, attempt: int, role: str, masker: Masker, rank: tuple[int, int] | None = None
     ) -> None:
         self.folder = folder
         self.attempt = attempt
@@ -30,7 +30,12 @@ class JournalWriter:
         self.path = folder.new_journal_file(attempt, role)
         self._torn = False
         self._descriptor = os.open(self.path, APPEND, 0o666)
-        self.write(Header(format=FORMAT, attempt=attempt, role=role, pid=os.getpid(), rank=rank))
+        number, local = rank or (None, 0)
+        self.write(
+            Header(
+                format=FORMAT, attempt=attempt, role=role, pid=os.getpid(), rank=number, secondary=local > 0
+            )
+        )
 
     def write(self, event: Event) -> None:
         self.write_line(encode(event, self.masker.text))

@@ -9,7 +9,7 @@ from typing import Any
 
 from runner.journal.errors import RunnerError
 from runner.journal.events.base import Event
-from runner.journal.events.blocks import Span
+from runner.journal.events.blocks import Declare, Enter, Leave, Span
 from runner.journal.events.content import (
     Attachment,
     Checkpoint,
@@ -36,6 +36,7 @@ from runner.model.timelines import Timeline, TimelineCollector
 
 _PATH_FIELDS = ("path", "full_text", "diff")
 _ITEMS = (Figure, Text, Value, Table, Attachment, Checkpoint, SubReport)
+_FROM_ALL_RANKS = (Declare, Enter, Leave, Failed, Note)
 
 
 class RunBuilder:
@@ -60,7 +61,7 @@ class RunBuilder:
             Span: self._on_span,
             Snapshot: self._on_snapshot,
             Failed: lambda event, writer, attempt: attempt.outline.on_failure(event, writer, event.full_text),
-            Params: lambda event, writer, attempt: self._parameters.on_params(event),
+            Params: self._on_params,
             Withdraw: self._on_withdraw,
             Note: self._on_note,
             **dict.fromkeys(_ITEMS, self._on_item),
@@ -80,6 +81,8 @@ class RunBuilder:
         console_size = self._console.size()  # Taken first: each span is written before its bytes.
         for writer, event in self._reader.read():
             attempt = self._attempt(writer.file.attempt)
+            if writer.secondary and not isinstance(event, _FROM_ALL_RANKS):
+                continue
             try:
                 self._check_paths(event)
                 attempt.last_seen = max(attempt.last_seen, event.time)
@@ -112,6 +115,11 @@ class RunBuilder:
         if isinstance(latest := event.rows[-1].get("time"), int) and latest < 2**63:
             attempt.last_seen = max(attempt.last_seen, latest)
 
+    def _on_params(self, event: Params, writer: Writer, attempt: AttemptCollector) -> None:
+        self._parameters.on_params(event)
+        if event.origin == "sweep":  # A trial that is run again starts over, where another run goes on.
+            self._curves.starts_over = self._timelines.starts_over = True
+
     def _on_span(self, event: Span, writer: Writer, attempt: AttemptCollector) -> None:
         self._console.begin(event)
         self._speaking = attempt
@@ -120,7 +128,13 @@ class RunBuilder:
         attempt = self._speaking or self._attempt(min(self._attempts, default=1))
         attempt.outline.on_output(span, text)
         if not span.hidden:
+            if span.stream > 2:
+                text = text.replace(f"[rank {self._first_rank(attempt)}] ", "")
             self._printed.feed(text, span.stream, max(0.0, (span.time - attempt.zero) / 1e9), attempt.number)
+
+    def _first_rank(self, attempt: AttemptCollector) -> int:
+        writers = (each for each in self._reader.writers.values() if each.file.attempt == attempt.number)
+        return next((each.rank for each in writers if each.rank is not None and not each.secondary), 0)
 
     def _on_snapshot(self, event: Snapshot, writer: Writer, attempt: AttemptCollector) -> None:
         self._timelines.on_snapshot(event, attempt.number, attempt.outline.place(event, writer).id)

@@ -35,6 +35,7 @@ class CurveCollector:
     """With `bounded`, for a live report, long curves are thinned as they grow."""
 
     def __init__(self, *, bounded: bool) -> None:
+        self.starts_over = False
         self._bounded = bounded
         self._attempts: dict[int, dict[str, dict[str, Series]]] = {}
         self._history: dict[tuple[str, str], list[Series]] = {}
@@ -80,7 +81,7 @@ class CurveCollector:
 
     def _begin(self, origin: str, name: str) -> Series:
         history = self._history.setdefault((origin, name), [])
-        history.append(Series(history[-1].next_step if history else 0))
+        history.append(Series(history[-1].next_step if history and not self.starts_over else 0))
         return history[-1]
 
 

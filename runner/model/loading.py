@@ -45,6 +45,9 @@ def find(name: str, reports: Path) -> RunFolder:
             if os.path.isdir(path) and (folder := RunFolder(Path(os.path.abspath(path)))).is_run():
                 return folder
     matches = sorted((folder for folder in run_folders(reports) if name and name in folder.id), key=str)
+    shortest = min(matches, key=lambda folder: len(folder.id), default=None)
+    if shortest and all(_is_trial_of(shortest, folder) for folder in matches if folder is not shortest):
+        return shortest
     if len(matches) > 1:
         some = ", ".join(folder.id for folder in matches[-3:])
         raise RunnerError(
@@ -53,6 +56,12 @@ def find(name: str, reports: Path) -> RunFolder:
     if not matches:
         raise RunnerError(f"no run matches {name!r} in {reports}")
     return matches[0]
+
+
+def _is_trial_of(sweep: RunFolder, folder: RunFolder) -> bool:
+    """A trial's id begins with its sweep's, so any part of the one is a part of the other too."""
+    start = _start(folder) if folder.id.startswith(sweep.id) else None
+    return start is not None and start.parent == sweep.id
 
 
 def _latest(reports: Path) -> RunFolder:

@@ -70,16 +70,16 @@ class OutlineCollector:
             block.title = event.title
 
     def on_enter(self, event: Enter, writer: Writer) -> None:
-        if block := self._blocks.get(event.block or ""):
-            block.enter(event.visit, event.time)
-            if writer.file.role == "script":
+        is_script = writer.file.role == "script"
+        if (block := self._blocks.get(event.block or "")) and (is_script or not writer.secondary):
+            block.enter(event.visit, event.time, secondary=writer.secondary)
+            if is_script and not writer.secondary:
                 self._open.append(Place(block, event.visit))
 
     def on_leave(self, event: Leave, writer: Writer) -> None:
-        block = self._blocks.get(event.block or "")
-        if block is not None and event.visit in block.visits:
-            block.leave(event)
-            if (place := Place(block, event.visit)) in self._open:
+        if block := self._blocks.get(event.block or ""):
+            block.leave(event, writer.rank if writer.secondary else None)
+            if not writer.secondary and (place := Place(block, event.visit)) in self._open:
                 self.on_peak(Peak(bytes=event.peak_bytes), writer, self._open.index(place))
                 self._open.remove(place)
 
@@ -90,8 +90,12 @@ class OutlineCollector:
 
     def on_failure(self, event: Failed, writer: Writer, full_text: str | None) -> None:
         place, earlier = self._failures.get(event.key, (self.place(event, writer), None))
+        if earlier is None and place.block is not None and place.visit not in place.block.visits:
+            place = self.current
         time = earlier.time if earlier else event.time
-        failure = build_failure(event, time=time, block=place.id, rank=writer.rank or 0, full_text=full_text)
+        failure = build_failure(
+            event, time=time, block=place.id, rank=event.rank or writer.rank or 0, full_text=full_text
+        )
         self._failures[event.key] = place, failure
 
     def on_output(self, span: Span, text: str) -> None:

@@ -5,18 +5,23 @@ from dataclasses import dataclass, field
 
 from runner.journal.events.blocks import Leave, Section
 from runner.model.blocks import Block, Item, Pass
-from runner.model.screen import Screen
+from runner.model.screen import Output, Screen
 
 _MOST_DURATIONS = 100_000
 
 
 @dataclass(eq=False)
 class Visit:
-    """A pass as it is being read. `screens` has its output by the boundary that it follows."""
+    """A pass as it is being read. `screens` has its output by the boundary that it follows.
+
+    It `is_led` once the first rank has entered it. Until then another rank's end of it counts.
+    """
 
     number: int
     time: int
     left: Leave | None = None
+    failed: bool = False
+    is_led: bool = False
     items: list[Item] = field(default_factory=list)
     screens: dict[int, Screen] = field(default_factory=dict)
 
@@ -27,7 +32,14 @@ class Visit:
 
     def collect(self, extra: list[Item]) -> tuple[Item, ...]:
         outputs = (output for screen in self.screens.values() if (output := screen.output()).head)
-        return tuple(sorted([*self.items, *extra, *outputs], key=lambda item: item.time))
+        items: list[Item] = []
+        for item in sorted([*self.items, *extra, *outputs], key=lambda item: item.time):
+            before = items[-1] if items else None
+            if isinstance(item, Output) and isinstance(before, Output):
+                items[-1] = before.followed_by(item)
+            else:
+                items.append(item)
+        return tuple(items)
 
 
 @dataclass(frozen=True)
@@ -49,36 +61,41 @@ class Passes:
         self.peak_bytes = 0
         self._count = 0
         self._failed: Visit | None = None
-        self._last_left: int | None = None
-        self._totals = [0.0, 0.0, 0.0]
+        self._last_left = 0
+        self._totals: dict[int | None, list[float]] = {}
         self._slowest = 0.0
         self._durations = array("d")
         self._stride = 1
 
-    def enter(self, number: int, time: int) -> Visit:
-        self._count += 1
-        visit = self.visits[number] = Visit(self._count, time)
-        self.first = self.first or visit
-        return visit
+    def enter(self, number: int, time: int, *, secondary: bool) -> None:
+        """Ranks number their passes alike, so each is counted for the first rank to reach it."""
+        if number not in self.visits and number > self._count:
+            self._count += 1
+            self.visits[number] = Visit(self._count, time)
+            self.first = self.first or self.visits[number]
+        if number in self.visits and not secondary:
+            self.visits[number].is_led, self.visits[number].left = True, None
 
-    def leave(self, event: Leave) -> None:
-        visit = self.visits[event.visit]
-        visit.left = event
+    def leave(self, event: Leave, secondary_rank: int | None) -> None:
+        totals = self._totals.setdefault(secondary_rank, [0.0, 0.0, 0.0])
         for index, seconds in enumerate((event.seconds, event.cpu_seconds, event.gc_seconds)):
-            self._totals[index] += seconds
+            totals[index] += seconds
         self.peak_bytes = max(self.peak_bytes, event.peak_bytes)
         self._slowest = max(self._slowest, event.seconds)
+        if visit := self.visits.get(event.visit):
+            visit.failed |= event.failed
+            self._failed = self._failed or (visit if event.failed else None)
+            if secondary_rank is None or not visit.is_led:
+                visit.left = event
+            if secondary_rank is None:
+                self._finish(visit, event)
+
+    def _finish(self, visit: Visit, event: Leave) -> None:
         if (visit.number - 1) % self._stride == 0:
             self._durations.append(event.seconds)
             if len(self._durations) > _MOST_DURATIONS:  # The median is then that of an even sample.
                 self._durations, self._stride = self._durations[::2], self._stride * 2
-        if event.failed and self._failed is None:
-            self._failed = visit
-        if self._last_left is not None and self.visits.get(self._last_left) not in (
-            self.first,
-            self._failed,
-            None,
-        ):
+        if self.visits.get(self._last_left) not in (self.first, self._failed, visit, None):
             del self.visits[self._last_left]
         self._last_left = event.visit
 
@@ -87,18 +104,21 @@ class Passes:
     ) -> Block:
         """`failures` are this block's, by visit."""
         passes = []
-        seconds, cpu_seconds, gc_seconds = self._totals
+        seconds, cpu_seconds, gc_seconds = self._totals.get(None, [0.0, 0.0, 0.0])
         for number, visit in self.visits.items():
             if visit.left is None:
                 status, length = clock.open_status, max(0.0, (clock.now - visit.time) / 1e9)
                 seconds += length
             else:
-                status, length = "failed" if visit.left.failed else "ok", visit.left.seconds
+                status, length = "ok", visit.left.seconds
+            status = "failed" if visit.failed and status != "running" else status
             if visit.left is None or visit in (self.first, self._failed) or visit.number == self._count:
                 passes.append(Pass(visit.number, status, length, visit.collect(failures.get(number, []))))
+        # The slowest rank's.
+        seconds, cpu_seconds, gc_seconds = max([[seconds, cpu_seconds, gc_seconds], *self._totals.values()])
         statuses = {each.status for each in passes}
         durations = sorted(self._durations) or [seconds]
-        measured = bool(self._durations)
+        measured = bool(self._totals)
         return Block(
             id=self.id,
             title=self.title,

@@ -42,13 +42,23 @@ class Output:
     def text(self) -> str:
         return "".join(COLOUR.sub("", line) + "\n" for line in self.lines)
 
+    def followed_by(self, other: "Output") -> "Output":
+        head = self.head if self.omitted else (*self.head, *other.head)
+        omitted, tail = self.omitted + other.omitted, other.tail
+        if self.omitted and other.omitted:
+            omitted += len(self.tail) + len(other.head)
+        elif self.omitted:
+            tail = (*self.tail, *other.head)
+        both = Output(self.time, head, omitted, tail, self.has_cut_line or other.has_cut_line)
+        return both.shortened(HEAD_LINES + TAIL_LINES)
+
     def shortened(self, lines: int, width: int = 0) -> "Output":
         """At most this many lines, two thirds of them from the end, cut to `width` if that is given."""
         head, tail, omitted = self.head, self.tail, self.omitted
         if len(head) + len(tail) > lines:
-            every = (*head, *tail)
-            head, tail = every[: lines // 3], every[len(every) - (lines - lines // 3) :]
-            omitted += len(every) - lines
+            kept = head[: lines // 3], (tail if omitted else head)[lines // 3 - lines :]
+            omitted += len(head) + len(tail) - sum(map(len, kept))
+            head, tail = kept
         cut = bool(width) and any(len(line) > width for line in (*head, *tail))
         if cut:
             head, tail = (tuple(_narrow(line, width) for line in part) for part in (head, tail))

@@ -85,6 +85,8 @@ def snapshot(
             if every is None or call < _FIRST_CALLS or number % every == 0:
                 frame = images.encode(image() if callable(image) else image, value_range, lossless=lossless)
                 add_frame(recorder, frame, name, number, caption, counted=step is None)
+            else:
+                images.claim(image)  # Or a hook would capture what the script chose to skip.
 
 
 def attach(path: str | os.PathLike[str]) -> None:

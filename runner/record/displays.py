@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.journal.events.content import Text, Value
 from runner.record import images
-from runner.record.pictures import add_figure
+from runner.record.pictures import add_figure, present
 from runner.record.recorder import Recorder
 from runner.record.tables import add_table, rows_of
 
@@ -29,7 +29,7 @@ def show(recorder: Recorder, value: Any, caption: str | None = None) -> None:
 
 def result(recorder: Recorder, value: Any) -> None:
     """For a cell's last expression or a decorated function's result, shown as a notebook would."""
-    if value is None or _show_rich(recorder, value, None):
+    if value is None or present(value) or _show_rich(recorder, value, None):
         return
     # What `plt.plot` and its like return says nothing, and the figure is captured anyway.
     last = value[-1] if isinstance(value, list | tuple) and value else value

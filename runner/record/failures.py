@@ -1,6 +1,7 @@
 """Copies a live exception into the journal, once, however many blocks it passes through."""
 
 import inspect
+import itertools
 import linecache
 import os
 import re
@@ -14,7 +15,7 @@ from typing import Any
 
 from runner.journal.events.failures import Error
 from runner.journal.events.run import Note
-from runner.journal.paths import Project, is_library
+from runner.journal.paths import PACKAGE, Project, is_library
 from runner.journal.tracebacks import FailureBuilder
 from runner.journal.writer import JournalWriter
 from runner.record.guard import guarded
@@ -116,7 +117,8 @@ def _add(builder: FailureBuilder, error: BaseException, relation: str | None, of
     if printed and not message and of is not None:
         builder.add_printed(printed[0].rstrip('"\n'), of)  # The exception was only an envelope.
         return of
-    frames = list(traceback.walk_tb(error.__traceback__))
+    # It may have been thrown into a context manager of ours, whose callers are not its own.
+    frames = list(itertools.dropwhile(_is_ours, traceback.walk_tb(error.__traceback__)))
     if frames and of is None:
         frames[:0] = _callers(frames[0][0])
     places = [(frame.f_code.co_filename, line or 0, frame.f_code.co_name) for frame, line in frames]
@@ -139,6 +141,10 @@ def _add(builder: FailureBuilder, error: BaseException, relation: str | None, of
     if printed:
         builder.add_printed(printed[0], index)
     return index
+
+
+def _is_ours(place: tuple[FrameType, int]) -> bool:
+    return place[0].f_code.co_filename.startswith(PACKAGE)
 
 
 def _callers(frame: FrameType) -> list[tuple[FrameType, int]]:

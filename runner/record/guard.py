@@ -59,6 +59,11 @@ def warn(message: str, topic: str | None = None) -> None:
 def caller() -> FrameType | None:
     """The innermost frame that is neither ours nor a context manager's plumbing."""
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith((PACKAGE, contextlib.__file__)):
+    while frame is not None and _is_plumbing(frame.f_code.co_filename):
         frame = frame.f_back
     return frame
+
+
+def _is_plumbing(file: str) -> bool:
+    # A hook's wrapper passes for its library's code, but for that ending.
+    return file.startswith((PACKAGE, contextlib.__file__)) or file.endswith("<runner>")

@@ -10,6 +10,9 @@ import sys
 from runner.journal.console import Owner
 from runner.journal.link import Link
 from runner.journal.markers import marker
+from runner.journal.threads import label_threads
+from runner.record.guard import guarded
+from runner.record.ranks import Rank, take_streams
 from runner.record.recorder import Recorder
 from runner.record.streams import Streams
 
@@ -42,12 +45,26 @@ class MarkedStreams(Streams):
 
 
 def prepare(link: Link, recorder: Recorder) -> None:
+    if recorder.rank is None:
+        _prepare(link)
+    else:
+        prepare_rank(link, recorder.rank)
     recorder.streams = MarkedStreams(link)
-    _buffer_lines()
-    _allow_tracing(os.getppid())
-    if not faulthandler.is_enabled():
-        faulthandler.enable(os.open(link.fault_file(os.getpid()), os.O_WRONLY | os.O_CREAT | os.O_APPEND))
     recorder.failures.watch_threads()
+
+
+def prepare_rank(link: Link, rank: Rank) -> None:
+    with guarded("which rank wrote which line"):
+        take_streams(link, rank)
+    _prepare(link)
+
+
+def _prepare(link: Link) -> None:
+    _buffer_lines()
+    _allow_tracing(link.supervisor or 0)
+    label_threads(link)
+    if "faulthandler" not in sys._xoptions and not os.environ.get("PYTHONFAULTHANDLER"):
+        faulthandler.enable(os.open(link.fault_file(os.getpid()), os.O_WRONLY | os.O_CREAT | os.O_APPEND))
 
 
 def _buffer_lines() -> None:

@@ -5,6 +5,7 @@ import itertools
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from runner.journal.console import Owner
 from runner.journal.events.base import Placed
 from runner.journal.events.blocks import Enter, Leave
+from runner.journal.events.content import Checkpoint, Snapshot
 from runner.journal.link import Link
 from runner.journal.masking import Masker
 from runner.journal.paths import Project
@@ -20,6 +22,7 @@ from runner.record import meter
 from runner.record.curves import CurveWriter
 from runner.record.failures import FailureWriter, is_failure
 from runner.record.guard import guarded, warn
+from runner.record.ranks import this_rank
 from runner.record.streams import Streams
 
 
@@ -45,7 +48,8 @@ class Recorder:
         self.folder = link.folder
         self.project = Project(link.project)
         self.masker = masker
-        self.journal = journal or JournalWriter(self.folder, link.attempt, role, masker, _rank())
+        self.rank = this_rank() if link.has_ranks or role == "child" else None
+        self.journal = journal or JournalWriter(self.folder, link.attempt, role, masker, self.rank)
         self.journal.on_error = self._report_loss
         self.streams = Streams()
         self.curves = CurveWriter(self.journal)
@@ -59,8 +63,9 @@ class Recorder:
         self._main_thread = threading.get_ident()
         self._main: list[OpenBlock] = []
         self._local = threading.local()
-        # Processes that share a run number their passes apart.
-        self._visits = itertools.count(1 if role == "script" else os.getpid() * 10**9)
+        # Ranks number their passes through a block alike. Other processes that share a run number theirs apart.
+        first = 1 if role == "script" else os.getpid() * 10**9
+        self._visits: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(first))
         if link.scratch is not None:
             masker.on_learn = self._share_secret
 
@@ -82,7 +87,8 @@ class Recorder:
     def add(self, event: Placed) -> None:
         """Record something in the innermost block, after the output so far."""
         self.journal.write(replace(event, time=time.time_ns(), **self.place()))
-        self._switch()
+        if not isinstance(event, Snapshot | Checkpoint):  # These are listed apart, and so split no output.
+            self._switch()
 
     def save(self, label: str, suffix: str, data: bytes, group: str = "") -> str | None:
         """Write an asset and return its path, or None if the run's folder takes no more."""
@@ -94,7 +100,7 @@ class Recorder:
             return None
 
     def enter(self, key: str) -> OpenBlock:
-        visit = next(self._visits)
+        visit = next(self._visits[key])
         self.failures.forget_handled()
         self.journal.write(Enter(block=key, visit=visit))
         block = OpenBlock(key, visit, meter.read())
@@ -160,8 +166,3 @@ class Recorder:
     def _share_secret(self, secret: str) -> None:
         with contextlib.suppress(OSError), self.link.secrets_file.open("ab", buffering=0) as file:
             file.write(os.fsencode(secret) + b"\n")
-
-
-def _rank() -> int | None:
-    rank = os.environ.get("RANK", "")
-    return int(rank) if rank.isdecimal() and "WORLD_SIZE" in os.environ else None

@@ -42,9 +42,14 @@ def pop(recorder: Recorder) -> None:
         os.environ.pop(VARIABLE, None)
 
 
-def joined() -> Recorder | None:
-    """The innermost open run, after joining the parent process's if there is one."""
+def joined(*, again: bool = False) -> Recorder | None:
+    """The innermost open run, after joining the parent process's if there is one.
+
+    A process joins `again` once it knows its rank, as it may have made calls while it imported the script.
+    """
     with lock:
+        if again:
+            opened.clear()
         if not opened and not is_disabled() and (link := Link.inherited()):
             masker = Masker.for_command(sys.argv[1:])
             masker.learn(_inherited_secrets)

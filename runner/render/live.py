@@ -36,7 +36,7 @@ class LiveReport:
     def __init__(self, folder: RunFolder) -> None:
         self._builder = RunBuilder(folder, bounded=True)
         self._chores = (
-            Chore(lambda run: update_index(folder.path.parent, run), 4.0),
+            Chore(_write_index, 4.0),
             Chore(_write_static, 10.0),
         )
 
@@ -57,3 +57,8 @@ def _write_static(run: Run) -> None:
     page = publish.page_for(publish.write_animations(run))
     publish.write_charts(page)
     publish.write_markdown(page)
+
+
+def _write_index(run: Run) -> None:
+    if not publish.is_trial(run):
+        update_index(run.folder.path.parent, run)

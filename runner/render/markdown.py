@@ -17,7 +17,7 @@ def escape(value: object) -> Markdown:
     """For one line of a paragraph, a heading or a table's cell."""
     if isinstance(value, Markdown):
         return value
-    text = _SPECIAL.sub(r"\\\g<0>", " ".join(str(value).split()))
+    text = _SPECIAL.sub(r"\\\g<0>", re.sub(r"\s+", " ", str(value)))
     return Markdown(html.escape(text, quote=False).translate(_ENTITIES))
 
 

@@ -21,9 +21,14 @@ def publish(folder: RunFolder, *, index: bool = True) -> Run:
     write_charts(page)
     write_markdown(page)
     write_html(page)
-    if index:
+    if index and not is_trial(run):
         update_index(folder.path.parent, run)
     return run
+
+
+def is_trial(run: Run) -> bool:
+    """Its sweep keeps the index. If each of N trials did, the work would grow as N squared."""
+    return any(parameter.origin == "sweep" for parameter in run.parameters)
 
 
 def page_for(run: Run, links: Links | None = None) -> Page:

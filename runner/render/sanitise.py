@@ -8,8 +8,8 @@ _TEXT = """a abbr b blockquote br caption cite code dd del details div dl dt em 
 li mark ol p pre q s samp small span strong sub summary sup table tbody td tfoot th thead tr u ul"""
 _MATHS = """math menclose merror mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow ms
 mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover"""
-_MATHS_ATTRIBUTES = """accent columnalign display displaystyle fence form largeop linethickness lspace mathvariant
-maxsize minsize movablelimits notation rspace scriptlevel separator stretchy width"""
+_MATHS_ATTRIBUTES = """accent columnalign display displaystyle fence form largeop linethickness lspace
+mathvariant maxsize minsize movablelimits notation rspace scriptlevel separator stretchy width"""
 
 TAGS = {*_TEXT.split(), *_MATHS.split()}
 _ATTRIBUTES = {

@@ -2,34 +2,53 @@
 
 import os
 import re
-import signal
+from dataclasses import replace
 
-from runner.journal.events.failures import Error
+from runner.journal.events.failures import Error, Failed
 from runner.journal.link import Link
 from runner.journal.paths import Project
 from runner.journal.tracebacks import FailureBuilder, printed_frames
 from runner.journal.writer import JournalWriter
+from runner.supervise.ending import signal_name
 
 _HEADING = "Fatal Python error: "
 _THREAD = re.compile(r"^(Current thread|Thread|Stack)\b.*\(most recent call first\):\n", re.M)
+_SIGNALS = {
+    "Segmentation fault": "SIGSEGV",
+    "Aborted": "SIGABRT",
+    "Bus error": "SIGBUS",
+    "Illegal instruction": "SIGILL",
+}
 _SEARCHED_BYTES = 2**18
 
 
 def record_crash(journal: JournalWriter, link: Link, pid: int, number: int) -> None:
     # A script that enabled faulthandler itself has sent the stack to stderr.
     text = _last_fault(link.fault_file(pid)) or _last_fault(journal.folder.console)
+    if failure := _failure(journal, link, text, signal_name(number)):
+        journal.write(failure)
+
+
+def record_rank_crash(journal: JournalWriter, link: Link, pid: int, rank: int) -> None:
+    """Dated when it happened, so that it comes before the errors that it caused in other ranks."""
+    text = _last_fault(link.fault_file(pid))
+    if failure := _failure(journal, link, text, _SIGNALS.get(text.partition("\n")[0], "Fatal error")):
+        journal.write(replace(failure, rank=rank, time=link.fault_file(pid).stat().st_mtime_ns))
+
+
+def _failure(journal: JournalWriter, link: Link, text: str, name: str) -> Failed | None:
     _, *pieces = _THREAD.split(text)
     threads = list(zip(pieces[::2], pieces[1::2], strict=True))
     if not threads:
-        return
+        return None
     current = next((index for index, (kind, _) in enumerate(threads) if kind != "Thread"), len(threads) - 1)
     builder = FailureBuilder(Project(link.project))
     places, _ = printed_frames(threads[current][1])
     stack = builder.stack([(_unescape(file), line, _unescape(name)) for file, line, name in reversed(places)])
-    builder.add(Error(type=signal.Signals(number).name, message=text.partition("\n")[0], stack=stack))
+    builder.add(Error(type=name, message=text.partition("\n")[0], stack=stack))
     # faulthandler lists the oldest thread last, and gives no names.
     thread = "MainThread" if current == len(threads) - 1 else "another thread"
-    journal.write(builder.event(journal, thread=thread, fatal=True))
+    return builder.event(journal, thread=thread, fatal=True)
 
 
 def _last_fault(path: os.PathLike[str]) -> str:

@@ -17,9 +17,11 @@ class Stop:
     exit_code: int | None = None
 
 
-def ending(returncode: int, received: Sequence[int], stop: Stop | None) -> End:
+def ending(returncode: int, received: Sequence[int], stop: Stop | None, *, has_ranks: bool = False) -> End:
     """`returncode` is negative for a signal, and `received` has the signals that we got for the script."""
     fatal = -returncode if returncode < 0 else None
+    if has_ranks and returncode == 1 and signal.SIGINT in received:
+        fatal = signal.SIGINT  # torchrun turns Ctrl-C into an exception of its own.
     exit_code = 128 + fatal if fatal else returncode
     request = next((number for number in received if number in _REQUESTS), None)
     reason = None
@@ -31,8 +33,10 @@ def ending(returncode: int, received: Sequence[int], stop: Stop | None) -> End:
     else:
         status = "crashed" if fatal else "failed" if returncode else "finished"
     number = fatal or request
-    return End(status=status, exit_code=exit_code, signal=_name(number) if number else None, reason=reason)
+    return End(
+        status=status, exit_code=exit_code, signal=signal_name(number) if number else None, reason=reason
+    )
 
 
-def _name(number: int) -> str:
+def signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"

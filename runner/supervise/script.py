@@ -21,25 +21,31 @@ from runner.supervise.say import say
 from runner.supervise.signals import Signals
 
 GRACE_SECONDS = 10.0
+_RENDEZVOUS = ("NNODES", "RDZV_ENDPOINT", "RDZV_BACKEND", "MASTER_ADDR", "MASTER_PORT")
 _STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
 class Script:
     """`command` is what would follow `python`."""
 
-    def __init__(self, journal: JournalWriter, link: Link, command: Sequence[str], signals: Signals) -> None:
+    def __init__(
+        self,
+        journal: JournalWriter,
+        link: Link,
+        command: Sequence[str],
+        signals: Signals,
+        ranks: int | None = None,
+    ) -> None:
         self.journal = journal
         self.link = link
         self.stopped: Stop | None = None
         self._signals = signals
         self._kill_at: float | None = None
         self._complaints: set[str] = set()
-        self.console = Console(
-            journal, link.tag or "", lambda error: self.complain("recording output", error)
-        )
+        self.console = Console(journal, link, lambda error: self.complain("recording output", error))
         self.started = time.monotonic()
         self._process = subprocess.Popen(
-            [sys.executable, Path(PACKAGE, "record", "boot.py"), *command],
+            [*_torchrun(ranks), sys.executable, Path(PACKAGE, "record", "boot.py"), *command],
             stdout=self.console.stdout,
             stderr=self.console.stderr,
             env={**os.environ, VARIABLE: str(link)},
@@ -51,7 +57,8 @@ class Script:
 
     def main_pid(self) -> int:
         """The process whose blocks the report shows."""
-        return self.pid
+        firsts = (pid for pid, (_, local) in self.console.ranks.items() if local == 0 and self.link.has_ranks)
+        return [self.pid, *firsts][-1]
 
     def wait(self) -> int:
         """Pass on signals until the script ends. The result is negative for a signal."""
@@ -90,3 +97,12 @@ class Script:
             message = f"{what} failed ({type(error).__name__}: {error})"
             say(f"warning: {message}")
             self.journal.write(Note(message=f"{message[0].upper()}{message[1:]}."))
+
+
+def _torchrun(ranks: int | None) -> list[str]:
+    """Alone on a free port, unless torchrun's own variables say how to find the other nodes."""
+    if ranks is None:
+        return []
+    is_placed = any(f"PET_{name}" in os.environ for name in _RENDEZVOUS)
+    options = [f"--nproc-per-node={ranks}", *([] if is_placed else ["--standalone"]), "--no-python"]
+    return [sys.executable, "-P", "-m", "torch.distributed.run", *options, "--"]

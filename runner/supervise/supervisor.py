@@ -21,7 +21,7 @@ from runner.journal.surroundings import record_git, record_machine, record_sourc
 from runner.journal.writer import JournalWriter
 from runner.script.prepare import Prepared, Target, prepare
 from runner.supervise import tree
-from runner.supervise.crash import record_crash
+from runner.supervise.crash import record_crash, record_rank_crash
 from runner.supervise.ending import ending
 from runner.supervise.say import say
 from runner.supervise.script import Script
@@ -52,6 +52,7 @@ class Options:
     automatic: bool = True
     stall: float = 300.0
     timeout: float | None = None
+    ranks: int | None = None
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -72,12 +73,18 @@ def supervise(options: Options, make_reporter: Callable[[RunFolder], Reporter]) 
             project=prepared.project.root,
             tag=token(8),
             scratch=scratch,
+            supervisor=os.getpid(),
+            has_ranks=options.ranks is not None,
         )
         _hand_over(link, journal, prepared, options)
         signals = Signals(options.command)
         try:
             return _run(
-                Script(journal, link, options.command, signals), signals, options, prepared, make_reporter
+                Script(journal, link, options.command, signals, options.ranks),
+                signals,
+                options,
+                prepared,
+                make_reporter,
             )
         finally:
             signals.restore()
@@ -156,7 +163,7 @@ def _run(
     watch = Watch(script, options.stall, options.timeout)
     returncode = script.wait()
     done.set()
-    end = ending(returncode, signals.received, script.stopped)
+    end = ending(returncode, signals.received, script.stopped, has_ranks=script.link.has_ranks)
     with script.guarded("watching the script"):
         end = watch.finish(end)
     with script.guarded("ending the run"):
@@ -171,7 +178,7 @@ def _run(
 
 
 def _clear_up(script: Script, end: End, returncode: int) -> None:
-    if end.status in ("interrupted", "crashed"):
+    if end.status in ("interrupted", "crashed") or (script.console.ranks and returncode):
         tree.kill(None, str(script.link))
     if script.console.finish():
         message = (
@@ -183,6 +190,9 @@ def _clear_up(script: Script, end: End, returncode: int) -> None:
             os.write(2, b"\n")
     if end.status == "crashed":
         record_crash(script.journal, script.link, script.pid, -returncode)
+    if end.status != "finished":
+        for pid, (rank, _) in script.console.ranks.items():
+            record_rank_crash(script.journal, script.link, pid, rank)
 
 
 def _record_end(script: Script, end: End) -> None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def members(root: int | None, link: str) -> "list[psutil.Process]":
-    """The script's process with its descendants, and the orphans that it left in our process group.
+    """The script's process with its descendants, and the orphans that it left as ranks or in our group.
 
     An orphan is known by the run's link in its environment, which nothing outside the run has.
     """
@@ -22,8 +22,9 @@ def members(root: int | None, link: str) -> "list[psutil.Process]":
             found += [script, *script.children(recursive=True)]
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            is_near = process not in found and os.getpgid(process.pid) == os.getpgrp()
-            if is_near and process.environ().get("RUNNER_RUN") == link:
+            environment = {} if process in found else process.environ()
+            is_near = "TORCHELASTIC_RUN_ID" in environment or os.getpgid(process.pid) == os.getpgrp()
+            if is_near and environment.get("RUNNER_RUN") == link:
                 found += [process, *process.children(recursive=True)]
     return found
 

@@ -20,12 +20,17 @@ def main() -> None:
     os.write(1, b"\0")
     lines = os.fsdecode(sys.stdin.buffer.read()).splitlines()
     if len(lines) == 3:
+        import json
         import runpy
         import shutil
 
         kill = runpy.run_path(os.path.join(os.path.dirname(__file__), "tree.py"))["kill"]
         kill(int(lines[0]), lines[1])
         shutil.rmtree(lines[2], ignore_errors=True)
+        # The pages still say that it is running.
+        os.execv(
+            sys.executable, [sys.executable, "-P", "-m", "runner", "render", json.loads(lines[1])["path"]]
+        )
 
 
 if __name__ == "__main__":

@@ -31,13 +31,17 @@ class Placed(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class Header(Event, kind="header"):
-    """The first line of each file. `role` is `supervisor`, `script` or `child`."""
+    """The first line of each file. `role` is `supervisor`, `script`, `child` or `follower`.
+
+    A `secondary` process is part of a rank other than the first on its machine.
+    """
 
     format: int
     attempt: int
     role: str
     pid: int
     rank: int | None = None
+    secondary: bool = False
 
 
 def strict_number(value: float) -> float | str:

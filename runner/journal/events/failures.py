@@ -39,6 +39,7 @@ class Failed(Placed, kind="failure"):
     """An exception and those behind it, outermost first.
 
     A later event with the same `key` tells how the same failure went on, and keeps the first one's place.
+    `rank` is given where it isn't that of the process that writes the event.
     """
 
     key: str
@@ -46,4 +47,5 @@ class Failed(Placed, kind="failure"):
     frames: tuple[Frame, ...]
     thread: str
     fatal: bool = False
+    rank: int | None = None
     full_text: str | None = None

@@ -8,7 +8,7 @@ from runner.model.blocks import Block, Item, Pass
 from runner.model.failures import Failure
 from runner.model.run import Run
 from runner.model.screen import Output
-from runner.model.stored import Text
+from runner.model.stored import Checkpoint, Text
 from runner.model.timelines import Timeline, TimelineFrame, evenly
 from runner.render.pages.detail import Detail
 from runner.render.prose import Prose, prose
@@ -80,7 +80,8 @@ class Flow:
             *([Gap(len(run.blocks) - len(shown), "more block")] if len(shown) < len(run.blocks) else []),
             *self._prose(run.epilogue),
         )
-        self.contents = list(_contents((*self.introduction, *self.entries), 0))
+        self.opening = list(_contents(self.introduction, 0))
+        self.contents = list(_contents(self.entries, 0))
 
     def _prose(self, text: str) -> tuple[Prose, ...]:
         if not text:
@@ -114,6 +115,9 @@ class Flow:
                 yield each.gap if isinstance(each, _Omission) else each
 
     def _within_limit(self, items: list[Item]) -> list[Item]:
+        # A file that is saved again and again is listed once, as it was last.
+        latest = {item.file: item for item in items if isinstance(item, Checkpoint)}
+        items = [item for item in items if not isinstance(item, Checkpoint) or latest[item.file] is item]
         half = self._detail.items // 2
         middle = items[half:-half]
         kept = [

@@ -1,4 +1,4 @@
-"""A block's source as it is shown: numbered, with a gap for what other blocks show or there is no room for."""
+"""A block's source as it is shown: numbered, with gaps for what other blocks show or what doesn't fit."""
 
 import textwrap
 from dataclasses import dataclass

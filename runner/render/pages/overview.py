@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from runner.model.blocks import Block
+from runner.model.failures import Failure
 from runner.model.run import Run
 from runner.render import formats
 
@@ -56,12 +57,17 @@ def ending(run: Run) -> str:
     return " ".join(parts)
 
 
+def headline(run: Run) -> Failure | None:
+    """The failure that ended the run."""
+    return next((failure for failure in run.failures if failure.fatal and run.status != "finished"), None)
+
+
 def last_block(run: Run) -> Block | None:
     """The innermost block that is running, or in which the run came to a bad end."""
     if run.status == "finished":
         return None
-    if run.failures and run.failures[0].fatal:
-        return next((block for block in run.blocks if block.id == run.failures[0].block), None)
+    if failure := headline(run):
+        return next((block for block in run.blocks if block.id == failure.block), None)
     started = [
         block for block in run.blocks if block.passes and block.passes[-1].status in ("running", "failed")
     ]

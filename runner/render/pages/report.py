@@ -55,6 +55,8 @@ class ReportPage:
         self.titles = {block.id: block.title for block in run.blocks}
         main = [each for each in self.curves if not each.is_minor] or self.curves
         self.main_curves = main[: 2 if run.timelines else 4]
+        self.headline = overview.headline(run)
+        self.other_failures = [failure for failure in run.failures if failure is not self.headline]
         self._largest = largest
 
     def pictured(self) -> list[Chart]:

@@ -1,0 +1,79 @@
+"""One stream from the script's processes to us: a terminal where our own is one, else a pipe."""
+
+import contextlib
+import fcntl
+import os
+import re
+import select
+import sys
+import termios
+
+from runner.journal.console import Owner
+from runner.journal.markers import MarkerSplitter
+
+_READ_BYTES = 2**18
+_LONGEST_HELD_LINE = 2**16
+_LINE_START = re.compile(rb"(?<![^\r\n])(?=[^\r\n])(?!\x1b\[A)")
+
+
+class Channel:
+    """The script writes to `writing`, and what we read is passed on to our own descriptor `target`.
+
+    A rank's channel has its number. `owner` is None until a marker has come through.
+    """
+
+    def __init__(self, target: int, tag: str, rank: int | None = None) -> None:
+        self.target = target
+        self.rank = rank
+        self.splitter = MarkerSplitter(tag)
+        self.owner: Owner | None = None
+        self.is_terminal = os.isatty(target)
+        self.is_heard = True
+        self._line = b""
+        self.reading, self.writing = os.openpty() if self.is_terminal else os.pipe()
+        if self.is_terminal:
+            modes = termios.tcgetattr(target)
+            modes[1] &= ~termios.OPOST  # The real terminal turns LF into CR LF, and should do so once.
+            termios.tcsetattr(self.writing, termios.TCSANOW, modes)
+            self.resize()
+        elif sys.platform == "linux":
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(self.writing, fcntl.F_SETPIPE_SZ, 2**20)
+
+    @property
+    def stream(self) -> int:
+        """Its number in the journal: 1 and 2, then a pair for each rank."""
+        return self.target + (0 if self.rank is None else 2 * (self.rank + 1))
+
+    def resize(self) -> None:
+        with contextlib.suppress(termios.error):
+            termios.tcsetwinsize(self.reading, termios.tcgetwinsize(self.target))
+
+    def read(self) -> bytes:
+        try:
+            return os.read(self.reading, _READ_BYTES)
+        except OSError:  # A terminal reports its end as an error.
+            return b""
+
+    def pass_on(self, data: bytes) -> None:
+        while data and self.is_heard:
+            try:
+                data = data[os.write(self.target, data) :]
+            except BlockingIOError:
+                select.select([], [self.target], [])
+            except BrokenPipeError:
+                self.is_heard = False
+            except OSError:  # A full disk or a terminal that has hung up: the script goes on.
+                return
+
+    def for_record(self, data: bytes, *, is_last: bool = False) -> bytes:
+        """A rank's output is recorded in whole lines, so that ranks don't mix, each line with its label."""
+        if self.rank is None:
+            return data
+        data = self._line + data
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        if is_last or len(data) - end > _LONGEST_HELD_LINE:
+            data = data + b"\n" if end < len(data) else data
+            end = len(data)
+        self._line = data[end:]
+        return _LINE_START.sub(b"[rank %d] " % self.rank, data[:end])

@@ -1,0 +1,59 @@
+import math
+from array import array
+
+import pytest
+
+from runner.model.failures import fold
+from runner.model.metrics import Metric
+from runner.model.points import Points
+from runner.render.charts.grouping import group_curves
+
+
+def metric(name, values):
+    steps = array("d", range(len(values)))
+    return Metric(name=name, origin="log", points=Points(steps, array("d", values), steps), count=len(values))
+
+
+def test_thinning_keeps_the_ends_a_spike_a_dip_and_the_first_nan():
+    values = [1.0] * 1_000_000
+    values[123_457], values[700_001], values[900_003], values[900_004] = 50.0, -3.0, math.nan, math.nan
+    thin = metric("loss", values).points.thinned(4000).thinned(200)
+    assert len(thin) <= 210
+    assert {0, 123_457, 700_001, 900_003, 999_999} <= set(thin.steps)
+
+
+@pytest.mark.parametrize(
+    ("name", "best"),
+    [
+        ("valid/loss", (2, 1.0)),
+        ("top1_acc", (3, 5.0)),
+        ("valAccuracy", (3, 5.0)),
+        ("lr", None),
+        ("norm", None),
+    ],
+)
+def test_best_needs_a_name_that_tells_the_direction_and_is_never_nan(name, best):
+    assert metric(name, [math.nan, 2, 1, 5, math.inf, -math.inf]).best == best
+
+
+def test_names_with_one_stem_share_a_chart_and_rates_come_last():
+    names = ["lr", "train/loss", "time_ms", "val_acc", "valid/loss", "spread"]
+    charts = group_curves({name: metric(name, [2, 1]) for name in names})
+    grouped = [[each.name for each in chart.metrics] for chart in charts]
+    assert grouped == [["train/loss", "valid/loss"], ["val_acc"], ["spread"], ["lr"], ["time_ms"]]
+
+
+@pytest.mark.parametrize(("values", "is_log"), [([101, 1], True), ([99, 1], False), ([1000, 1, 0], False)])
+def test_a_log_axis_is_for_positive_values_that_span_a_hundredfold(values, is_log):
+    assert group_curves({"loss": metric("loss", values)})[0].chart.is_log == is_log
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 17, 50])
+def test_a_cycle_of_any_length_folds_and_loses_nothing(length):
+    stack = (100, 101, *tuple(range(length)) * 200, 102)
+    assert fold(stack) == [((100, 101), 1), (tuple(range(length)), 200), ((102,), 1)]
+
+
+def test_a_cycle_with_a_cycle_inside_folds_as_the_longer():
+    cycle = (1,) * 8 + (2,)
+    assert fold(cycle * 100) == [(cycle, 100)]

@@ -1,0 +1,90 @@
+"""Output reaches the terminal untouched, and the report under its own block."""
+
+import subprocess
+
+import pytest
+
+from tests.support import RUNNER
+
+
+@pytest.mark.parametrize("stderr", [subprocess.PIPE, subprocess.STDOUT])
+def test_every_kind_of_write_is_under_its_own_block(project, stderr):
+    acts = [
+        "print('<{}>')",
+        r"os.write(2, b'<{}>\n');",
+        "libc.printf(b'<{}>');",
+        "os.system('echo \"<{}>\"');",
+    ]
+    cells = "".join(f"# %% {n}\n{acts[n % 4].format(n)}\n" for n in range(200))
+    source = "import ctypes, os\nlibc = ctypes.CDLL(None)\n" + cells
+    result = project.run(source, capture_output=False, stdout=subprocess.PIPE, stderr=stderr)
+    assert [block.output for block in result.run.blocks[1:]] == [f"<{n}>\n" for n in range(200)]
+    assert "\x1b" not in result.stdout
+    assert ("<1>" in result.stdout) == (stderr == subprocess.STDOUT)
+
+
+def test_nested_bars_with_many_updates(project):
+    run = project.run("""
+        from tqdm import tqdm
+        for outer in tqdm(range(4), desc="outer"):
+            for _ in tqdm(range(25_000), desc="inner", leave=False, mininterval=0, miniters=10):
+                pass
+            print("finished", outer)
+    """).run
+    lines = run.blocks[-1].output.splitlines()
+    assert [line for line in lines if "%" not in line] == [f"finished {n}" for n in range(4)]
+    assert [line[:11] for line in lines if "%" in line] == ["outer: 100%"]
+
+
+def test_colours_line_ends_and_odd_bytes(project):
+    run = project.run(r"""
+        import os, time
+        os.write(1, b"\x1b[31mred\x1b[0m\r\nbad \xff\xfe byte\r\ncaf\xc3")
+        time.sleep(0.3)
+        os.write(1, b"\xa9\n")
+    """).run
+    assert "".join(block.output for block in run.blocks) == "red\nbad �� byte\ncafé\n"
+    assert 'color:var(--ansi-1);">red</span>' in run.folder.html.read_text()
+    assert "\x1b" not in run.folder.markdown.read_text()
+
+
+def test_a_million_lines_and_a_ten_megabyte_line(project):
+    project.write(
+        "a.py",
+        "# %% Many\nprint(*range(1_000_000), sep='\\n')\n# %% Long\nprint('a' + 'x' * 10_000_000 + 'z')",
+    )
+    project.command("run", "a.py", capture_output=False, stdout=subprocess.DEVNULL, check=True)
+    run = project.load()
+    many, long = (block.output for block in run.blocks)
+    assert many.startswith("0\n1\n")
+    assert many.endswith("999999\n")
+    assert "998,500 lines left out" in many
+    assert (long[0], long[-2], "9,998,002 characters left out" in long) == ("a", "z", True)
+    assert run.folder.console.read_text() == "".join(f"{n}\n" for n in range(10**6)) + f"a{'x' * 10**7}z\n"
+    for page in (run.folder.markdown, run.folder.html):
+        assert page.stat().st_size < 200_000
+        assert "998,500 lines left out" in page.read_text()
+
+
+def test_a_reader_that_leaves_early(project):
+    project.write("a.py", "for n in range(10**9):\n    print(n)")
+    result = project.call("sh", "-c", '"$0" run a.py | head -1', *RUNNER)
+    assert result.stdout == "0\n"
+    assert "runner/" not in result.stderr
+    run = project.load()
+    assert run.failures[0].type == "BrokenPipeError"
+    assert run.folder.html.exists()
+
+
+def test_a_grandchild_that_holds_stdout_does_not_hold_us(project):
+    project.write("a.py", "import subprocess\nprint(subprocess.Popen(['cat']).pid)")
+    process = project.start("run", "a.py", stdin=subprocess.PIPE)
+    assert process.wait(60) == 0
+    process.stdin.close()
+    assert "held its output open" in project.load().notes[0].message
+
+
+def test_closed_streams_and_descriptors_from_the_shell(project):
+    project.write("a.py", "import os\nos.write(7, b'seven')")
+    assert project.call("sh", "-c", '"$0" run a.py <&- >&- 2>&- 7>kept', *RUNNER).returncode == 0
+    assert (project.path / "kept").read_text() == "seven"

@@ -1,0 +1,250 @@
+"""Every way in which a run can end leaves a true report."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+
+import psutil
+import pytest
+from PIL import Image
+
+from tests.support import RUNNER, wait_for
+
+WAITING = """
+    import os, subprocess, time
+    worker = subprocess.Popen(["sh", "-c", "trap '' INT TERM; echo; exec sleep 600"], stdout=subprocess.PIPE)
+    worker.stdout.readline()
+    print(os.getpid(), worker.pid)
+    time.sleep(600)
+"""
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    ("first", "act", "name"),
+    [
+        ("", "ctypes.string_at(0)", "SIGSEGV"),
+        ("", "ctypes.CDLL(None).abort()", "SIGABRT"),
+        ("faulthandler.enable()", "ctypes.string_at(0)", "SIGSEGV"),
+    ],
+)
+def test_a_crash_in_native_code(project, first, act, name):
+    source = f"import ctypes, faulthandler\n{first}\n# %% Crash\ndef boom():\n    {act}\nprint('before')\nboom()\n# %% After\n1"
+    result = project.run(source, name="é.py")
+    run, (failure,) = result.run, result.run.failures
+    assert (run.status, run.signal, result.returncode) == ("crashed", name, 128 + signal.Signals[name])
+    assert run.blocks[2].status == "not-run"
+    assert (run.blocks[1].status, run.blocks[1].output[:7]) == ("failed", "before\n")
+    assert (failure.type, failure.block, failure.root.own.source) == (name, run.blocks[1].id, act)
+
+
+def test_kill_9_loses_nothing(project):
+    run = project.run("""
+        import ctypes, os, runner
+        from PIL import Image
+        # %% Work
+        for step in range(1000):
+            runner.log(loss=step)
+            print("line", step)
+        for step in range(20):
+            runner.snapshot(Image.new("L", (16, 16), step * 10), step)
+        ctypes.CDLL(None).puts(b"from C")
+        os.kill(os.getpid(), 9)
+    """).run
+    assert (run.status, run.signal, run.exit_code) == ("crashed", "SIGKILL", 137)
+    assert run.metrics["loss"].count == 1000
+    assert run.blocks[-1].output == "".join(f"line {n}\n" for n in range(1000)) + "from C\n"
+    with Image.open(run.folder.path / run.timelines["snapshot"].animation) as animation:
+        assert (animation.n_frames, animation.info["loop"]) == (20, 0)
+    assert "It was in the block [Work]" in run.folder.markdown.read_text()
+    assert "out of memory" not in (run.reason or "")
+
+
+@pytest.mark.parametrize(
+    ("act", "status", "code"),
+    [
+        ("os._exit(4)", "failed", 4),
+        ("os._exit(0)", "finished", 0),
+        ("exit(3)", "failed", 3),
+        ("exit()", "finished", 0),
+    ],
+)
+def test_exits(project, act, status, code):
+    result = project.run(f"import os\n{act}")
+    assert (result.run.status, result.run.exit_code, result.returncode) == (status, code, code)
+    assert result.run.blocks[-1].status == ("failed" if code else "ok")
+
+
+def test_kill_9_of_the_supervisor(project):
+    project.write("a.py", WAITING)
+    process = project.start("run", "a.py")
+    pids = [int(pid) for pid in process.stdout.readline().split()]
+    process.kill()
+    wait_for(lambda: all(map(is_gone, pids)))
+    run = project.load()
+    assert (run.status, run.exit_code) == ("lost", None)
+    wait_for(lambda: run.folder.markdown.exists() and "**lost**" in run.folder.markdown.read_text())
+    run.folder.markdown.unlink()
+    assert project.command("render").returncode == 0
+    assert str(pids[1]) in run.folder.markdown.read_text()
+
+
+def start_on_terminal(project):
+    ours, theirs = pty.openpty()
+    ends = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    process = project.start(
+        "run", "a.py", program=("setsid", "--ctty", *RUNNER), start_new_session=False, **ends
+    )
+    os.close(theirs)
+    return process, open(ours, "r+b", buffering=0)
+
+
+def test_ctrl_c_ends_the_script_and_its_workers(project):
+    project.write("a.py", WAITING)
+    process, terminal = start_on_terminal(project)
+    with terminal:
+        pids = [int(pid) for pid in terminal.readline().split()]
+        terminal.write(b"\x03")
+        assert process.wait(60) == -signal.SIGINT
+    run = project.load()
+    assert (run.status, run.exit_code, run.failures[0].type) == ("interrupted", 130, "KeyboardInterrupt")
+    wait_for(lambda: all(map(is_gone, pids)))
+
+
+def test_ctrl_c_comes_once_and_may_be_caught(project):
+    project.write(
+        "a.py",
+        """
+        import time
+        try:
+            print("ready")
+            time.sleep(600)
+        except KeyboardInterrupt:
+            time.sleep(1)
+        """,
+    )
+    process, terminal = start_on_terminal(project)
+    with terminal:
+        terminal.readline()
+        terminal.write(b"\x03")
+        assert process.wait(60) == 0
+    assert project.load().status == "finished"
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize(
+    ("name", "status"), [("SIGTERM", "interrupted"), ("SIGHUP", "interrupted"), ("SIGUSR1", "failed")]
+)
+def test_a_handler_runs_once_and_has_time_to_save(project, send, name, status):
+    project.write(
+        "a.py",
+        f"""
+        import signal, sys, time
+        heard = []
+        signal.signal(signal.{name}, lambda *_: heard.append(1))
+        print("ready")
+        while not heard:
+            time.sleep(0.01)
+        time.sleep(1)
+        print(len(heard))
+        sys.exit(7)
+        """,
+    )
+    process = project.start("run", "a.py")
+    process.stdout.readline()
+    send(process.pid, signal.Signals[name])
+    assert (process.stdout.read(), process.wait()) == ("1\n", 7)
+    assert project.load().status == status
+
+
+def test_an_unhandled_sigterm(project):
+    project.write("a.py", WAITING)
+    process = project.start("run", "a.py")
+    pids = [int(pid) for pid in process.stdout.readline().split()]
+    process.terminate()
+    assert process.wait(60) == 143
+    assert (project.load().status, project.load().signal) == ("interrupted", "SIGTERM")
+    wait_for(lambda: all(map(is_gone, pids)))
+
+
+def test_nohup_keeps_hangups_ignored(project):
+    project.write("a.py", "import os, signal\nos.killpg(0, signal.SIGHUP)\nprint('still here')")
+    assert project.call("nohup", *RUNNER, "run", "a.py", start_new_session=True).stdout == "still here\n"
+    assert project.load().status == "finished"
+
+
+def test_forks_while_a_thread_logs(project):
+    run = project.run("""
+        import itertools, os, threading, runner
+        done, count = threading.Event(), itertools.count()
+        def chatter():
+            while not done.is_set():
+                runner.log(busy=next(count))
+        thread = threading.Thread(target=chatter)
+        thread.start()
+        import sys; sys.setswitchinterval(0.0002)
+        for number in range(200):
+            if (pid := os.fork()) == 0:
+                runner.log(child=number, step=number)
+                os._exit(0)
+            os.waitpid(pid, 0)
+        done.set(), thread.join()
+    """).run
+    assert (run.status, run.notes) == ("finished", ())
+    assert run.metrics["child"].values == tuple(range(200))
+    assert run.metrics["busy"].values == tuple(range(run.metrics["busy"].count))
+
+
+def test_sixteen_runs_at_once(project):
+    project.write("a.py", "print(1)")
+    assert [process.wait(200) for process in [project.start("run", "a.py") for _ in range(16)]] == [0] * 16
+    index = (project.reports / "index.md").read_text()
+    ids = {run["id"] for run in json.loads(project.command("list", "--json").stdout)}
+    assert len(ids) == 16
+    assert [each for each in ids if each not in index] == []
+
+
+def test_a_resumed_run_shows_newer_values_and_keeps_the_older(project):
+    source = """
+        import os, sys, runner
+        from PIL import Image
+        first, last, value = map(int, sys.argv[1:])
+        for step in range(first, last + 1):
+            runner.log(loss=value, step=step)
+            runner.snapshot(Image.new("L", (8, 8), value), step, every=10) if step % 10 == 0 else None
+        print("value", value)
+        if value == 1:
+            os.kill(os.getpid(), 9)
+    """
+    flags = ("--id", "job", "--resume")
+    project.run(source, 0, 100, 1, flags=flags)
+    assert "--resume" in project.command("run", "--id", "job", "script.py").stderr
+    run = project.run(source + "# edited", 80, 120, 2, flags=flags).run
+    assert (run.id, run.attempts, run.status, run.earlier[0].status) == ("job", 2, "finished", "crashed")
+    loss, timeline = run.metrics["loss"], run.timelines["snapshot"]
+    assert (loss.steps, loss.values) == (tuple(range(121)), (1,) * 80 + (2,) * 41)
+    assert list(loss.earlier[0].steps) == list(range(80, 101))
+    assert [(frame.step, frame.attempt) for frame in timeline.frames] == [
+        (n, 1 + (n >= 80)) for n in range(0, 121, 10)
+    ]
+    assert [frame.step for frame in timeline.earlier] == [80, 90, 100]
+    assert run.folder.console.read_text() == "value 1\nvalue 2\n"
+    assert "edited" not in (run.folder.path / "source/script.py").read_text()
+    assert "edited" in (run.folder.path / run.environment.sources[0].path).read_text()
+
+
+def test_a_running_run_is_not_resumed(project):
+    project.write("a.py", "print('ready')\ninput()")
+    process = project.start("run", "--id", "job", "a.py", stdin=subprocess.PIPE)
+    process.stdout.readline()
+    refused = project.command("run", "--id", "job", "--resume", "a.py")
+    assert (refused.returncode, "still running" in refused.stderr) == (2, True)
+    assert (project.load().status, project.load().attempts) == ("running", 1)

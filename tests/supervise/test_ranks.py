@@ -1,0 +1,71 @@
+"""Several ranks give one report."""
+
+import pytest
+
+from tests.isolation import loopback_only
+from tests.support import RUNNER
+
+WORK = """
+import os, sys, time
+import torch.distributed as dist
+import runner
+
+def work(rank, how):
+    with runner.block("Train"):
+        for step in range(3):
+            runner.log(loss=10 * rank + step, step=step)
+            print(f"step {step} error {1 / (step + 1 + rank):.2f}")
+        time.sleep(1.5 * rank)
+    if rank == 1 and how == "raise":
+        raise KeyError("rank one")
+    if rank == 1 and how == "crash":
+        os.abort()
+    dist.barrier()
+    dist.destroy_process_group()
+"""
+LAUNCHERS = {
+    "torchrun": 'dist.init_process_group("gloo")\nwork(dist.get_rank(), sys.argv[1])',
+    "spawn": """
+def entry(rank, how):
+    dist.init_process_group("gloo", init_method=f"file://{os.getcwd()}/store", rank=rank, world_size=2)
+    work(rank, how)
+
+if __name__ == "__main__":
+    import torch.multiprocessing
+    torch.multiprocessing.spawn(entry, args=[sys.argv[1]], nprocs=2)
+""",
+}
+
+
+def launch(project, require, launcher, how):
+    project.write("a.py", WORK + LAUNCHERS[launcher])
+    flags = ["--ranks", "2"] if launcher == "torchrun" else []
+    result = project.call(*loopback_only(require), *RUNNER, "run", *flags, "a.py", how, "--n", "-m")
+    assert len([path for path in project.reports.iterdir() if (path / "journal").exists()]) == 1
+    return result, project.load()
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_the_first_ranks_blocks_and_curves_with_every_ranks_output(project, require, launcher):
+    result, run = launch(project, require, launcher, "finish")
+    assert (result.returncode, run.status, run.notes) == (0, "finished", ()), result.stderr
+    assert run.metrics["loss"].values == (0, 1, 2)
+    assert run.metrics["error"].values == (1, 0.5, 0.33)
+    assert any('"loss":12' in file.path.read_text() for file in run.folder.journal_files())
+    (train,) = [block for block in run.blocks if block.title == "Train"]
+    assert (train.count, train.seconds >= 1.5) == (1, True)
+    lines = "".join(block.output for block in run.blocks).splitlines()
+    assert {"[rank 0] step 0 error 1.00", "[rank 1] step 2 error 0.25"} <= set(lines)
+    assert "step 2 error 0.25" in result.stdout
+    assert "[rank 1] step" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("launcher", "how", "kind"),
+    [("torchrun", "raise", "KeyError"), ("spawn", "raise", "KeyError"), ("torchrun", "crash", "SIGABRT")],
+)
+def test_the_rank_that_failed_first_is_the_headline(project, require, launcher, how, kind):
+    result, run = launch(project, require, launcher, how)
+    assert (result.returncode, run.status) == (1, "failed")
+    assert (run.failures[0].type, run.failures[0].rank) == (kind, 1)
+    assert "On rank 1" in run.folder.markdown.read_text()
