@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,7 @@ def draw(figure: Any, *, compression: int, tight: bool = False) -> io.BytesIO:
     """A PNG file. Naming a backend gets us a canvas of our own, so the script's keeps its pixels."""
     file = io.BytesIO()
     options = {"bbox_inches": "tight"} if tight else {}
-    with warnings.catch_warnings(action="ignore"), _layout_kept(figure):
+    with ignoring_warnings(), _layout_kept(figure):
         figure.canvas.print_figure(
             file,
             format="png",
@@ -22,6 +23,18 @@ def draw(figure: Any, *, compression: int, tight: bool = False) -> io.BytesIO:
         )
     file.seek(0)
     return file
+
+
+@contextlib.contextmanager
+def ignoring_warnings() -> Iterator[None]:
+    """`warnings.catch_warnings` would make Python forget which of the script's warnings it has shown."""
+    filters: Any = warnings.filters
+    ignore = ("ignore", re.compile(""), Warning, None, 0)
+    filters.insert(0, ignore)
+    try:
+        yield
+    finally:
+        filters[:] = [each for each in filters if each is not ignore]
 
 
 @contextlib.contextmanager

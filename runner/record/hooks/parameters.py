@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from runner.record import session
+from runner.record.guard import guarded
 from runner.record.hooks.listening import Listener
 from runner.record.recorder import Recorder
 from runner.record.settings import add_params, plain
@@ -27,6 +28,7 @@ class Watched:
         self._listener = listener
         self._written: str = repr(({}, {}))
         self._blocks: set[str] = set()
+        self._odd: set[str] = set()
         self._checked = 0.0
         is_first = os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
         self._is_wanted = is_first and not session.is_disabled()
@@ -39,11 +41,20 @@ class Watched:
 
     def update(self) -> None:
         if self.read is not None and self._is_wanted and self.recorder.active:
-            values, defaults = (plain(self.recorder, each) for each in self.read())
+            values, defaults = map(self._copy, self.read())
             self._checked = time.monotonic()
             if (text := repr((values, defaults))) != self._written:
                 self._written = text
                 add_params(self.recorder, values, self._origin, defaults)
+
+    def _copy(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """One value that can't be read gives one warning, and doesn't cost the others."""
+        copies = {}
+        for name in [name for name in values if name not in self._odd]:
+            with guarded(f"the parameter {name!r}"):
+                copies[name] = plain(self.recorder, values[name])
+        self._odd.update(values.keys() - copies.keys())
+        return copies
 
     def _on_boundary(self) -> None:
         """A block in a fast loop would otherwise pay for a look on every pass."""

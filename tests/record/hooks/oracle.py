@@ -1,0 +1,50 @@
+"""Runs a script under plain Python too, which is the oracle for what it prints and writes."""
+
+import shutil
+
+from PIL import Image
+
+
+def run_both(project, source, *arguments, name="script.py", flags=()):
+    """The result of `runner run`, with the other as `plain`. Each has the files that it left in `out`."""
+    project.write(name, source)
+    (project.path / "out").mkdir()
+    plain = project.python(name, *arguments)
+    assert plain.returncode == 0, plain.stderr
+    plain.files = written(project)
+    shutil.rmtree(project.path / "out")
+    (project.path / "out").mkdir()
+    result = project.run(source, *arguments, name=name, flags=flags)
+    assert result.returncode == 0, result.stderr
+    result.plain, result.files = plain, written(project)
+    return result
+
+
+def written(project):
+    files = (path for path in (project.path / "out").rglob("*") if path.is_file())
+    return {str(path.relative_to(project.path)): path.read_bytes() for path in files}
+
+
+def script_errors(result):
+    """Standard error without the lines of `runner run` itself."""
+    return "".join(line for line in result.stderr.splitlines(True) if not line.startswith("runner: "))
+
+
+def picture(run, item):
+    with Image.open(run.folder.path / item.path) as image:
+        return image.convert("RGB")
+
+
+def pictures_in(run, title):
+    """The figures and the timelines that the block with this title made."""
+    (block,) = [block for block in run.blocks if block.title == title]
+    timelines = [each for each in run.timelines.values() if each.frames[0].block == block.id]
+    return [figure for figure in run.figures if figure.block == block.id], timelines
+
+
+def steps(timeline):
+    return [frame.step for frame in timeline.frames]
+
+
+def notes(run):
+    return [note.message for note in run.notes]

@@ -1,0 +1,218 @@
+import pytest
+
+from tests.record.hooks.oracle import notes, picture, pictures_in, run_both, script_errors, steps
+
+SCRIPT = """
+# %% Set-up
+import io, multiprocessing, os, pickle, zipfile
+import cv2, imageio.v3, numpy
+from PIL import Image
+
+def save(path, grey=0, **options):
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    Image.new("L", (8, 8), grey).save(path, **options)
+
+# %% First of a series
+save("out/late_1.png")
+
+# %% Series
+save("out/late_2.png")
+for number in (7, 8, 20):
+    save(f"out/fake_{number:03}.png", number)
+    save(f"out/real_{number:03}.png", number)
+    save(f"out/images/{number * 100}.png")
+    save("out/current.png", number)
+    save(f"out/vgg19_64x64_{number}.jpg")
+    save(f"out/loss_{1 / number:.3f}_step_{number}.png")
+for number in (900, 500, 0):
+    save(f"out/noise_{number}.png")
+for epoch in range(2):
+    for batch in range(2):
+        save(f"out/e{epoch}_b{batch}.png")
+
+# %% Lone
+save("out/a/lone.png", 1)
+save("out/b/lone.png", 2)
+save("out/gone.png", 3)
+os.remove("out/gone.png")
+Image.new("RGB", (3000, 30), "red").save("out/wide.bmp")
+
+# %% Libraries
+red = numpy.zeros((8, 8, 3), numpy.uint8)
+red[..., 0] = 255
+imageio.v3.imwrite("out/imageio.png", red)
+print(cv2.imwrite("out/opencv.png", red[..., ::-1]), cv2.imwrite("out/no/folder.png", red))
+with open("out/open.png", "wb") as file:
+    Image.fromarray(red).save(file)
+print(pickle.loads(pickle.dumps(cv2.imwrite)) is cv2.imwrite)
+
+# %% Not files
+Image.fromarray(red).save(io.BytesIO(), "PNG")
+with zipfile.ZipFile(io.BytesIO(), "w") as archive, archive.open("member.png", "w") as member:
+    Image.fromarray(red).save(member, "PNG")
+Image.fromarray(red).save(os.devnull, "PNG")
+cv2.imwrite("out/radiance.hdr", red.astype("float32"))
+
+# %% Animated
+for count in (2, 3):
+    frames = [Image.new("L", (8, 8), 50 * n) for n in range(count)]
+    frames[0].save("out/film.gif", save_all=True, append_images=frames[1:])
+
+# %% Workers
+for number in range(3):
+    worker = multiprocessing.get_context("fork").Process(target=save, args=(f"out/part_{number}.png",))
+    worker.start()
+    worker.join()
+"""
+
+
+@pytest.fixture(scope="module")
+def result(shared_project):
+    return run_both(shared_project, SCRIPT)
+
+
+def greys(run, items):
+    return [picture(run, item).getpixel((0, 0))[0] for item in items]
+
+
+def test_the_script_prints_and_writes_as_under_python(result):
+    assert (result.stdout, result.files) == (result.plain.stdout, result.plain.files)
+    assert "RunnerWarning" not in result.stderr
+
+
+def test_a_series_is_a_folder_and_a_name_with_its_changing_number_masked(result):
+    assert {name: steps(timeline) for name, timeline in result.run.timelines.items()} == {
+        "out/late_#.png": [1, 2],
+        "out/fake_#.png": [7, 8, 20],
+        "out/real_#.png": [7, 8, 20],
+        "out/images/#.png": [700, 800, 2000],
+        "out/current.png": [0, 1, 2],
+        "out/vgg19_64x64_#.jpg": [7, 8, 20],
+        "out/loss_#_step_#.png": [7, 8, 20],
+        "out/noise_#.png": [900, 500, 0],
+        "out/e#_b#.png": [0, 1, 2, 3],
+        "out/film.gif": [0, 1, 2],
+        "out/part_#.png": [0, 1, 2],
+    }
+    frames = result.run.timelines["out/e#_b#.png"].frames
+    assert [frame.caption for frame in frames] == ["e0_b0.png", "e0_b1.png", "e1_b0.png", "e1_b1.png"]
+
+
+def test_a_file_is_taken_when_it_is_written(result):
+    assert greys(result.run, result.run.timelines["out/current.png"].frames) == [7, 8, 20]
+    assert greys(result.run, result.run.timelines["out/film.gif"].frames) == [0, 50, 100]
+
+
+def test_a_lone_image_that_becomes_a_series_stays_in_its_block(result):
+    figures, timelines = pictures_in(result.run, "First of a series")
+    assert (figures, [each.name for each in timelines]) == ([], ["out/late_#.png"])
+
+
+def test_a_lone_image_is_a_figure(result):
+    figures, _ = pictures_in(result.run, "Lone")
+    assert [each.caption for each in figures] == [
+        "out/a/lone.png",
+        "out/b/lone.png",
+        "out/gone.png",
+        "out/wide.bmp",
+    ]
+    assert greys(result.run, figures[:3]) == [1, 2, 3]
+    assert picture(result.run, figures[3]).width == 2048
+
+
+def test_imageio_opencv_and_open_files_keep_their_colours(result):
+    figures, _ = pictures_in(result.run, "Libraries")
+    assert [picture(result.run, figure).getpixel((0, 0)) for figure in figures] == [(255, 0, 0)] * 3
+
+
+def test_buffers_are_left_alone_and_an_unreadable_format_is_noted(result):
+    assert pictures_in(result.run, "Not files") == ([], [])
+    assert notes(result.run) == ["Saved .hdr files are not shown: Pillow can't read them."]
+
+
+PROLOGUE = """
+import os
+from PIL import Image
+image = Image.new("L", (4, 4))
+os.mkdir("out")
+"""
+
+
+def stored(run):
+    return sorted(f"assets/frames/{path.name}" for path in (run.folder.path / "assets/frames").iterdir())
+
+
+def test_a_long_series_is_thinned_evenly_and_keeps_its_last_frame(project):
+    run = project.run(PROLOGUE + "for n in range(2103):\n    image.save(f'out/{n}.png')").run
+    timeline = run.timelines["out/#.png"]
+    assert steps(timeline) == [*range(0, 2103, 4), 2102]
+    assert stored(run) == sorted(frame.path for frame in timeline.frames)
+    (note,) = notes(run)
+    assert "every second frame" in note
+
+
+def test_a_data_set_of_unnumbered_files_leaves_room_for_timelines(project):
+    source = """
+import hashlib
+for n in range(200):
+    image.save(f"out/{hashlib.md5(bytes(n)).hexdigest()}.png")
+for folder in range(60):
+    os.mkdir(f"out/{folder}")
+    for n in range(3):
+        image.save(f"out/{folder}/{n}.png")
+"""
+    run = project.run(PROLOGUE + source).run
+    assert (len(run.figures), len(run.timelines)) == (50, 50)
+    assert [note.partition(" were")[0] for note in notes(run)] == [
+        "Only the first 50 lone images",
+        "Only the first 50 timelines",
+    ]
+
+
+def test_the_largest_series_is_thinned_when_the_run_has_too_many_bytes(project):
+    source = """
+from runner.record.hooks import series
+series.MOST_BYTES = 100_000
+for n in range(60):
+    Image.frombytes("L", (64, 64), os.urandom(4096)).save(f"out/large_{n}.png")
+    image.save(f"out/small_{n}.png")
+"""
+    run = project.run(PROLOGUE + source).run
+    assert steps(run.timelines["out/large_#.png"]) == [*range(0, 60, 4), 59]
+    assert run.timelines["out/small_#.png"].count == 60
+    assert sum((run.folder.path / path).stat().st_size for path in stored(run)) <= 100_000
+    assert "the run's images passed" in notes(run)[0]
+
+
+def test_a_pool_of_workers_shares_one_allowance(project):
+    source = """
+import multiprocessing
+def save(first):
+    for n in range(first, first + 400):
+        image.save(f"out/{n}.png")
+with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+    pool.map(save, range(0, 1600, 400), chunksize=1)
+"""
+    found = steps(project.run(PROLOGUE + source).run.timelines["out/#.png"])
+    assert 500 <= len(found) <= 1000
+    assert found == sorted(found)
+
+
+def test_a_sub_reports_series_joins_its_parents_player(project):
+    source = """
+import runner
+with runner.notebook("Level"):
+    for n in range(2):
+        image.save(f"out/{n}.png")
+"""
+    parent = project.run(PROLOGUE + source).run
+    for run in (parent, project.load(parent.sub_reports[0].id)):
+        assert greys(run, run.timelines["out/#.png"].frames) == [0, 0]
+        assert run.figures == ()
+
+
+def test_no_auto_listens_to_nothing(project):
+    source = "RATE = 1\nimage.save('out/a.png')\nprint(hasattr(Image.Image.save, '__wrapped__'))"
+    result = project.run(PROLOGUE + source, flags=["--no-auto"])
+    assert (result.stdout, result.run.figures, result.run.params) == ("False\n", (), {})
+    assert script_errors(result) == ""
