@@ -37,7 +37,12 @@ def result_of(run: Run, goal: Goal | None) -> Result:
 
 def _curve(metric: Metric) -> Curve:
     points = metric.points.thinned(_MOST_POINTS)
-    return Curve(axis=metric.axis, steps=tuple(points.steps), values=tuple(map(strict_number, points.values)))
+    return Curve(
+        axis=metric.axis,
+        steps=tuple(points.steps),
+        values=tuple(map(strict_number, points.values)),
+        seconds=tuple(round(seconds, 3) for seconds in points.seconds),
+    )
 
 
 def _stills(run: Run) -> dict[str, Still]:

@@ -5,20 +5,23 @@ An ended trial is read from the sweep's own journal. Only one with no recorded e
 
 import math
 import re
+from array import array
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from runner.journal.errors import RunnerError
 from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, TrialEnd, TrialStart
-from runner.journal.folder import RunFolder
+from runner.journal.folder import RunFolder, check_id
 from runner.journal.reader import JournalReader
 from runner.model.builder import RunBuilder
+from runner.model.points import Points
 from runner.model.results import result_of
 
 __all__ = ["Cause", "Curve", "Goal", "Result", "Still", "Sweep", "SweepBuilder", "SweepPlan", "Trial"]
 
 _NOT_RUN = Result(status="not-run")
+_NOT_FINITE = {"NaN", "Infinity", "-Infinity"}
 _VARYING = re.compile(r"0x[0-9a-f]+|[-+]?\d[\d.]*(?:e[-+]?\d+)?|'[^']*'|\"[^\"]*\"")
 
 
@@ -47,7 +50,13 @@ class Trial:
 
     def last(self, metric: str) -> float | None:
         curve = self.result.curves.get(metric)
-        return float(curve.values[-1]) if curve and curve.values else None
+        return float(curve.values[-1]) if curve else None
+
+    def points(self, metric: str) -> Points:
+        curve = self.result.curves[metric]
+        return Points(
+            array("d", curve.steps), array("d", map(float, curve.values)), array("d", curve.seconds)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +118,7 @@ class SweepBuilder:
         self._reader = JournalReader(folder)
         self._plan = SweepPlan(grid={}, points=())
         self._workers: dict[int, list[str | None]] = {}
+        self._ids: dict[int, str] = {}
         self._results: dict[int, Result] = {}
         self._open: dict[int, RunBuilder] = {}
         self._in_this_attempt: set[int] = set()
@@ -119,18 +129,19 @@ class SweepBuilder:
             if isinstance(event, SweepPlan):
                 self._plan = event
                 self._in_this_attempt.clear()
-            elif isinstance(event, TrialStart):
+            elif isinstance(event, TrialStart) and _is_id(event.id):
+                self._ids[event.number] = event.id  # The sweep's own folder may have been renamed since.
                 self._workers.setdefault(event.number, []).append(event.worker)
                 self._results.pop(event.number, None)
                 self._in_this_attempt.add(event.number)
-            elif isinstance(event, TrialEnd):
+            elif isinstance(event, TrialEnd) and all(map(_is_sound, event.result.curves.values())):
                 stills = {name: each for name, each in event.result.stills.items() if self._has(each)}
                 self._results[event.number] = replace(event.result, stills=stills)
                 self._open.pop(event.number, None)
         trials = (
             Trial(
                 number=number,
-                id=trial_id(self._folder.id, number),
+                id=self._ids.get(number) or trial_id(self._folder.id, number),
                 params=params,
                 result=self._results.get(number) or self._unended(number, running),
                 workers=tuple(self._workers.get(number, ())),
@@ -145,7 +156,7 @@ class SweepBuilder:
     def _unended(self, number: int, running: bool) -> Result:
         if number not in self._workers:
             return _NOT_RUN
-        folder = RunFolder(self._folder.path.with_name(trial_id(self._folder.id, number)))
+        folder = RunFolder(self._folder.path.with_name(self._ids[number]))
         try:
             run = self._open.setdefault(number, RunBuilder(folder, bounded=True)).update()
             result = replace(result_of(run, self._plan.goal), stills={})
@@ -154,3 +165,16 @@ class SweepBuilder:
         # Its folder may not be there yet, or may still show the try before.
         is_running = running and number in self._in_this_attempt
         return replace(result, status="running", cause=None) if is_running else result
+
+
+def _is_id(text: str) -> bool:
+    try:
+        check_id(text)
+    except RunnerError:
+        return False
+    return True
+
+
+def _is_sound(curve: Curve) -> bool:
+    texts = {value for value in curve.values if isinstance(value, str)}
+    return len(curve.steps) == len(curve.values) == len(curve.seconds) > 0 and texts <= _NOT_FINITE

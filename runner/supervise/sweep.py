@@ -9,11 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from runner.journal import requests
 from runner.journal.attempt import begin_attempt, end_attempt
 from runner.journal.events.base import Event
 from runner.journal.events.run import End, Heartbeat, Note, Params
 from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, TrialStart
-from runner.journal.folder import RunFolder
+from runner.journal.folder import RunFolder, slug
 from runner.journal.link import Link, Trial
 from runner.journal.liveness import HEARTBEAT_SECONDS
 from runner.journal.masking import Masker
@@ -22,7 +23,15 @@ from runner.journal.writer import JournalWriter
 from runner.script.prepare import Prepared, Target, prepare
 from runner.supervise.say import say
 
-__all__ = ["Prepared", "SweepRecord", "check_script", "close_attempt", "masked", "trial_environment"]
+__all__ = [
+    "Prepared",
+    "SweepRecord",
+    "check_script",
+    "close_attempt",
+    "masked",
+    "pending_requests",
+    "trial_environment",
+]
 
 
 def check_script(script: str, settings: Sequence[str]) -> Prepared:
@@ -36,10 +45,14 @@ def trial_environment(sweep_id: str, params: dict[str, Any]) -> dict[str, str]:
 
 def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[str, ...], Masker]:
     """The plan and the command as they are stored, and the masker that knows their secrets."""
-    masker = Masker.for_command([*command, *plan.settings])
+    words = [*command, *plan.settings]
+    masker = Masker.for_command(words)
+    given, shown = "\0".join(words), "\0".join(masker.command(words))
+    # Whatever its own name, a value that is put where a secret goes is one, as in `--token {t}`.
+    hidden = {name for name in plan.grid if shown.count(f"{{{name}}}") < given.count(f"{{{name}}}")}
 
     def mask(name: str, value: object) -> object:
-        value = masker.named(name, value)
+        value = masker.named("secret" if name in hidden else name, value)
         return masker.text(value) if isinstance(value, str) else value
 
     plan = replace(
@@ -57,6 +70,12 @@ def close_attempt(folder: RunFolder, reason: str) -> None:
         journal = JournalWriter(folder, files[-1].attempt, "sweep", Masker())
         journal.write(End(status="interrupted", reason=reason))
         journal.close()
+
+
+def pending_requests(folder: RunFolder) -> set[str]:
+    """The names of the files that `runner dump` and `runner stop` have left for a trial's supervisor."""
+    files = folder.journal_files() if folder.is_run() else []
+    return {each.path.name for each in requests.pending(folder, files[-1].attempt)} if files else set()
 
 
 class SweepRecord:
@@ -89,11 +108,20 @@ class SweepRecord:
             self._beat = time.monotonic()
             self._write(Heartbeat())
 
+    def is_asked_to_stop(self) -> bool:
+        """By `runner stop`, from any host."""
+        with contextlib.suppress(OSError):
+            for request in requests.pending(self.folder, self._journal.attempt):
+                if request.kind == "stop":
+                    request.remove()
+                    return True
+        return False
+
     def note(self, message: str) -> None:
         self._write(Note(message=message))
 
-    def start_trial(self, number: int, worker: str | None) -> None:
-        self._write(TrialStart(number=number, worker=worker))
+    def start_trial(self, number: int, trial_id: str, worker: str | None) -> None:
+        self._write(TrialStart(number=number, id=trial_id, worker=worker))
 
     def end_trial(self, number: int, trial: RunFolder, result: Result) -> None:
         stills = dict(self._keep(number, trial, result.stills.items()))
@@ -107,11 +135,13 @@ class SweepRecord:
     ) -> Iterable[tuple[str, Still]]:
         """The sweep has its own copies, so that its report is whole wherever its folder goes."""
         for name, still in stills:
-            path = self.folder.new_asset(f"trial-{number}", Path(still.path).suffix, "trials")
+            path = f"assets/trials/{number}-{slug(name)}-{Path(still.path).name}"
             with contextlib.suppress(OSError):  # The trial's own report tells of a frame that is missing.
                 source, copy = trial.path / still.path, self.folder.prepare(path)
                 try:
                     os.link(source, copy)
+                except FileExistsError:
+                    pass  # An earlier attempt of the sweep has kept it.
                 except OSError:
                     shutil.copyfile(source, copy)
                 yield name, replace(still, path=path)

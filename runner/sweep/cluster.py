@@ -10,7 +10,7 @@ from distributed.comm.addressing import get_address_host
 
 from runner.model.loading import read
 from runner.model.stored import RunFolder, RunnerError
-from runner.supervise.sweep import close_attempt
+from runner.supervise.sweep import close_attempt, pending_requests
 from runner.sweep.bundle import Bundle
 from runner.sweep.connection import Connection, Seat, WorkerLostError
 from runner.sweep.keeper import GRACE_SECONDS
@@ -80,7 +80,7 @@ class ClusterPool:
                     ask(Host.restore, pieces)
             ask(Host.start, replace(order, environment={**order.environment, **share}), self._bundle)
             listener.started(seat.worker)
-            return _mirror(lambda: ask(Host.news, listener.stops), folder)
+            return _mirror(ask, folder, listener)
 
     @contextlib.contextmanager
     def _share(self, seat: Seat, listener: Listener) -> Iterator[dict[str, str] | None]:
@@ -104,16 +104,23 @@ class ClusterPool:
         yield None
 
 
-def _mirror(fetch: Callable[[], News], folder: RunFolder) -> Exit:
+def _mirror(ask: Callable[..., Any], folder: RunFolder, listener: Listener) -> Exit:
     """A full disk here ends the copying, but not the training."""
     started = time.monotonic()
     trouble = None
-    while (news := fetch()).exit is None:
+    relayed: set[str] = set()
+    while True:
+        news: News = ask(Host.news, listener.stops)
+        if news.exit is not None:
+            break
         try:
             receive(folder.path.parent, [] if trouble else news.pieces)
         except OSError as error:
             trouble = error
         if not news.pieces:
+            for request in pending_requests(folder) - relayed:
+                relayed.add(request)
+                ask(Host.relay, folder.id, request)
             time.sleep(min(_LONGEST_PAUSE, TICK_SECONDS + (time.monotonic() - started) / 50))
     if trouble:
         raise RunnerError(f"can't write to {folder.path} ({trouble.strerror})")

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.model.builder import RunBuilder
 from runner.model.loading import read
@@ -129,7 +129,11 @@ class _Conductor:
                         future.result()
                 except RunnerError as error:
                     errors.append(error)
+                except OSError as error:
+                    errors.append(RunnerError(f"can't use {error.filename}: {error.strerror}"))
                 self.record.beat()
+                if self.record.is_asked_to_stop():
+                    self.received.append(signal.SIGTERM)
                 self.terminal.update(len(running), self.stops)
         return errors[0] if errors else None
 
@@ -151,10 +155,13 @@ class _Conductor:
         attempts = 0
         if not self._finished_meanwhile(trial, folder):
             attempts = _attempts(folder)
-            order = self.plan.order(self.record.folder.id, trial.number)
+            order = self.plan.order(self.record.folder.id, trial)
             ended = self.pool.run(order, folder, _Try(self, trial))
         if _attempts(folder) > attempts:
             result = result_of(read(folder), self.plan.stored.goal)
+            if result.status == "lost" and ended is not None:
+                message = f"its supervisor ended with status {ended.status}. {ended.last_line}"
+                result = replace(result, cause=Cause(type="Lost", message=self.record.mask(message.strip())))
         elif ended is not None and not self.stops:
             cause = Cause(type="Could not start", message=self.record.mask(ended.last_line))
             result = Result(status="failed", attempts=attempts, cause=cause)
@@ -192,7 +199,7 @@ class _Try:
         return self.conductor.stops
 
     def started(self, worker: str | None) -> None:
-        self.conductor.record.start_trial(self.trial.number, worker)
+        self.conductor.record.start_trial(self.trial.number, self.trial.id, worker)
 
     def lost(self, worker: str) -> None:
         self.conductor.warn(f"The worker {worker} was lost while it ran trial {self.trial.number}.")

@@ -49,6 +49,11 @@ class Sender:
             yield Piece(folder.id, name, "delete")
         self._stamps = stamps
 
+    def add(self, name: str) -> None:
+        """Make an empty file that the copy has already, and that it is to lose when we do."""
+        self._folder.prepare(name).touch()
+        self._stamps[name] = (0, 0, 0)
+
     def _whole_files(self, inside: str = "") -> Iterator[tuple[str, tuple[int, int, int]]]:
         try:
             entries = list(os.scandir(self._folder.path / inside))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from runner.model.loading import read
 from runner.model.stored import RunFolder, RunnerError
-from runner.model.sweep import Goal, SweepBuilder, SweepPlan, trial_id
+from runner.model.sweep import Goal, SweepBuilder, SweepPlan, Trial, trial_id
 from runner.supervise.sweep import Prepared, check_script, masked, trial_environment
 from runner.sweep.grid import Grid, Point, fill, typed
 from runner.sweep.process import Order
@@ -47,15 +47,15 @@ class Plan:
     def command(self) -> tuple[str, ...]:
         return self.script.project.shorten(self.request.script), *self.request.arguments
 
-    def order(self, sweep_id: str, number: int) -> Order:
-        point, request = self.points[number - 1], self.request
+    def order(self, sweep_id: str, trial: Trial) -> Order:
+        point, request = self.points[trial.number - 1], self.request
         settings = (f"--set={fill(setting, point)}" for setting in request.settings)
         return Order(
-            id=trial_id(sweep_id, number),
-            flags=(f"--name={self.name} #{number}", *request.flags, *settings),
+            id=trial.id,
+            flags=(f"--name={self.name} #{trial.number}", *request.flags, *settings),
             script=request.script,
             arguments=tuple(fill(word, point) for word in request.arguments),
-            environment=trial_environment(sweep_id, self.stored.points[number - 1]),
+            environment=trial_environment(sweep_id, self.stored.points[trial.number - 1]),
         )
 
 

@@ -77,6 +77,10 @@ class Host:
         self._round = None
         return News([], ended)
 
+    def relay(self, run: str, request: str) -> None:
+        """Pass on a request that was left in the sweep's copy of the folder."""
+        self._senders[run].add(request)
+
     def serve(self, is_wanted: Callable[[], bool]) -> None:
         while is_wanted():
             self._tend(self._stops)

@@ -36,6 +36,7 @@ class Curve:
     axis: str
     steps: tuple[float, ...]
     values: tuple[float | str, ...]
+    seconds: tuple[float, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +74,10 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class TrialStart(Event, kind="trial-start"):
-    """A try of a trial begins, on a cluster's `worker` or else here."""
+    """A try of a trial begins, on a cluster's `worker` or else here. `id` is that of its run."""
 
     number: int
+    id: str
     worker: str | None = None
 
 

@@ -1,0 +1,110 @@
+import math
+import shutil
+
+import pytest
+from PIL import Image
+
+from runner.journal.events.failures import Frame
+from runner.model.loading import read
+from runner.model.stored import RunFolder, strict_number
+from runner.model.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, trial_id
+from runner.render.pages.detail import LARGEST_HTML, LARGEST_MARKDOWN
+from runner.render.pages.sweep import sweep_page
+from runner.render.publish import publish
+from runner.supervise.sweep import SweepRecord, check_script
+
+HOSTILE = "<script>alert(1)</script>|*x*"
+
+
+def result(*values, status="finished", metric="loss", **more):
+    steps = tuple(map(float, range(len(values))))
+    curve = Curve(axis="step", steps=steps, values=tuple(map(strict_number, values)), seconds=steps)
+    return Result(status=status, seconds=1.0, attempts=1, curves={metric: curve}, **more)
+
+
+def recorded(project, trials, direction="min", metric="loss"):
+    """A sweep's folder, from pairs of a point and its result."""
+    points = tuple(point for point, _ in trials)
+    grid = {name: tuple(dict.fromkeys(point[name] for point in points)) for name in points[0]}
+    plan = SweepPlan(grid=grid, points=points, goal=Goal(metric=metric, direction=direction))
+    folder = RunFolder.create(project.reports, "s", "s")
+    record = SweepRecord(
+        folder, "s", ["train.py"], plan, check_script(str(project.write("train.py", "")), ())
+    )
+    for number, (_, outcome) in enumerate(trials, 1):
+        if outcome:
+            record.start_trial(number, trial_id("s", number), None)
+            record.end_trial(number, RunFolder(project.path), outcome)
+    record.end("finished", 0, None, None)
+    return folder
+
+
+@pytest.mark.parametrize(("direction", "ranked"), [("min", [2, 6, 1]), ("max", [1, 2, 6])])
+def test_only_finished_trials_with_a_finite_last_value_are_ranked(project, direction, ranked):
+    results = [result(0, 3), result(9, 2), None, result(1, math.nan), result(0, status="failed"), result(2)]
+    trials = [({"x": index}, each) for index, each in enumerate([*results, result(-math.inf)])]
+    sweep = sweep_page(read(recorded(project, trials, direction))).sweep
+    assert [trial.number for trial in sweep.ranked] == ranked
+    assert [trial.number for trial in sweep.leaderboard] == [*ranked, 4, 7, 5, 3]
+
+
+def test_failures_that_differ_only_in_values_are_one_cause(project):
+    line, other = (Frame(file="train.py", line=number, function="f") for number in (3, 9))
+    causes = [
+        Cause(type="RuntimeError", message="out of memory", own=other),
+        Cause(type="RuntimeError", message="out of memory: 1.5 GiB for 'a'", own=line),
+        Cause(type="RuntimeError", message="out of memory: 20 GiB for 'b'", own=line),
+        Cause(type="RuntimeError", message="shapes differ", own=line),
+    ]
+    trials = [({"x": index}, Result(status="failed", cause=cause)) for index, cause in enumerate(causes)]
+    failures = sweep_page(read(recorded(project, trials))).sweep.failures
+    assert [[trial.number for trial in group] for _, group in failures] == [[2, 3], [1], [4]]
+
+
+def test_the_metric_is_shown_against_each_parameter(project):
+    trials = [({"lr": 10.0**-n, "kind": "ab"[n % 2], "fixed": 1}, result(n)) for n in range(21)]
+    rate, kind = sweep_page(read(recorded(project, trials))).effects
+    assert rate.chart.axis == "log10 of lr"
+    points = rate.chart.lines[0].points
+    assert (points.steps[0], points.values[0]) == (-20, 20)
+    assert [(row.value, row.count, row.median) for row in kind.rows] == [("a", 11, 10), ("b", 10, 10)]
+    assert [dot.position for dot in kind.rows[0].dots[::5]] == [0, 0.5, 1]
+
+
+def test_the_largest_sweep_keeps_to_the_limits_and_counts_what_it_leaves_out(project):
+    trials = [({"a": f"{n // 100:060}", "b": n % 100}, result(n + 1, n)) for n in range(10_000)]
+    page = sweep_page(read(recorded(project, trials)))
+    for text, largest in ((page.body(), LARGEST_HTML), (page.markdown(), LARGEST_MARKDOWN)):
+        assert len(text.encode()) < largest
+        assert "8,000 more trials" in text
+        assert "The leading 40 of 10,000 trials" in text
+
+
+def test_the_page_is_whole_after_a_move_and_users_text_stays_text(project, page):
+    Image.new("RGB", (8, 8), "red").save(project.path / "last.png")
+    stills = {HOSTILE: Still(path="last.png", width=8, height=8, caption=HOSTILE)}
+    cause = Cause(
+        type="ValueError", message=HOSTILE, own=Frame(file="a", line=1, function="f", source=HOSTILE)
+    )
+    trials = [
+        ({"x": "plain"}, result(3, 2, metric=HOSTILE, stills=stills)),
+        ({"x": HOSTILE}, result(3, 1, metric=HOSTILE, stills=stills)),
+        ({"x": "bad"}, result(3, 4, metric=HOSTILE, status="failed", cause=cause)),
+    ]
+    moved = RunFolder(shutil.move(recorded(project, trials, metric=HOSTILE).path, project.path / "renamed"))
+    (project.path / "last.png").unlink()
+    publish(moved, index=False)
+    page.goto(moved.html.as_uri())
+
+    assert f"{HOSTILE} 1 from trial #2, with x={HOSTILE}" in page.inner_text("#best")
+    assert page.locator("#leaderboard td:nth-child(3)").all_inner_texts() == [HOSTILE, "plain", "bad"]
+    assert page.locator("#curves .legend span").count() == 3
+    assert page.locator("#effects .dots i").count() == 2
+    assert page.eval_on_selector_all("#snapshots img", "all => all.map(each => each.naturalWidth)") == [8, 8]
+    assert HOSTILE in page.inner_text("#failures")
+    assert page.locator("#main a[href^='..']").count() == 0
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    rows = [line for line in moved.markdown.read_text().splitlines() if line.startswith("|")]
+    assert "<script" not in "".join(rows)
+    assert len({row.replace("\\|", "").count("|") for row in rows[:5]}) == 1

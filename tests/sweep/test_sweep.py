@@ -1,0 +1,179 @@
+import json
+import os
+import signal
+
+import psutil
+import pytest
+
+from runner.cli.main import main
+from tests.support import wait_for
+from tests.sweep.support import are_gone, gated, starts, sweep_of, trials
+
+
+def test_bad_trials_dont_stop_the_rest(project):
+    project.write(
+        "train.py",
+        """
+        import ctypes, sys, time
+        import runner
+
+        WIDTH = 0
+        mode = sys.argv[1]
+        print(repr(mode), repr(WIDTH))
+        runner.log(score=len(mode) + WIDTH)
+        if mode == "raises an error":
+            raise ValueError("too wide")
+        if mode == "segfault":
+            ctypes.string_at(0)
+        if mode == "hang":
+            time.sleep(600)
+        """,
+    )
+    modes = "hang,raises an error,segfault,a,$(touch b)"
+    options = ["--grid", f"mode={modes}", "--grid", "width=32", "--set", "WIDTH={width}", "--timeout", "6"]
+    result = project.command("sweep", *options, "--jobs", "2", "--maximize", "score", "train.py", "{mode}")
+
+    assert result.returncode == 1
+    run = project.load()
+    assert (run.sweep, run.status, run.exit_code) == (True, "failed", 1)
+    listed = json.loads(project.command("list", "--json").stdout)
+    children = {each["params"]["mode"]: each for each in listed if each["parent"] == run.id}
+    statuses = [children[mode]["status"] for mode in modes.split(",")]
+    assert statuses == ["interrupted", "failed", "crashed", "finished", "finished"]
+    assert children["a"]["params"]["width"] == 32
+    assert trials(project, run.id)[4].folder.console.read_text() == "'$(touch b)' 32\n"
+    assert result.stdout.splitlines()[-1] == f"Best trial: {run.id}-005, mode=$(touch b) width=32, score 42"
+    assert "[5/5]" in result.stderr
+    causes = {cause.type: (cause.message, cause.own) for cause, _ in sweep_of(project, run.id).failures}
+    assert "timeout" in causes["Interrupted"][0]
+    assert (causes["ValueError"][0], causes["ValueError"][1].line) == ("too wide", 9)
+    assert causes["Killed by SIGSEGV"][1].line == 11
+
+
+def test_ctrl_c_stops_every_trial_and_resume_does_only_what_is_left(project):
+    holds = [project.write(f"hold-{x}", "") for x in (2, 3)]
+    words = gated(project, "1,2,3,4", "--jobs", "2")
+    process = project.start(*words, env={"CUDA_VISIBLE_DEVICES": "0,1"})
+    wait_for(lambda: starts(project, 2) and starts(project, 3))
+    scripts = [psutil.Process(starts(project, x)[0][0]) for x in (2, 3)]
+    assert {script.environ()["CUDA_VISIBLE_DEVICES"] for script in scripts} == {"0", "1"}
+    live = project.reports / "s/report.html"
+    wait_for(lambda: live.exists() and "2 running" in live.read_text() and "1 finished" in live.read_text())
+    assert "still running" in project.command(*words).stderr
+
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(60) == -signal.SIGINT
+    assert project.load("s").status == "interrupted"
+    assert [run.status for run in trials(project, "s")] == ["finished", "interrupted", "interrupted"]
+    assert "2 interrupted" in live.read_text()
+    wait_for(lambda: are_gone(starts(project, 2)[0] + starts(project, 3)[0]))
+
+    for hold in holds:
+        hold.unlink()
+    assert project.command(*words).returncode == 0
+    assert [len(starts(project, x)) for x in (1, 2, 3, 4)] == [1, 2, 2, 1]
+    assert [trial.params["x"] for trial in sweep_of(project, "s").ranked] == [2, 1, 3, 4]
+    assert are_gone(starts(project, 4)[0]), "a finished trial's straggler is ended too"
+
+
+def test_a_killed_sweep_takes_its_trials_with_it(project):
+    project.write("hold-1", "")
+    process = project.start(*gated(project, "1,2"))
+    wait_for(lambda: starts(project, 1))
+    family = [each.pid for each in psutil.Process(process.pid).children(recursive=True)]
+    os.killpg(process.pid, signal.SIGKILL)
+    wait_for(lambda: are_gone(family))
+    assert project.load("s").status == "lost"
+    assert [trial.status for trial in sweep_of(project, "s").trials] == ["interrupted", "not-run"]
+
+
+def test_a_second_ctrl_c_kills_a_trial_that_ignores_the_first(project):
+    project.write(
+        "deaf.py",
+        """
+        import pathlib, signal, time
+        signal.signal(signal.SIGTERM, lambda *_: pathlib.Path("asked").touch())
+        pathlib.Path("ready").touch()
+        time.sleep(600)
+        """,
+    )
+    process = project.start("sweep", "--id", "s", "--grid", "x=1", "deaf.py", "{x}")
+    for sign in ("ready", "asked"):
+        wait_for((project.path / sign).exists)
+        process.send_signal(signal.SIGINT)
+    process.wait(60)
+    assert [(run.status, run.signal) for run in trials(project, "s")] == [("interrupted", "SIGKILL")]
+
+
+def test_runner_stop_ends_a_sweep(project):
+    project.write("hold-1", "")
+    process = project.start(*gated(project, "1,2"))
+    wait_for(lambda: starts(project, 1))
+    result = project.command("stop", "s")
+    assert result.returncode == 0, result.stderr
+    assert process.wait(60) == 128 + signal.SIGTERM
+    assert [trial.status for trial in sweep_of(project, "s").trials] == ["interrupted", "not-run"]
+
+
+def test_a_drawn_sweep_resumes_with_its_seed_and_can_mend_its_goal(project, capsys, monkeypatch):
+    project.write("train.py", "import sys, runner; runner.log(loss=int(sys.argv[1]))")
+    options = ["sweep", "--id", "s", "--resume", "--grid", f"x={','.join(map(str, range(500)))}"]
+    first = project.command(*options, "--trials", "1", "--minimize", "lost", "train.py", "{x}")
+    before = sweep_of(project, "s").plan
+    assert first.returncode == 1
+    assert "No finished trial has a metric named lost. They have loss." in first.stderr
+    assert f"seed {before.seed}" in first.stderr
+
+    second = project.command(*options, "--trials", "2", "--minimize", "loss", "train.py", "{x}")
+    sweep = sweep_of(project, "s")
+    assert second.returncode == 0, second.stderr
+    assert (sweep.plan.seed, sweep.plan.points[0]) == (before.seed, before.points[0])
+    assert [run.attempts for run in trials(project, "s")] == [1, 1]
+    assert [sweep.score(trial) for trial in sweep.ranked] == sorted(each["x"] for each in sweep.plan.points)
+
+    monkeypatch.chdir(project.path)
+    for changed, was in [
+        (["--trials", "1", "train.py", "{x}"], "--trials 2"),
+        (["--trials", "2", "train.py", "{x}", "-v"], "the command `train.py {x}`"),
+        (["--trials", "2", "--grid", "y=1", "train.py", "{x}{y}"], "--grid x=0,1,2"),
+    ]:
+        assert main([*options, *changed]) == 2
+        assert f"the sweep s had {was}" in capsys.readouterr().err
+
+
+def test_a_printed_metric_ranks_and_secrets_stay_out(project):
+    project.write("train.py", "for epoch in range(6): print(f'epoch {epoch} loss {1 / (epoch + 5):.4f}')")
+    grid = ["--grid", "api_key=swept-secret-value", "--grid", "t=placed-secret-value", "--minimize", "loss"]
+    words = ["{api_key}", "--password", "{t}", "--token", "fixed-secret-value"]
+    result = project.command("sweep", *grid, "train.py", *words)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.endswith("api_key=[masked] t=[masked], loss 0.1\n")
+    files = [file for file in project.reports.rglob("*") if file.is_file()]
+    assert [file for file in files if b"secret-value" in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("train.py", "give --grid"),
+        ("--grid x=1", "and then a script"),
+        ("--grid x train.py {x}", "is not NAME=VALUE"),
+        ("--grid x=1 train.py {x} {y}", "{y} is not a swept name"),
+        ("--grid x=1 train.py", "x is swept but never used"),
+        ("--grid x=1 --set RATE={x} train.py", "--set RATE"),
+        ("--grid x=1 gone.py {x}", "gone.py"),
+        ("--grid x=1 --trials 10001 train.py {x}", "limit of 10,000"),
+        ("--grid x=1 --jobs 0 train.py {x}", "not a positive whole number"),
+        ("--grid x=1 --minimize a --maximize b train.py {x}", "not allowed with"),
+        ("--grid x=1 --resume train.py {x}", "--resume needs --id"),
+        ("--grid x=1 --id ../up train.py {x}", "can't be a run's id"),
+        (f"--grid x=1 --id {'s' * 118} train.py {{x}}", "up to 110 characters"),
+        ("--grid x=1 --scheduler= train.py {x}", "address is empty"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_anything_starts(project, monkeypatch, capsys, words, message):
+    monkeypatch.chdir(project.write("train.py", "LR = 1").parent)
+    assert main(["sweep", "--reports", str(project.reports), *words.split()]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not project.reports.exists()
