@@ -61,8 +61,8 @@ class Supervisor:
         run = self.run
         if run.status != "running":
             raise RunnerError(f"the run {run.id} is not running: its status is {run.status}")
-        if run.sweep:
-            raise RunnerError(f"{run.id} is a sweep: {self._kind} one of its trials, or end it with Ctrl-C")
+        if run.sweep and self._kind == "dump":
+            raise RunnerError(f"{run.id} is a sweep: dump one of its trials")
         if not run.supervised:
             advice = f"name its parent, {run.parent}" if run.parent else "start the script with `runner run`"
             raise RunnerError(f"the run {run.id} has no supervisor to {self._kind} it: {advice}")

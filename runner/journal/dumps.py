@@ -11,9 +11,9 @@ def full_text(dump: Dumped) -> str:
     taken = datetime.fromtimestamp(dump.time / 1e9, UTC)
     lines = [f"{dump.title}, at {taken:%Y-%m-%d %H:%M:%S} UTC", "", *dump.findings, "", "Memory"]
     lines += [f"  {label}: {size(count)}" for label, count in dump.memory.items()]
-    lines += ["", "Processes", *(f"  {describe_process(each)}: {each.command}" for each in dump.processes)]
+    lines += ["", "Processes", *(line for each in dump.processes for line in _process_lines(each))]
     for group in dump.groups:
-        lines += ["", *describe_threads(group.threads, dump.processes)]
+        lines += ["", *_thread_lines(group.threads, dump.processes)]
         lines += [line for index in group.stack for line in _frame_lines(dump.frames[index])]
         lines += [] if group.stack else ["  (no Python stack)"]
     return "\n".join(lines) + "\n"
@@ -23,12 +23,14 @@ def process_name(process: DumpProcess) -> str:
     return f"process {process.pid}" + ("" if process.rank is None else f", rank {process.rank}")
 
 
-def describe_process(process: DumpProcess) -> str:
+def _process_lines(process: DumpProcess) -> Iterator[str]:
     facts = f"child of {process.parent}, {process.state}, {process.cores:.2f} cores, {size(process.bytes)}"
-    return f"{process_name(process)} ({facts})"
+    yield f"  {process_name(process)} ({facts}): {process.command}"
+    if process.lack:
+        yield f"    {process.lack}"
 
 
-def describe_threads(threads: Sequence[DumpThread], processes: Sequence[DumpProcess]) -> Iterator[str]:
+def _thread_lines(threads: Sequence[DumpThread], processes: Sequence[DumpProcess]) -> Iterator[str]:
     names = {each.pid: process_name(each) for each in processes}
     for thread in threads:
         yield f"{thread.name} (thread {thread.id} of {names[thread.pid]}): {thread_facts(thread)}"

@@ -28,6 +28,10 @@ class Function:
     share: float
     own_share: float
 
+    @property
+    def label(self) -> str:
+        return "import" if self.name == "<module>" else self.name
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -57,6 +61,8 @@ def profile(block: Block, stacks: Sequence[Stack]) -> Profile | None:
         samples, seconds = samples + stack.samples, seconds + stack.seconds
         for line in {frame.line for frame in inside}:
             lines[line] += stack.seconds
+        if block.parent is None and inside[0] != stack.frames[0]:
+            continue  # The block only defined this code, and the one that called it lists the functions.
         called = stack.frames[stack.frames.index(inside[0]) + 1 :]
         keys = [(frame.function, frame.file, frame.library) for frame in called]
         for key in dict.fromkeys(keys):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from runner.supervise.watch.frames import Frames, is_own
 from runner.supervise.watch.inspection import BUSY_CORES, OBSERVED_SECONDS, Inspected
-from runner.supervise.watch.spy import Place
+from runner.supervise.watch.spy import NOT_PYTHON, Place
 
 _COLLECTIVES_FILE = "torch/distributed/distributed_c10d.py"
 _MOST_NAMED = 8
@@ -29,7 +29,7 @@ def findings(processes: Sequence[Inspected], main: int, frames: Frames) -> Itera
             yield f"{words}: {_named('process', pids)}."
     lacking = defaultdict(list)
     for each in processes:
-        if each.process.lack and each.process.state != "ended":
+        if each.process.lack and each.process.state != "ended" and NOT_PYTHON not in each.process.lack:
             lacking[each.process.lack].append(each.process.pid)
     for lack, pids in lacking.items():
         yield f"For {_named('process', pids)} there are {lack}."

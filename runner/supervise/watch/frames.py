@@ -13,6 +13,7 @@ from runner.supervise.script import Script
 from runner.supervise.watch.spy import Place
 
 _LONGEST_SOURCE = 400
+_LONGEST_NAME = 160  # That of a C++ template can fill a screen.
 _LAUNCHER = os.path.join(PACKAGE, "record", "launcher.py")
 
 
@@ -27,8 +28,8 @@ class Frames:
 
     def frame(self, place: Place, *, with_source: bool = True) -> DumpFrame:
         if place.native:
-            file = os.path.basename(place.file)
-            return DumpFrame(file=file, line=place.line, function=place.function, library=True, native=True)
+            file, name = os.path.basename(place.file), place.function[:_LONGEST_NAME]
+            return DumpFrame(file=file, line=place.line, function=name, library=True, native=True)
         return DumpFrame(
             file=self._project.shorten(place.file),
             line=place.line,
@@ -46,7 +47,7 @@ class Frames:
     def _read(self, file: str) -> list[str]:
         """The run's copy where it has one, since people edit a script while it runs."""
         if ".ipynb" in file:  # Each cell is compiled under a name of its own.
-            cells = Launch.loads(self._link.launch_file.read_bytes()).cells
+            cells = Launch.loads(self._link.launch_file.read_bytes()).cells or ()
             if sources := [source for name, source, _ in cells if name == file]:
                 return sources[0].split("\n")
         name = self._project.shorten(file).removeprefix("~/").lstrip("/")

@@ -46,18 +46,17 @@ class Peaks:
 
 
 class Gauges:
-    """Reads the main process's memory at each tick, and after `quiet` seconds surveys the whole tree.
+    """Reads the main process's memory at each tick, and now and then surveys the whole tree.
 
     `bytes` and `highest` are the tree's memory, now and at most.
     """
 
-    def __init__(self, script: Script, kills: KillWatch, quiet: float) -> None:
+    def __init__(self, script: Script, kills: KillWatch) -> None:
         self.bytes = self.highest = 0
         self.cgroup = kills.cgroup
         self.gpus: Gpus | None = None
         self._script = script
         self._kills = kills
-        self._quiet = quiet
         self._family: Family | None = None
         self._surveys = Pace(pause=0.5, share=0.003)
         self._peaks = Peaks()
@@ -66,12 +65,12 @@ class Gauges:
         self._highest_written = 0
         self._cpu = 0.0, 0.0
 
-    def tick(self) -> None:
+    def tick(self, *, surveys: bool) -> None:
         elapsed = time.monotonic() - self._script.started
         resident = _resident(self._script.main_pid())
         if peak := self._peaks.feed(resident, elapsed):
             self._script.journal.write(peak)
-        cores = self._survey(elapsed, resident) if elapsed >= self._quiet and self._surveys.is_due() else None
+        cores = self._survey(elapsed, resident) if surveys and self._surveys.is_due() else None
         self.bytes = resident + self._others
         self.highest = max(self.highest, self.bytes)
         self._unwritten = max(self._unwritten, self.bytes)

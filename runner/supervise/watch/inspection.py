@@ -142,7 +142,7 @@ def _rank_in_environment(process: psutil.Process) -> int | None:
 
 def _recorded_ranks(script: Script) -> dict[int, int]:
     """By pid. The system shows only the environment that a process began with, and RANK may come later."""
-    ranks = {}
+    ranks = {pid: rank for pid, (rank, _) in script.console.ranks.items()}
     with contextlib.suppress(OSError):
         for file in script.journal.folder.journal_files():
             with contextlib.suppress(ValueError, KeyError), file.path.open("rb") as lines:

@@ -51,6 +51,9 @@ class Sampler:
         """Sample until the script has ended, or until it is clear that we can't."""
         failures = 0
         while not self._done.is_set():
+            if not self._is_there():
+                self._done.wait(0.2)
+                continue
             try:
                 self._sample_window()
                 failures = 0
@@ -67,6 +70,13 @@ class Sampler:
         self._write_sighting()
         self._write_samples()
 
+    def _is_there(self) -> bool:
+        """Under torchrun the first rank begins late, and may end long before the others."""
+        pid = self._script.main_pid()
+        if not self._script.link.has_ranks:
+            return True
+        return pid != self._script.pid and psutil.pid_exists(pid)
+
     def _elapsed(self) -> float:
         return time.monotonic() - self._script.started
 
@@ -82,12 +92,12 @@ class Sampler:
                 if time.monotonic() - began >= length:
                     self._adjust_rate(process.pid, time.monotonic() - began)
                     break
-            seconds = time.monotonic() - began
+            seconds, ended = time.monotonic() - began, time.time_ns()
             self._end(process, seconds)
             errors.seek(0)
             if process.returncode or not self._file.exists():
                 raise spy.diagnosis(errors.read())
-        self._add(main_stacks(self._file.read_bytes(), pid), seconds)
+        self._add(main_stacks(self._file.read_bytes(), pid), seconds, ended)
 
     def _adjust_rate(self, spy_pid: int, seconds: float) -> None:
         """A sample costs more with every thread and frame, so the rate follows what the last ones cost."""
@@ -105,11 +115,11 @@ class Sampler:
             process.kill()
             process.wait()
 
-    def _add(self, stacks: Counter[Stack], seconds: float) -> None:
+    def _add(self, stacks: Counter[Stack], seconds: float, ended: int) -> None:
         total = stacks.total()
         for stack, count in stacks.items():
             if kept := essence(stack):
-                self._last = kept, time.time_ns()
+                self._last = kept, ended
                 key = kept if is_own(kept[-1]) or len(kept) == 1 else (*kept[:-1], kept[-1]._replace(line=0))
                 self._counts[key] += count
                 self._seconds[key] += seconds * count / total

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
+NOT_PYTHON = "no Python interpreter was found in it"
 _POLL_SECONDS = 0.05
 
 
@@ -97,7 +98,7 @@ def diagnosis(errors: bytes) -> UnreadableError:
         why = "tracing is refused (see kernel.yama.ptrace_scope, or in a container --cap-add SYS_PTRACE)"
         return UnreadableError(why, lasting=True)
     if "failed to find python" in lowered or "failed to find a python" in lowered:
-        return UnreadableError("no Python interpreter was found in it")
+        return UnreadableError(NOT_PYTHON)
     first = next((line for line in text.splitlines() if line.strip()), "no message")
     return UnreadableError(f"py-spy failed ({first.removeprefix('Error: ')[:200]})")
 

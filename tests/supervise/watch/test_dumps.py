@@ -7,7 +7,8 @@ import sys
 import psutil
 import pytest
 
-from tests.support import wait_for
+from tests.isolation import loopback_only
+from tests.support import RUNNER, wait_for
 
 TANGLE = """
     import multiprocessing, subprocess, threading, time
@@ -186,6 +187,24 @@ def test_a_dump_names_the_rank_that_is_not_in_the_collective(project):
     ]
     assert [each.rank for each in taken.processes].count(1) == 2
     assert ", rank 2)" in text
+
+
+def test_real_ranks_of_which_one_never_reaches_the_barrier(project, require):
+    source = """
+        import time, torch.distributed as dist
+        dist.init_process_group("gloo")
+        if dist.get_rank() == 1:
+            print("ready"); time.sleep(1000)
+        dist.barrier()
+    """
+    start(project, source, "--ranks", "2", program=(*loopback_only(require), *RUNNER))
+    assert project.command("stop", "latest").returncode == 0
+    run = project.load()
+    assert run.dumps[0].findings[1] == (
+        "Rank 1 is not in the collective: it is at script.py:4, while rank 0 waits in barrier at script.py:5."
+    )
+    assert run.watched.last_seen.stack[0].source == "dist.barrier()"
+    assert (run.status, run.notes) == ("interrupted", ())
 
 
 def test_stop_dumps_and_lets_the_script_save_its_work(project):

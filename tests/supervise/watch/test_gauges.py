@@ -1,5 +1,6 @@
 """Memory, CPU and GPUs over time."""
 
+import itertools
 import os
 import sys
 from types import SimpleNamespace
@@ -49,7 +50,7 @@ def test_the_tree_counts_its_workers_and_shared_memory_once(project):
     assert 400e6 < max(each.bytes for each in readings) < 500e6
     assert growth(run.blocks, readings).block.title == "Work"
     timed = [each for each in readings if each.cores is not None]
-    used = sum(now.cores * (now.seconds - then.seconds) for then, now in zip(timed, timed[1:], strict=False))
+    used = sum(now.cores * (now.seconds - then.seconds) for then, now in itertools.pairwise(timed))
     assert 0.8 < used < 1.6
 
 

@@ -1,12 +1,22 @@
 """Time by line and by function, and where a killed script last was."""
 
 import json
+import os
 import subprocess
+import threading
+import time
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
+from runner.journal.events.run import End
+from runner.journal.folder import RunFolder
+from runner.journal.masking import Masker
 from runner.journal.paths import PACKAGE
+from runner.journal.writer import JournalWriter
 from runner.model.profile import profile
+from runner.supervise.watch import Watch
 from runner.supervise.watch.sampler import essence
 from runner.supervise.watch.spy import Place
 from tests.support import wait_for
@@ -18,10 +28,14 @@ LOOP = """
         time.sleep(seconds)
 
     # %% Loop
+    marks = []
     while not os.path.exists("enough"):
-        wait(0.07)
-        time.sleep(0.02)
-        time.sleep(0.01)
+        marks.append(time.monotonic()); wait(0.14)
+        marks.append(time.monotonic()); time.sleep(0.04)
+        marks.append(time.monotonic()); time.sleep(0.02)
+    # %% Truth
+    lengths = [later - earlier for earlier, later in zip(marks, marks[1:])]
+    print(*(sum(lengths[line::3]) / sum(lengths) for line in range(3)))
 """
 
 
@@ -41,8 +55,10 @@ def test_lines_that_cost_70_20_and_10_percent_are_shown_so(project):
     project.write("enough", "")
     assert process.wait() == 0
     found = loop_profile(project)
-    assert [found.lines[line] for line in (8, 9, 10)] == pytest.approx([0.7, 0.2, 0.1], abs=0.05)
-    assert (found.functions[0].name, found.functions[0].share) == ("wait", found.lines[8])
+    truth = list(map(float, process.stdout.read().split()))  # On a crowded machine sleeps overrun.
+    assert truth == pytest.approx([0.7, 0.2, 0.1], abs=0.1)
+    assert [found.lines[line] for line in (9, 10, 11)] == pytest.approx(truth, abs=0.05)
+    assert (found.functions[0].name, found.functions[0].share) == ("wait", found.lines[9])
 
 
 def test_a_killed_script_shows_where_it_last_was_and_its_memory(project):
@@ -64,6 +80,18 @@ def test_a_killed_script_shows_where_it_last_was_and_its_memory(project):
     ]
     assert run.watched.last_seen.stack[0].source == "hoard()"
     assert run.watched.readings[0].bytes < 100e6 < 200e6 < run.watched.readings[-1].bytes
+
+
+def test_nothing_costly_starts_before_the_script_is_under_way(project):
+    journal = JournalWriter(RunFolder.create(project.reports, "slow"), 1, "supervisor", Masker())
+    script = SimpleNamespace(
+        journal=journal, started=time.monotonic(), main_pid=os.getpid, guarded=lambda what: nullcontext()
+    )
+    before = set(threading.enumerate())
+    watch = Watch(script, 300, None)
+    wait_for(lambda: b'"usage"' in journal.path.read_bytes())
+    assert [thread.name for thread in set(threading.enumerate()) - before] == ["measure"]
+    assert watch.finish(End(status="finished")).status == "finished"
 
 
 def test_a_notebook_is_sampled_by_cell(project):

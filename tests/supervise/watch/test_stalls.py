@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -58,13 +59,15 @@ def test_output_or_recording_is_no_silence(project, sign):
     [("input('? ')", "", False), ("import readline; input('? ')", "", True), ("breakpoint()", "c", False)],
 )
 def test_waiting_for_a_person_is_no_stall(project, wait, answer, on_terminal):
-    project.write("script.py", f"import time\n{wait}\ntime.sleep(1000)")
+    project.write("script.py", f"import pdb, time\n{wait}\ntime.sleep(1000)")
     keyboard, screen = os.openpty() if on_terminal else os.pipe()[::-1]
     streams = {"stdin": screen, "stdout": screen if on_terminal else subprocess.DEVNULL}
-    process = project.start("run", "--id", "asks", "--stall", "1", "script.py", **streams)
+    process = project.start("run", "--id", "asks", "--stall", "2", "script.py", **streams)
     wait_for((project.reports / "asks" / "console.log").exists)
-    wait_for(lambda: project.load().seconds > 4)
+    wait_for(lambda: any(block.status == "running" and block.seconds > 4 for block in project.load().blocks))
     os.write(keyboard, f"{answer}\n".encode())
-    assert "The main thread waits at script.py:3" in process.stderr.readline()
+    answered = time.time_ns()
+    assert wait_for(lambda: project.load().dumps)[0].time > answered
+    assert process.poll() is None
     os.close(keyboard)
     os.close(screen)
