@@ -12,7 +12,7 @@ from typing import Any
 from runner.journal.link import Link
 from runner.journal.masking import Masker
 from runner.journal.paths import PACKAGE
-from runner.record import hooks, process, session
+from runner.record import hooks, process, session, spawn
 from runner.record.automatic import Marks
 from runner.record.guard import guarded
 from runner.record.imports import ImportWatcher
@@ -35,7 +35,7 @@ def launch(preloaded: set[str]) -> None:
     if script.text:
         from runner.record.workers import carry
 
-        watcher.when_imported("multiprocessing.spawn", lambda spawn: carry(spawn, script.file, script.text))
+        watcher.when_imported("multiprocessing.spawn", lambda module: carry(module, script.file, script.text))
     namespace = _become_main(script)
     recorder = _start_recording(link, script, namespace, watcher)
     _forget_shadowed(preloaded)
@@ -83,6 +83,7 @@ def _start_recording(
         recorder.on_boundary.append(inventory.update)
         if script.automatic:
             hooks.install(recorder, watcher, script, namespace)
+            watcher.when_imported(spawn.MODULE, spawn.listen)
     sys.meta_path.insert(0, watcher)
     atexit.register(recorder.boundary)  # The first registered runs last, after the script's own.
     return recorder

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from runner.script.group import Group
 from runner.script.rest import has_title, to_markdown
@@ -15,22 +15,21 @@ _METADATA = re.compile(r"(?:^|\s)\w+=[\[{\"].*|\[raw\]")
 _RULE = re.compile(r"#{20,}|# #{20,}")
 
 
-def cells(source: Source) -> tuple[str, list[Group], str] | None:
-    """The introduction, the cells that hold code, each with the prose above it, and the prose after them."""
+def cells(source: Source) -> tuple[list[Group], str] | None:
+    """The cells that hold code, each with the prose above it, and the prose after them."""
     body, introduction = source.tree.body, ast.get_docstring(source.tree) or ""
     ends = [0, *map(last_line, body)]
     comments: dict[int, str] = {}
     for after, before in zip(ends, [*map(first_line, body), len(source.lines) + 1], strict=True):
         if before > after + 1:
             comments.update(source.comments(after, before))
-    is_titled = has_title(introduction)
     # An indented one stands at the end of a function or loop, where no cell can begin.
     flush = [line for line in comments if source.lines[line - 1].startswith("#")]
     rules = [line for line in flush if _is_gallery_rule(comments, line)]
     starts = sorted([*rules, *(line for line in flush if _CELL.fullmatch(comments[line]))])
     if not starts:
         return None
-    is_gallery = is_titled or bool(rules)
+    is_gallery = has_title(introduction) or bool(rules)
     groups: list[Group] = []
     prose: list[str] = []
     pending = body[preamble_length(body) :][::-1]
@@ -49,18 +48,18 @@ def cells(source: Source) -> tuple[str, list[Group], str] | None:
             kinds = list(map(kind_of, statements))
             groups.append(Group(statements, line, kinds, above, title, _joined(prose), is_cell=True))
             prose = []
-    return to_markdown(introduction) if is_gallery else introduction, groups, _joined(prose)
+    return groups, _joined(prose)
 
 
 def _is_gallery_rule(comments: dict[int, str], line: int) -> bool:
     """A rule with comments under it. One that a second rule closes is only a banner."""
     if not _RULE.fullmatch(comments[line]) or comments.get(line - 1, "#") != "#":
         return False
-    below = _run_of_comments(comments, line + 1)
-    closing = next((index for index, text in enumerate(below) if _RULE.fullmatch(text)), None)
+    end = line + 1
+    while end in comments and not _RULE.fullmatch(comments[end]):
+        end += 1
     # After an empty comment, a rule may begin the next piece of prose.
-    is_closed = closing is not None and (closing in (0, len(below) - 1) or below[closing - 1] != "#")
-    return bool(below) and not is_closed
+    return end > line + 1 and (end not in comments or (comments[end - 1] == "#" and end + 1 in comments))
 
 
 def _heading(
@@ -76,21 +75,13 @@ def _heading(
         return title.strip(), "", start + 1
     lines = [comments.get(line, "") for line in range(start + 1, end)]
     if has_code:
-        lines = _run_of_comments(comments, start + 1)[: len(lines)]
+        lines = list(takewhile(bool, lines))
     prose = "\n".join(re.sub(r"^# ?", "", line) for line in lines).strip("\n")
     return (
         _MARKDOWN.sub("", title).strip(),
         prose if is_markdown else to_markdown(prose),
         start + 1 + len(lines),
     )
-
-
-def _run_of_comments(comments: dict[int, str], line: int) -> list[str]:
-    run = []
-    while line in comments:
-        run.append(comments[line])
-        line += 1
-    return run
 
 
 def _leading_string(statements: list[ast.stmt]) -> str | None:

@@ -1,7 +1,9 @@
 """Groups the statements of a body as its author would."""
 
 import ast
+import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from runner.script.group import Group
 from runner.script.source import Source, first_line, last_line
@@ -10,6 +12,7 @@ from runner.script.titles import is_banner, title_from_comments
 
 _LINES_LEADING_TO_A_LOOP = 6
 _LINES_BETWEEN_IMPORTS = 3
+_LONG_RUNNING = re.compile(r"range|loader|tqdm|epoch|batch|step|train|fit", re.IGNORECASE)
 _ALONE = (Kind.LOOP, Kind.EXPLICIT, Kind.OPENED)
 
 
@@ -39,6 +42,20 @@ def paragraphs(
         else:
             groups.append(piece)
             is_setup = piece.is_setup
+    return groups
+
+
+def stretches(statements: list[ast.stmt], count: int) -> list[Group]:
+    """Even parts of a body that is too long to have been written by hand."""
+    groups: list[Group] = []
+    for statement in statements:
+        is_full = not groups or len(groups[-1].statements) * count >= len(statements)
+        if is_full and (not groups or first_line(statement) > groups[-1].last_line):
+            groups.append(Group([], first_line(statement)))
+        groups[-1].statements.append(statement)
+    for group in groups:
+        group.kinds = [Kind.WORK] * len(group.statements)
+        group.title = f"Lines {group.line:,} to {group.last_line:,}"
     return groups
 
 
@@ -88,7 +105,12 @@ def _pieces(source: Source, statements: list[ast.stmt], kinds: list[Kind], after
 def _with_leads(pieces: list[Group]) -> list[Group]:
     """Give each loop the lines that only prepare it: `losses = []`, or a few under its own comment."""
     joined: list[Group] = []
-    for piece in pieces:
+    is_titled = False
+    for piece, following in zip_longest(pieces, pieces[1:]):
+        if not joined or piece.comments or piece.line > joined[-1].last_line + 1:
+            is_titled = bool(title_from_comments(piece.comments))
+        elif is_titled and piece.kinds == [Kind.LOOP] and _is_chore(piece, following):
+            piece.kinds = [Kind.WORK]
         if piece.kinds == [Kind.LOOP] and (count := _lead(joined, piece)):
             lead, *rest = joined[-count:]
             del joined[-count:]
@@ -97,6 +119,15 @@ def _with_leads(pieces: list[Group]) -> list[Group]:
             piece = lead
         joined.append(piece)
     return joined
+
+
+def _is_chore(loop: Group, following: Group | None) -> bool:
+    """A loop such as one that initialises layers, which is no reason to break up its author's paragraph."""
+    if following is None or following.comments or following.line > loop.last_line + 1:
+        return False
+    statement = loop.statements[0]
+    is_short = loop.length <= 3 and isinstance(statement, ast.For)
+    return is_short and not _LONG_RUNNING.search(ast.unparse(statement))
 
 
 def _lead(before: list[Group], loop: Group) -> int:

@@ -6,7 +6,7 @@ from collections import Counter
 
 from runner.script import budget
 from runner.script.group import Body
-from runner.script.paragraphs import FINE, USUAL, Grain, paragraphs
+from runner.script.paragraphs import FINE, USUAL, Grain, paragraphs, stretches
 from runner.script.source import Source, last_line
 from runner.script.statements import (
     Kind,
@@ -19,6 +19,7 @@ from runner.script.statements import (
 
 _DEEPEST_FUNCTION = 3
 _LINES_WORTH_SPLITTING = 15
+_MOST_STATEMENTS = 5000
 _COMPILER = re.compile(r"jit|compile|script|trace|vectorize|[vp]map|function|remote|kernel|Thread|Process")
 # A compiler can go by any name, and would choke on a marker. So a decorator has to be known as harmless.
 _HARMLESS_DECORATOR = re.compile(
@@ -28,7 +29,7 @@ _HARMLESS_DECORATOR = re.compile(
 
 
 def plan(source: Source) -> Body:
-    functions = _used_once(source.tree)
+    functions = _used_once(source.tree) if len(source.tree.body) <= _MOST_STATEMENTS else {}
     module = _Planner(source, functions, USUAL).body(source.tree, 0)
     if (
         module.groups
@@ -49,6 +50,8 @@ class _Planner:
     def body(self, owner: ast.Module | ast.FunctionDef | ast.Try | ast.With | ast.If, depth: int) -> Body:
         skip = preamble_length(owner.body) if isinstance(owner, ast.Module | ast.FunctionDef) else 0
         statements = owner.body[skip:]
+        if len(statements) > _MOST_STATEMENTS:
+            return Body(owner, stretches(statements, budget.MOST_BLOCKS))
         after = last_line(owner.body[skip - 1]) if skip else _header_end(owner)
         kinds, opened = list(map(kind_of, statements)), {}
         for index, statement in enumerate(statements):

@@ -150,7 +150,8 @@ def _paragraphs(text: str) -> Iterator[str]:
             yield textwrap.indent(textwrap.dedent(paragraph), "    ")
         else:
             item = indent if _ITEM.match(paragraph) else None
-            yield textwrap.dedent(paragraph)
+            is_prose = item is not None or "`" in paragraph
+            yield textwrap.dedent(paragraph) if is_prose or indent < 4 else paragraph
 
 
 def _role(role: str, content: str) -> str:

@@ -9,6 +9,7 @@ from runner.script import marks
 from runner.script.cells import cells
 from runner.script.group import Body, Group
 from runner.script.plan import plan
+from runner.script.rest import has_title, to_markdown
 from runner.script.source import Source
 from runner.script.statements import Kind, preamble_length
 from runner.script.titles import title_of
@@ -17,12 +18,17 @@ from runner.script.titles import title_of
 def whole(source: Source, file: str, title: str) -> Outline:
     """Mark the script as one block."""
     body, skip = source.tree.body, preamble_length(source.tree.body)
-    introduction = ast.get_docstring(source.tree) or ""
+    introduction = _introduction(source)
     if not body[skip:]:
         return Outline(sections=(), introduction=introduction)
     body.insert(skip, marks.enter("b1", body[skip]))
     section = Section(key="b1", title=title, file=file, line=1, source=source.text.rstrip())
     return Outline(sections=(section,), introduction=introduction)
+
+
+def _introduction(source: Source) -> str:
+    docstring = ast.get_docstring(source.tree) or ""
+    return to_markdown(docstring) if has_title(docstring) else docstring
 
 
 class Splitter:
@@ -37,19 +43,16 @@ class Splitter:
 
     def split(self) -> Outline:
         tree = self._source.tree
-        introduction, epilogue = ast.get_docstring(tree), ""
+        introduction = _introduction(self._source)
         skip = preamble_length(tree.body)
-        futures = tree.body[introduction is not None : skip]
-        if found := cells(self._source):
-            introduction, groups, epilogue = found
-        else:
-            groups = plan(self._source).groups
+        futures = [each for each in tree.body[:skip] if isinstance(each, ast.ImportFrom)]
+        groups, epilogue = cells(self._source) or (plan(self._source).groups, "")
         if futures and groups and not groups[0].prose:
             groups[0].line = min(groups[0].line, futures[0].lineno)
         tree.body[skip:] = self._mark(groups, None)
         self._opened.sort()
         sections = tuple(map(self._with_opened, self._sections))
-        return Outline(sections=sections, introduction=introduction or "", epilogue=epilogue)
+        return Outline(sections=sections, introduction=introduction, epilogue=epilogue)
 
     def _mark(self, groups: list[Group], parent: str | None) -> list[ast.stmt]:
         statements: list[ast.stmt] = []

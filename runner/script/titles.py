@@ -95,9 +95,9 @@ def _title_from_code(group: Group, source: Source) -> str:
     if _is_mostly_setup(group):
         return "Set-up"
     topics = _topics(group)
-    if Kind.LOOP in group.kinds and "training" in topics:
-        return "Training loop"
     is_one_loop = Kind.LOOP in group.kinds and Kind.WORK not in group.kinds
+    if Kind.LOOP in group.kinds and "training" in topics and (is_one_loop or "plots" not in topics):
+        return "Training loop"
     if topics and Kind.OPENED not in group.kinds and group.length > 1 and not is_one_loop:
         return _listed(topics[-3:]).capitalize()
     return _shorten(_headline(group, source))
@@ -139,7 +139,7 @@ def _headline(group: Group, source: Source) -> str:
         line = line.partition(":")[2] or line
     line = re.split(r"\s+#\s", line[:300].strip())[0].rstrip(":")
     is_cut = len(line) > _LONGEST or line.endswith(("(", "[", "{", ","))
-    call = re.match(r"[^(]{8,57}\(", line)
+    call = re.match(r"[^(]{3,57}\(", line)
     if is_cut and call and isinstance(statement, ast.Assign | ast.Expr):
         return f"{call[0]}…)"
     return f"{line}…" if is_cut else line

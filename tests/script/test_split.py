@@ -184,6 +184,22 @@ def test_a_long_script_gets_twenty(outline, paragraph):
     assert max(len(each.source) for each in sections) < len(paragraph) * 45
 
 
+def test_a_generated_script_is_cut_evenly(titles):
+    found = titles("work()\n" * 6000)
+    assert (len(found), found[-1]) == (20, "Lines 5,701 to 6,000")
+
+
+def test_a_chore_stays_in_its_paragraph(titles):
+    text = "# Build it\nnet = make()\nfor layer in {}:\n    reset(layer)\nreport(net)"
+    assert titles(text.format("net")) == ["Build it"]
+    assert titles(text.format("range(9)")) == ["Build it", "report(net)"]
+
+
+def test_a_gallery_without_cells_has_its_introduction(outline):
+    text = '"""\nTitle\n-----\n\nSee :func:`f`:\n\n    python a.py\n"""\nwork()'
+    assert outline(text).introduction == "## Title\n\nSee `f`:\n\n    python a.py"
+
+
 def test_cells_and_banners_are_the_authors_to_count(titles):
     assert len(titles("# %%\nwork()\n" * 500)) == 500
     assert len(titles("# --- Part\nwork()\n" * 30)) == 30
