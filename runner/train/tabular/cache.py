@@ -99,7 +99,7 @@ def _read(cache: Path, stamp: list[int]) -> Cached | None:
             length = int.from_bytes(file.read(), "little")
             file.seek(end - length)
             contents = Contents(**json.loads(file.read(length)))
-            if contents.stamp != stamp:
+            if contents.stamp != stamp or end - length != 4 * contents.rows * (contents.features + 1):
                 return None
             features = np.memmap(file, np.float32, "r", shape=(contents.rows, contents.features))
             return Cached(contents, features, np.memmap(file, np.int32, "r", features.nbytes, contents.rows))

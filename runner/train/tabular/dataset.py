@@ -41,6 +41,8 @@ class CsvDataset(Dataset[tuple[Tensor, Tensor]]):
         self._options = Options(label, delimiter, decimal, header)
         contents, self._rows, places = cache.load(Path(path), self._options)
         self._stamp = contents.stamp
+        if isinstance(classes, Tensor | np.ndarray):
+            classes = classes.tolist()
         given = classes if classes is None or isinstance(classes, range) else tuple(classes)
         labels = number_labels(Path(path), contents, np.bincount(places).tolist(), given)
         self.features = contents.features

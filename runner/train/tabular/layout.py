@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner import RunnerError
-from runner.train.tabular.numbers import find_decimal, is_number, read_number
+from runner.train.tabular.numbers import find_decimal, is_missing, is_number, read_number
 from runner.train.tabular.rows import Row, SplitError, read_rows
 
 _DELIMITERS = (",", ";", "\t", "|")
 _SAMPLE_ROWS = 40
 _SAMPLE_COLUMNS = 50
-_MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "null", "none"})
 
 
 @dataclass(frozen=True)
@@ -134,6 +133,11 @@ def _find_table(path: Path, sample: list[Row], options: Options) -> tuple[Row | 
         return None, sample[_after_titles(sample, first, width) :]
     # A wider header is still the header. It is the rows that lack a cell.
     headings = [index for index, row in enumerate(above) if len(row.cells) >= width]
+    if above and not headings and len(above[-1].cells) == width - 1 > 1:
+        raise RunnerError(
+            f"{path}, line {above[-1].line} has one cell fewer than the rows below it. If it is a header,"
+            " give every column a name, and if it is a title, pass header=False"
+        )
     place: int | None
     if isinstance(options.label, str):
         named = [
@@ -153,16 +157,19 @@ def _find_header(
     path: Path, sample: list[Row], headings: list[int], first: int, options: Options
 ) -> int | None:
     """`first` is the first row that reads as data, and `headings` are the whole rows above it."""
-    worded = [index for index in headings if _is_worded(sample[index])]
-    if worded or options.header:
-        return (worded[-1:] or headings[-1:] or [first])[0]
+    data = list(filter(_is_data, sample[first:]))
+    worded = [index for index in headings if _is_worded(sample[index], data)]
+    if worded:  # One with fewer names is a damaged row of data, and one further up is a title.
+        return max(worded, key=lambda index: (_names_in(sample[index]), index))
+    if options.header:
+        return [*headings, first][0]
     if headings:  # Names and numbers mixed. As data it gives an error that says how to make it a header.
         return None
     row, *below = (each for each in sample[first:] if len(each.cells) == len(sample[first].cells))
     assert isinstance(options.label, int)
     label = _label_column(path, options.label, [], len(row.cells))
     own, others = row.cells[label], [each.cells[label] for each in below]
-    if others and not is_number(own) and own.strip().lower() not in _MISSING and all(map(is_number, others)):
+    if others and not is_number(own) and not is_missing(own) and all(map(is_number, others)):
         return first
     # Columns named 0, 1, 2 or by wavelength rise from left to right, which data seldom does only once.
     rising = [_rises(each, label) for each in (row, *below)]
@@ -179,11 +186,14 @@ def _is_data(row: Row) -> bool:
     return numbers >= max(1, min(len(row.cells), _SAMPLE_COLUMNS) - (2 if numbers > 1 else 1))
 
 
-def _is_worded(row: Row) -> bool:
-    """Whether most of its cells are names, and neither numbers nor signs of a missing one."""
-    cells = row.cells[:_SAMPLE_COLUMNS]
-    names = sum(not is_number(cell) and cell.strip().lower() not in _MISSING for cell in cells)
-    return 2 * names > len(cells)
+def _names_in(row: Row) -> int:
+    return sum(not is_number(cell) and not is_missing(cell) for cell in row.cells[:_SAMPLE_COLUMNS])
+
+
+def _is_worded(row: Row, data: list[Row]) -> bool:
+    """Whether most of its cells are names, and none is a label that the data has in the same column."""
+    shared = (own for other in data for own, cell in zip(row.cells, other.cells, strict=False) if own == cell)
+    return 2 * _names_in(row) > len(row.cells[:_SAMPLE_COLUMNS]) and all(map(is_number, shared))
 
 
 def _after_titles(sample: list[Row], first: int, width: int) -> int:

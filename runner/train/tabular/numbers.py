@@ -7,6 +7,7 @@ from pathlib import Path
 from runner import RunnerError
 from runner.train.tabular.rows import Row
 
+_MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "null", "none"})
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = {
     decimal: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{other}'’ \xa0\u202f]\d{{3}})+(?:[{decimal}]\d*)?")
@@ -29,6 +30,10 @@ def read_number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     return read_number(cell, ".") is not None or read_number(cell, ",") is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
 
 
 def find_decimal(path: Path, rows: Iterable[Row], delimiter: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from runner import RunnerError
 from runner.train.tabular.layout import Layout
-from runner.train.tabular.numbers import read_number
+from runner.train.tabular.numbers import is_missing, read_number
 from runner.train.tabular.rows import Row
 
 _CHUNK_CELLS = 100_000
@@ -42,7 +42,7 @@ class Parser:
         if len(cells) != layout.width:
             column = min(len(cells), layout.width - 1)
             if len(cells) < layout.width:
-                raise RunnerError(f"{layout.place(line, column)} is empty: the row has {len(cells):,} cells")
+                raise RunnerError(f"{layout.place(line, column)} is empty, as the row ends before it")
             raise RunnerError(
                 f"{layout.path}, line {line} has {len(cells):,} cells, and not {layout.width:,}:"
                 f" column {layout.width + 1} holds {cells[layout.width]!r:.40}"
@@ -52,6 +52,10 @@ class Parser:
         if label not in self.labels:
             if not label:
                 raise RunnerError(f"{layout.place(line, layout.label)} has no label")
+            if "\n" in label:  # It would have swallowed the rows that follow.
+                raise RunnerError(
+                    f"{layout.place(line, layout.label)} spans lines. Is a quotation mark left open?"
+                )
             self.labels[label] = len(self.labels)
             self.lines.append(line)
         return self.labels[label]
@@ -83,7 +87,7 @@ class Parser:
         advice = ""
         if read_number(cell, "," if layout.decimal == "." else ".") is not None:
             advice = f" with decimal={layout.decimal!r}"
-        elif row.line == layout.first_line:
+        elif row.line == layout.first_line and not is_missing(cell):
             advice = ". If this is the label's column, pass label"
             advice += "" if layout.names else ", and if this line is a header, pass header=True"
         raise RunnerError(f"{place}: {cell!r:.40} is not a number{advice}")
