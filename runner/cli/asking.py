@@ -33,6 +33,8 @@ class Supervisor:
             raise RunnerError(f"can't leave a request in {folder.path}: {error.strerror}") from error
         try:
             self.wait(lambda: request not in requests.pending(folder, attempt))
+        except OSError as error:
+            raise RunnerError(f"can't read {folder.path}: {error.strerror}") from error
         finally:
             request.remove()
         return request

@@ -31,7 +31,7 @@ class Frames:
             file, name = os.path.basename(place.file), place.function[:_LONGEST_NAME]
             return DumpFrame(file=file, line=place.line, function=name, library=True, native=True)
         return DumpFrame(
-            file=self._project.shorten(place.file),
+            file=self._project.shorten(place.file.replace(PACKAGE, "runner/")),
             line=place.line,
             function=place.function,
             source=self.source(place) if with_source else "",

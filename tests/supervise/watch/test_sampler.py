@@ -17,6 +17,7 @@ from runner.journal.paths import PACKAGE
 from runner.journal.writer import JournalWriter
 from runner.model.profile import profile
 from runner.supervise.watch import Watch
+from runner.supervise.watch.frames import Frames
 from runner.supervise.watch.sampler import essence
 from runner.supervise.watch.spy import Place
 from tests.support import wait_for
@@ -92,6 +93,12 @@ def test_nothing_costly_starts_before_the_script_is_under_way(project):
     wait_for(lambda: b'"usage"' in journal.path.read_bytes())
     assert [thread.name for thread in set(threading.enumerate()) - before] == ["measure"]
     assert watch.finish(End(status="finished")).status == "finished"
+
+
+def test_our_own_frames_are_named_without_our_path(project):
+    script = SimpleNamespace(journal=None, link=SimpleNamespace(project=str(project.path)))
+    frame = Frames(script).frame(Place(f"{PACKAGE}record/api.py", 1, "log"), with_source=False)
+    assert (frame.file, frame.library) == ("runner/record/api.py", True)
 
 
 def test_a_notebook_is_sampled_by_cell(project):

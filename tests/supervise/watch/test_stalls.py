@@ -59,15 +59,17 @@ def test_output_or_recording_is_no_silence(project, sign):
     [("input('? ')", "", False), ("import readline; input('? ')", "", True), ("breakpoint()", "c", False)],
 )
 def test_waiting_for_a_person_is_no_stall(project, wait, answer, on_terminal):
-    project.write("script.py", f"import pdb, time\n{wait}\ntime.sleep(1000)")
+    project.write("script.py", f"import pdb, time\n# %%\n{wait}\ntime.sleep(1000)")
     keyboard, screen = os.openpty() if on_terminal else os.pipe()[::-1]
     streams = {"stdin": screen, "stdout": screen if on_terminal else subprocess.DEVNULL}
     process = project.start("run", "--id", "asks", "--stall", "2", "script.py", **streams)
     wait_for((project.reports / "asks" / "console.log").exists)
-    wait_for(lambda: any(block.status == "running" and block.seconds > 4 for block in project.load().blocks))
+    wait_for(lambda: any(block.line > 1 and block.count for block in project.load().blocks))
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(4)
     os.write(keyboard, f"{answer}\n".encode())
     answered = time.time_ns()
-    assert wait_for(lambda: project.load().dumps)[0].time > answered
-    assert process.poll() is None
+    assert process.stderr.readline().startswith("runner: silent for ")
+    assert project.load().dumps[0].time > answered
     os.close(keyboard)
     os.close(screen)
