@@ -170,13 +170,18 @@ def _sweep_summary(run: Run) -> Summary:
     from runner.model.sweep import SweepBuilder
 
     sweep = SweepBuilder(run.folder).update(running=run.status == "running")
-    if sweep.plan.goal is None or not sweep.ranked:
-        return replace(summarise(run, None), script=f"sweep {run.id}")
-    best, goal = sweep.ranked[0], sweep.plan.goal
-    curve = best.result.curves[goal.metric]
-    points = Points(*(array("d", map(float, each)) for each in (curve.steps, curve.values, curve.seconds)))
-    metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=curve.axis)
-    return replace(_towards(goal, run, metric), script=f"sweep {run.id}")
+    summary, goal = summarise(run, None), sweep.plan.goal
+    if goal and sweep.ranked:
+        curve = sweep.ranked[0].result.curves[goal.metric]
+        points = Points(
+            *(array("d", map(float, each)) for each in (curve.steps, curve.values, curve.seconds))
+        )
+        metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=curve.axis)
+        summary = _towards(goal, run, metric)
+    failed = sum(len(trials) for _, trials in sweep.failures)
+    if run.status == "failed" and failed:
+        summary = replace(summary, cause=f"{failed:,} of {len(sweep.trials):,} trials didn't finish")
+    return replace(summary, script=f"sweep {run.id}")  # It is no run of the script, to be set beside those.
 
 
 def _towards(goal: Goal, run: Run, metric: Metric) -> Summary:

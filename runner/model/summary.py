@@ -5,6 +5,7 @@ import zlib
 from dataclasses import dataclass, field, replace
 
 from runner.journal.events.base import strict_number
+from runner.journal.events.sweep import Result
 from runner.model.metrics import Metric, by_importance, is_held_out, stem
 from runner.model.points import Points
 from runner.model.results import result_of
@@ -54,13 +55,11 @@ def is_trial(run: Run) -> bool:
 
 
 def summarise(run: Run, metric: Metric | None) -> Summary:
-    result = result_of(replace(run, metrics={}), None)
-    cause = ": ".join(filter(None, (result.cause.type, result.cause.message))) if result.cause else ""
     script = run.command[: 2 if run.command[:1] == ("-m",) else 1]
     params = {each.name: _brief(each.value) for each in run.parameters[:_MOST_PARAMETERS]}
     if not params and (arguments := run.command[len(script) :]):
         params["arguments"] = _brief(" ".join(arguments))
-    pictures = (still.path for still in result.stills.values())
+    pictures = (still.path for still in _result(run).stills.values())
     summary = Summary(
         id=run.id,
         name=run.name[:_LONGEST_TEXT],
@@ -73,7 +72,7 @@ def summarise(run: Run, metric: Metric | None) -> Summary:
         has_report=run.folder.html.is_file(),
         params=params,
         code=" ".join(f"{_hash(source.file)}:{_hash(source.digest)}" for source in run.environment.sources),
-        cause=cause[:_LONGEST_TEXT],
+        cause=cause_of(run),
         picture=next(
             (path for path in pictures if (file := run.folder.inside(path)) and file.is_file()), None
         ),
@@ -92,11 +91,21 @@ def summarise(run: Run, metric: Metric | None) -> Summary:
     )
 
 
+def cause_of(run: Run) -> str:
+    """Why it didn't finish, in one line."""
+    cause = _result(run).cause
+    return ": ".join(filter(None, (cause.type, cause.message)))[:_LONGEST_TEXT] if cause else ""
+
+
 def main_metric(metrics: dict[str, Metric]) -> Metric | None:
     """That of the report's first chart, on held-out data if there is any, since runs are judged by that."""
     ranked = by_importance(metrics)
     family = [metric for metric in ranked if stem(metric.name) == stem(ranked[0].name)]
     return max(family, key=lambda metric: is_held_out(metric.name), default=None)
+
+
+def _result(run: Run) -> Result:
+    return result_of(replace(run, metrics={}), None)  # Without them, nothing is thinned in vain.
 
 
 def _hash(text: str) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from runner.model.metrics import Metric, by_importance
 from runner.model.run import Run
 from runner.model.stored import RunFolder
-from runner.model.summary import main_metric
+from runner.model.summary import cause_of, main_metric
 from runner.model.timelines import Timeline, evenly
 from runner.render import formats
 from runner.render.charts.chart import Chart, Line
@@ -69,7 +69,7 @@ def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str
         "duration": formats.duration(run.seconds),
         "command": formats.command(run.command),
         "commit": git.commit[:8] + (" with changes" if git.diff else "") if git else "",
-        "cause": next((each.root.summary for each in run.failures if each.fatal), ""),
+        "cause": cause_of(run),
         "params": [(each.name, formats.setting(each.value)) for each in run.parameters],
         "metrics": [_reading(metric) for metric in metrics[:_MOST_METRICS]],
         "curves": [_curve(metric) for metric in curves[:_MOST_CURVES]],

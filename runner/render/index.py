@@ -1,7 +1,7 @@
 """The list of runs in a reports folder: `index.html`, `index.md`, and the scripts that the page loads.
 
-There are no locks. Whoever writes the index looks at the folder again afterwards, and writes once more if a
-run has ended meanwhile, so the last writer always leaves a whole one.
+There are no locks. A writer that finds that another began after it may have replaced the newer index. It
+looks at the folder again, and writes once more if a run has ended, so the last writer leaves a whole one.
 """
 
 import contextlib
@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -23,13 +24,16 @@ from runner.model.summary import SPARK_HEIGHT, SPARK_WIDTH, UNREADABLE, Summary
 from runner.render import formats
 from runner.render.charts.chart import COLOURS
 from runner.render.dossier import Neighbour, dossier
+from runner.render.markdown import Markdown, escape
 from runner.render.templates import render, script_json
 
 _MOST_ROUNDS = 10
-_MOST_PLAIN_ROWS = 300
+_MOST_PLAIN_ROWS = 200
 _MOST_PARAMETERS = 24
 # A live report writes the index less often the longer that takes, and the page has to wait for as long.
-_PATIENCE_A_SECOND = 2000
+_PATIENCE_A_SECOND = 700
+
+_escaped = lru_cache(4096)(escape)
 
 
 def update_index(reports: Path, run: Run | None = None) -> None:
@@ -44,6 +48,7 @@ class Index:
     """The page's scripts lie outside the runs' folders, where a foreign run can't put its own."""
 
     def __init__(self, reports: Path, *, anew: bool = False) -> None:
+        self._began = time.thread_time()
         self._reports = reports
         self._scripts = reports / CACHE_FOLDER
         if self._scripts.is_symlink() or self._scripts.is_file():
@@ -63,10 +68,13 @@ class Index:
         self._catalogue.add(run)
 
     def write(self) -> None:
-        began = time.thread_time()
+        turn, token = self._scripts / "turn", os.urandom(8).hex().encode()
+        write_atomically(turn, token)
         summaries = self._catalogue.summaries()
         for _ in range(_MOST_ROUNDS):
-            self._write(summaries, time.thread_time() - began)
+            self._write(summaries)
+            if turn.read_bytes() == token:
+                break
             written, summaries = summaries, self._catalogue.summaries()
             if _settled(written) == _settled(summaries):
                 break
@@ -80,17 +88,24 @@ class Index:
             write_atomically(self._scripts / _script(run.id), f"runner.dossier({data});\n".encode())
             self._dossiers.add(_script(run.id))
 
-    def _write(self, summaries: Sequence[Summary], cost: float) -> None:
+    def _write(self, summaries: Sequence[Summary]) -> None:
         rows = [_shown(row) for row in roster(summaries)]
         written = round(time.time(), 4)
-        patience = LOST_AFTER_SECONDS + cost * _PATIENCE_A_SECOND
+        patience = LOST_AFTER_SECONDS + min((time.thread_time() - self._began) * _PATIENCE_A_SECOND, 3600)
         data = script_json({"written": written, "lostAfter": round(patience), "rows": rows})
-        context = {"rows": rows, "counts": Counter(row["status"] for row in rows).most_common()}
-        settings = {"folder": CACHE_FOLDER, "spark": [SPARK_WIDTH, SPARK_HEIGHT], "colours": COLOURS}
-        page = render("index/page.html.j2", data=data, settings=settings, most=_MOST_PLAIN_ROWS, **context)
+        context = {
+            "rows": rows,
+            "counts": Counter(row["status"] for row in rows).most_common(),
+            "settings": _settings,
+        }
+        constants = {"folder": CACHE_FOLDER, "spark": [SPARK_WIDTH, SPARK_HEIGHT], "colours": COLOURS}
+        page = render("index/page.html.j2", data=data, constants=constants, most=_MOST_PLAIN_ROWS, **context)
         self._catalogue.save()
         write_atomically(self._reports / "index.html", page.encode())
-        write_atomically(self._reports / "index.md", render("index/index.md.j2", **context).encode())
+        write_atomically(
+            self._reports / "index.md",
+            render("index/index.md.j2", lines=map(_markdown_cells, rows), **context).encode(),
+        )
         # An open page asks for the second, which is tiny, and for the first only when that has changed.
         write_atomically(self._scripts / "rows.js", f"runner.rows({data});\n".encode())
         write_atomically(self._scripts / "news.js", f"runner.news({written});\n".encode())
@@ -116,6 +131,7 @@ def _shown(row: Row) -> dict[str, Any]:
         "script": run.script,
         "parent": row.parent,
         "depth": row.depth,
+        "rankedBy": "last" if run.is_trial else "best",  # As the sweep's own leaderboard does.
         "link": f"{folder}/report.html" if run.has_report else None,
         "dossier": _script(run.id) if is_read else None,
         "started": (run.started, datetime.fromtimestamp(run.started, UTC).isoformat(" ", "seconds")[:19]),
@@ -135,5 +151,33 @@ def _shown(row: Row) -> dict[str, Any]:
     }
 
 
+def _markdown_cells(row: dict[str, Any]) -> Markdown:
+    """Not in the template, which escapes every cell: with 1,000 rows, a short run would feel that."""
+    name = (
+        f"[{_escaped(row['name'])}]({row['link'].removesuffix('html')}md)"
+        if row["link"]
+        else _escaped(row["name"])
+    )
+    cells = (
+        ("↳" * row["depth"], name, "" if row["name"] == row["id"] else escape(row["id"])),
+        (row["status"], row["cause"] and f"({_escaped(row['cause'])})"),
+        (row["started"][1],),
+        (_escaped(row["duration"][1]),),
+        (
+            escape(_settings(row["params"])),
+            row["moreParams"] and "…",
+            row["changedSince"] and "*code changed*",
+        ),
+        (_escaped(row["metric"]),),
+        *((row[name][1],) for name in ("last", "best", "step")),
+    )
+    return Markdown(" | ".join([" ".join(filter(None, parts)) for parts in cells]))
+
+
+def _settings(params: Sequence[tuple[str, str]]) -> str:
+    return ", ".join(map("=".join, params))
+
+
+@lru_cache(4096)
 def _number(value: float | str | None) -> tuple[float | None, str]:
     return (None, value or "") if value is None or isinstance(value, str) else (value, formats.number(value))

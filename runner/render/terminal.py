@@ -15,7 +15,7 @@ from rich.text import Text
 from runner.model.metrics import by_importance
 from runner.model.roster import Row
 from runner.model.run import Run
-from runner.model.summary import UNREADABLE, summarise
+from runner.model.summary import UNREADABLE, cause_of
 from runner.render import formats
 
 Each = TypeVar("Each")
@@ -175,7 +175,7 @@ def _facts(run: Run) -> list[tuple[Text, object]]:
         "attempts": run.attempts > 1 and run.attempts,
         "commit": git and git.commit[:8] + (" with uncommitted changes" if git.diff else ""),
         "exit status": run.exit_code,
-        "cause": plain(summarise(run, None).cause, "red"),
+        "cause": plain(cause_of(run), "red"),
         "at": own and f"{own.file}:{own.line}",
         "report": run.folder.html.is_file() and f"{run.path}/{run.folder.html.name}",
     }

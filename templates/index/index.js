@@ -149,6 +149,8 @@ runner.index = (settings, first) => {
     [state, compared] = [readAddress(), ""];
     [list.hidden, comparison.hidden] = [state.comparing, !state.comparing];
     document.title = state.comparing ? "Comparison" : "Runs";
+    // A player that was left playing would go on loading frames. Its End key pauses it.
+    comparison.querySelector("[data-widget=player]")?.dispatchEvent(new KeyboardEvent("keydown", { key: "End" }));
     comparison.replaceChildren();
     if (state.comparing) openComparison();
     else draw();

@@ -64,13 +64,13 @@ runner.order = (() => {
     return shown;
   }
 
-  // The ids of the runs with the best value among several of one script.
+  // The ids of the runs with the best value among several finished ones of a script.
   function leaders(rows) {
     const groups = new Map();
-    for (const row of rows.filter((each) => each.best[0] !== null)) {
+    for (const row of rows.filter((each) => each.status === "finished" && each.direction && each[each.rankedBy][0] !== null)) {
       const key = JSON.stringify([row.script, row.parent, row.metric]);
       const { best, count } = groups.get(key) ?? { best: row, count: 0 };
-      const isBetter = (row.best[0] - best.best[0]) * (row.direction === "max" ? 1 : -1) > 0;
+      const isBetter = (row[row.rankedBy][0] - best[row.rankedBy][0]) * (row.direction === "max" ? 1 : -1) > 0;
       groups.set(key, { best: isBetter ? row : best, count: count + 1 });
     }
     return new Set([...groups.values()].filter(({ count }) => count > 1).map(({ best }) => best.id));

@@ -3,6 +3,7 @@ runner.table = (() => {
   const { element } = runner;
   const MOST_PARAMETERS = 6;
   const cell = (className, ...children) => element("td", { className }, ...children.filter(Boolean));
+  const star = (text) => element("b", { className: "leader", title: "The best of this script's finished runs" }, text);
 
   function localTime(seconds) {
     const date = new Date(seconds * 1000);
@@ -56,8 +57,7 @@ runner.table = (() => {
       cell("duration number", row.duration[1]),
       cell("params", ...differences(row, actions)),
       cell("metric", row.metric),
-      cell("last number", row.last[1]),
-      cell("best number", isLeader ? element("b", { title: "The best of this script's runs" }, row.best[1]) : row.best[1]),
+      ...["last", "best"].map((name) => cell(`${name} number`, isLeader && name === row.rankedBy ? star(row[name][1]) : row[name][1])),
       cell("step number", row.step[1] && element("span", { title: row.axis }, row.step[1])),
       cell("spark", row.spark && spark(row.spark, actions.spark)),
       cell("picture", picture && element("a", { href: row.link ?? row.picture, tabIndex: -1 }, picture)),

@@ -1,0 +1,116 @@
+import http.client
+import re
+import signal
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from runner.render.index import update_index
+from tests.render.browsing.runs import make
+
+PAGE = b"<svg xmlns='http://www.w3.org/2000/svg'><script>alert(1)</script></svg>"
+
+
+def serve(project):
+    process = project.start("serve", "--port", "0")
+    process.port = int(re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1])
+    return process
+
+
+@pytest.fixture(scope="module")
+def server(shared_project):
+    reports, private = shared_project.reports, shared_project.write("private.txt", "private words")
+    folder = make(reports, "a", curves={"loss": [2, 1]}, frames=[0])
+    make(reports, "b", curves={"loss": [3, 2]}, frames=[0])
+    for name in ("report.html", "index.html", "x.svg", "x.js", "x.xhtml", "x"):
+        folder.write(f"assets/{name}", PAGE)
+    (folder.path / "assets/link.txt").symlink_to(private)
+    (reports / "outside").symlink_to(shared_project.path)
+    update_index(reports)
+    return serve(shared_project)
+
+
+def ask(server, path, method="GET", **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+    connection.request(method, path, headers=headers)
+    response = connection.getresponse()
+    response.body = response.read()
+    connection.close()
+    return response
+
+
+def test_it_listens_on_loopback_alone(server):
+    listening = [
+        each.laddr for each in psutil.Process(server.pid).net_connections() if each.status == "LISTEN"
+    ]
+    assert listening == [("127.0.0.1", server.port)]
+
+
+def test_the_index_a_comparison_and_a_report_work_through_it(server, page):
+    page.goto(f"http://127.0.0.1:{server.port}/#view=compare&run=a&run=b")
+    expect(page.locator("#curves .legend span")).to_have_count(2)
+    page.wait_for_function("() => document.querySelector('.tracks img').naturalWidth === 8")
+    page.get_by_role("link", name="a", exact=True).click()
+    expect(page).to_have_title("report")
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [("localhost:9000", 200), ("example.com", 403), ("localhost.example.com", 403), ("", 403)],
+)
+def test_only_our_own_host_header_is_answered(server, host, status):
+    assert ask(server, "/", Host=host).status == status
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/../private.txt",
+        "/a/%2e%2e%2f..%2fprivate.txt",
+        "/a/assets/link.txt",
+        "/outside/private.txt",
+        "/a%00",
+    ],
+)
+def test_nothing_outside_the_folder_is_served(server, path):
+    response = ask(server, path)
+    assert (response.status, b"private words" in response.body) == (403, False)
+
+
+@pytest.mark.parametrize("name", ["report.html", "index.html", "x.svg", "x.js", "x.xhtml", "x"])
+def test_an_attachment_is_a_download_that_cannot_run(server, name):
+    response = ask(server, f"/a/assets/{name}")
+    assert response.body == PAGE
+    assert response.headers["Content-Type"] in ("application/octet-stream", "image/svg+xml")
+    assert response.headers["Content-Disposition"] == "attachment"
+    assert response.headers["Content-Security-Policy"].startswith("sandbox;")
+    assert response.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_it_only_reads(server):
+    assert [ask(server, "/a/report.html", method).status for method in ("PUT", "POST", "DELETE")] == [501] * 3
+    assert ask(server, "/a").headers["Location"] == "a/"
+    head = ask(server, "/a/", "HEAD")
+    assert (head.status, head.body) == (200, b"")
+    assert ask(server, "/a/", **{"If-None-Match": head.headers["ETag"]}).status == 304
+    assert [ask(server, path).status for path in ("/missing", "/a/assets", "/" + "x" * 5000)] == [404] * 3
+
+
+def test_a_port_in_use_and_other_wrong_calls_are_explained(server, shared_project):
+    for arguments, cause in (
+        (["--port", server.port], f"port {server.port} (it is already in use): choose another with --port"),
+        (["--port", "70000"], "'70000' is not a port"),
+        (["--reports", "missing"], "no reports folder missing"),
+    ):
+        result = shared_project.command("serve", *arguments)
+        assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+        assert cause in result.stderr
+
+
+def test_ctrl_c_ends_it_quietly(project):
+    project.reports.mkdir()
+    server = serve(project)
+    assert b"runner render" in ask(server, "/").body
+    server.send_signal(signal.SIGINT)
+    assert (server.wait(), server.stderr.read()) == (0, "")

@@ -1,0 +1,115 @@
+"""`runner list`, `runner show` and `runner render`."""
+
+import contextlib
+import json
+import os
+import pty
+import re
+
+import pytest
+from rich.cells import cell_len
+
+from runner.model.catalogue import Catalogue
+from runner.model.roster import roster
+from runner.render.terminal import list_lines
+from tests.render.browsing.runs import NASTY, from_the_future, make, rows
+from tests.support import wait_for
+
+
+def on_a_terminal(project, *arguments):
+    ours, theirs = pty.openpty()
+    process = project.start(*arguments, stdout=theirs, stderr=theirs, env={"TERM": "xterm", "COLUMNS": "200"})
+    os.close(theirs)
+    output = b""
+    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            output += chunk
+    assert process.wait() == 0
+    return output.decode()
+
+
+@pytest.mark.parametrize("width", [40, 60, 80, 120, 200])
+def test_the_list_fits_and_keeps_whole_ids(tmp_path, width):
+    ids = [f"20261225-181500-train-{number}fa2" for number in range(2)]
+    for number, run_id in enumerate(ids):
+        make(
+            tmp_path,
+            run_id,
+            name="実験" * 40,
+            params={"lr": number, "note": str(number) * 200},
+            curves={"loss": [2, 1]},
+        )
+    lines = [line.plain for line in list_lines(roster(Catalogue(tmp_path).summaries()), width)]
+    assert max(map(cell_len, lines)) <= width
+    assert [line.split()[:2] for line in lines[1:]] == [[ids[1], "finished"], [ids[0], "finished"]]
+    assert ("lr=1" in lines[1]) == (width >= 120)
+
+
+def test_show_gives_the_cause_and_fits(project):
+    project.run("import runner\nrunner.params(lr=0.1)\nrunner.log(loss=0.25)\n# %% Divide\n1 / 0")
+    text = project.command("show", "latest", env={"COLUMNS": "60"}).stdout
+    assert max(map(len, text.splitlines())) <= 60
+    for row in (
+        "cause ZeroDivisionError: division by zero",
+        "at script.py:5",
+        "lr 0.1",
+        "loss 0.25 0.25 0 1",
+    ):
+        assert row in [" ".join(line.split()) for line in text.splitlines()]
+    assert re.search(r"Divide .* failed", text)
+
+
+@pytest.mark.parametrize("arguments", [["list"], ["show", "latest"]])
+def test_users_text_sends_no_codes_to_the_terminal(project, arguments):
+    make(project.reports, "other")
+    make(project.reports, "a", name="[red]x \x1b[2J\x9b", params={NASTY: NASTY}, curves={NASTY: [1]})
+    (project.reports / "a").rename(project.reports / "a\x1b[2J")
+    text = re.sub(r"\x1b\[[\d;]*m", "", on_a_terminal(project, *arguments))
+    assert r"[red]x \x1b[2J\x9b" in text
+    assert not set(text) & {"\x1b", "\x07", "\x9b"}
+
+
+def test_list_marks_or_skips_what_it_cannot_read_and_writes_nothing(project):
+    make(project.reports, "good")
+    from_the_future(project.reports, "newer")
+    assert re.search(
+        r"newer +unreadable .* format 99", project.command("list", env={"COLUMNS": "200"}).stdout
+    )
+    result = project.command("list", "--json")
+    assert (result.returncode, [run["id"] for run in json.loads(result.stdout)]) == (0, ["good"])
+    assert "skipped newer" in result.stderr
+    assert sorted(os.listdir(project.reports)) == ["good", "newer"]
+
+
+def test_a_killed_run_is_lost_at_once_whatever_the_cache_says(project):
+    project.write("wait.py", "import time\ntime.sleep(200)")
+    process = project.start("run", "--id", "a", "wait.py")
+    wait_for((project.reports / "index.html").exists)
+    assert rows(project.reports)["a"]["status"] == "running"
+    os.killpg(process.pid, 9)
+    process.wait()
+    assert [run.status for run in Catalogue(project.reports).summaries()] == ["lost"]
+
+
+def test_render_goes_on_past_a_run_that_it_cannot_read(project):
+    folders = [make(project.reports, name) for name in "ac"]
+    from_the_future(project.reports, "b")
+    result = project.command("render")
+    assert result.returncode == 1
+    assert re.fullmatch(r"runner: skipped b: .*format 99.*\n", result.stderr)
+    assert all(folder.markdown.is_file() for folder in folders)
+    assert [row["status"] for row in rows(project.reports).values()] == ["unreadable", "finished", "finished"]
+    assert project.command("render", "b").returncode == 2
+
+
+def test_render_shows_progress_on_a_terminal(project):
+    for name in "abc":
+        make(project.reports, name)
+    assert re.search(r"Rendering.*3/3", on_a_terminal(project, "render"))
+
+
+def test_rendering_a_stray_folder_leaves_the_files_beside_it_alone(project):
+    folder = make(project.path / "site", "a")
+    own = project.write("site/index.html", "my site")
+    assert project.command("render", "site/a").returncode == 0
+    assert (folder.markdown.is_file(), own.read_text()) == (True, "my site")

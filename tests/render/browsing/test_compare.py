@@ -1,0 +1,180 @@
+import random
+import shutil
+from array import array
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from runner.journal.events.run import Facts
+from runner.journal.masking import Masker
+from runner.journal.writer import JournalWriter
+from runner.model.loading import read
+from runner.model.points import Points
+from runner.render.comparison import comparison
+from runner.render.index import update_index
+from tests.render.browsing.runs import NASTY, make
+
+SCRIPT = """
+    import sys, runner, model
+    from PIL import Image
+    # %% Train
+    runner.params(lr=float(sys.argv[1]), width=64)
+    for step in range(3):
+        runner.log(loss=model.SCALE / (step + 1), step=step)
+        runner.snapshot(Image.new("L", (8, 8), step), step=step * 10, name="canvas")
+    # %% Check
+    assert model.SCALE == 1
+"""
+
+
+@pytest.fixture(scope="module")
+def pages(shared_project, tmp_path_factory):
+    project = shared_project
+    for name, text in {
+        "model.py": "import os\nSCALE = 1\n",
+        "data.yaml": "size: 1\n",
+        "script.py": SCRIPT,
+    }.items():
+        project.write(name, text)
+    for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m first"):
+        assert project.call("git", *command.split()).returncode == 0
+    project.run(SCRIPT, "0.1", flags=["--id", "one"])
+    project.write("model.py", "import os\nSCALE = 2 * 1\n")
+    project.write("data.yaml", "size: 2\n")
+    project.run(SCRIPT, "0.2", flags=["--id", "two"])
+    for name, version in (("one", "1.0"), ("two", "2.0")):
+        journal = JournalWriter(project.load(name).folder, 1, "script", Masker())
+        journal.write(Facts(packages={"example": version}))
+        journal.close()
+    update_index(project.reports)
+    alone = tmp_path_factory.mktemp("alone") / "both.html"
+    assert project.command("compare", "one", "two", "-o", alone).returncode == 0
+    moved = shutil.move(project.reports, tmp_path_factory.mktemp("moved") / "other name")
+    return {"alone": alone, "index": moved / "index.html"}
+
+
+def cells(page, selector):
+    return page.locator(f"{selector} tbody tr").evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    )
+
+
+@pytest.mark.parametrize("where", ["alone", "index"])
+def test_a_comparison_has_every_part(page, pages, where):
+    page.goto(pages[where].as_uri())
+    if where == "index":
+        page.get_by_label("Compare one").check()
+        page.get_by_label("Compare two").check()
+        page.get_by_role("button", name="Compare 2 runs").click()
+    expect(page.get_by_role("heading", name="2 runs compared")).to_be_visible()
+    assert cells(page, "#parameters .differing") == [["lr", "0.1", "0.2"]]
+    assert cells(page, "#packages .differing") == [["example", "1.0", "2.0"]]
+    assert page.locator("#code del").all_text_contents() == ["- SCALE = 1\n", "- size: 1\n"]
+    assert page.locator("#code ins").all_text_contents() == ["+ SCALE = 2 * 1\n", "+ size: 2\n"]
+    blocks = {title: times for title, *times in cells(page, "#blocks")}
+    assert [time.endswith("failed") for time in blocks["Check"]] == [False, True]
+    assert all(time.endswith("s") for time in blocks["Train"])
+
+    page.locator("#curves .plot").hover(position={"x": 52, "y": 50})
+    assert page.locator(".tip div").all_text_contents() == ["lr=0.1 1", "lr=0.2 2"]
+    page.get_by_label("Timeline", exact=True).fill("1")
+    assert page.locator(".tracks figcaption span").all_text_contents() == ["Iteration 10"] * 2
+    page.wait_for_function(
+        "[...document.querySelectorAll('.tracks img')].every(image => image.naturalWidth === 8)"
+    )
+    page.get_by_label("Changes from").select_option("lr=0.2")
+    assert page.locator("#code del").first.text_content() == "- SCALE = 2 * 1\n"
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.wait_for_function("document.documentElement.scrollWidth <= 360")
+
+
+def test_the_mark_of_changed_code_opens_the_diff_and_back_returns(page, pages):
+    page.goto(pages["index"].as_uri())
+    page.get_by_role("link", name="code changed").click()
+    expect(page.locator("#code ins").first).to_contain_text("SCALE = 2 * 1")
+    page.reload()
+    expect(page.locator("#code ins").first).to_contain_text("SCALE = 2 * 1")
+    page.go_back()
+    expect(page.locator(".runs tbody tr")).to_have_count(2)
+
+
+def test_nothing_of_a_foreign_run_runs_or_is_read_from_outside_it(page, tmp_path):
+    reports, private = tmp_path / "reports", tmp_path / "private.txt"
+    private.write_text("private words")
+    make(reports, "a", sources={"train.py": "", "link.py": ""})
+    sources = {"train.py": NASTY, "link.py": "x"}
+    foreign = make(reports, "b", name=NASTY, params={NASTY: NASTY}, curves={NASTY: [1, 2]}, sources=sources)
+    (foreign.path / "source/link.py").unlink()
+    (foreign.path / "source/link.py").symlink_to(private)
+    foreign.write("assets/live.js", b"alert(1)")
+    update_index(reports)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((reports / "index.html").as_uri() + "#view=compare&run=a&run=b&run=../b/assets/live.js")
+    expect(page.locator("#code ins")).to_have_count(1)
+    assert page.locator("#code ins").text_content() == f"+ {NASTY}\n"
+    assert cells(page, "#parameters .differing") == [[NASTY, "–", NASTY]]
+    expect(page.locator(".alert")).to_contain_text("live.js can't be compared")
+    assert "private words" not in page.content()
+    assert all("/.index/" in url for url in requests[1:])
+
+
+def test_a_file_keeps_a_spike_and_says_what_it_thinned(page, tmp_path):
+    run = read(make(tmp_path, "a", curves={"loss": [1, 2]}, frames=range(130)))
+    steps, values = array("d", range(10**6)), array("d", [1]) * 10**6
+    values[654_321] = 50
+    spiked = replace(run.metrics["loss"], points=Points(steps, values, steps), count=10**6)
+    (tmp_path / "c.html").write_text(
+        comparison([replace(run, metrics={"loss": spiked}), read(make(tmp_path, "b"))])
+    )
+    assert (tmp_path / "c.html").stat().st_size < 200_000
+    page.goto((tmp_path / "c.html").as_uri())
+    line = page.evaluate("JSON.parse(document.querySelector('#curves script').textContent).lines[0]")
+    assert (654_321, 50) in zip(line["x"], line["y"], strict=True)
+    expect(page.locator("#limits")).to_contain_text("120 of the 130 frames of canvas")
+
+
+def test_the_diff_is_right_and_as_short_as_can_be(page, pages):
+    def common(old, new):
+        lengths = [0] * (len(new) + 1)
+        for line in old:
+            before = lengths[:]
+            for index, other in enumerate(new):
+                lengths[index + 1] = (
+                    before[index] + 1 if line == other else max(before[index + 1], lengths[index])
+                )
+        return lengths[-1]
+
+    generator = random.Random(0)
+    pairs = [[generator.choices("abc", k=generator.randrange(25)) for _ in range(2)] for _ in range(300)]
+    page.goto(pages["alone"].as_uri())
+    diffs = page.evaluate(
+        "pairs => pairs.map(pair => runner.diff(...pair.map(lines => lines.join('\\n'))))", pairs
+    )
+    for (old, new), diff in zip(pairs, diffs, strict=True):
+        kept = []
+        for lines, sign in ((old, "-"), (new, "+")):
+            changed = {line["number"]: line["text"] for line in diff if line["sign"] == sign}
+            assert all(lines[number - 1] == text for number, text in changed.items())
+            kept.append([line for number, line in enumerate(lines, 1) if number not in changed])
+        assert kept[0] == kept[1]
+        assert len(kept[0]) == common(old, new)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("a a -o c.html", "two different runs"),
+        ("a b -o c.pdf", "should end in .html"),
+        ("a b -o no/c.html", "there is no folder no"),
+        ("a zzz -o c.html", "no run matches 'zzz'"),
+    ],
+)
+def test_a_wrong_call_names_its_cause_and_writes_nothing(project, arguments, cause):
+    make(project.reports, "a")
+    make(project.reports, "b")
+    result = project.command("compare", *arguments.split())
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert cause in result.stderr
+    assert list(project.path.iterdir()) == [project.reports]

@@ -1,0 +1,130 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from runner.journal.events.content import Log
+from runner.model.loading import read
+from runner.render.index import update_index
+from tests.render.browsing.runs import NASTY, begin, end, from_the_future, make
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    reports = tmp_path_factory.mktemp("reports")
+    make(reports, "a", name="b10", params={"lr": 0.001}, curves={"accuracy": [0.1, 0.9, 0.5]}, frames=[0])
+    make(reports, "b", name="b9", params={"lr": 1e-5}, curves={"accuracy": [0.2, 0.7]})
+    make(reports, "c", name="a", params={"lr": 0.01}, curves={"accuracy": [0.95]}, status="failed")
+    make(reports, "d", name="c", script="other.py")
+    make(reports, "d1", name=NASTY, script="other.py", parent="d", params={NASTY: 1}, status="failed")
+    update_index(reports)
+    return reports
+
+
+def shown(page):
+    return page.locator(".runs tbody tr").evaluate_all("rows => rows.map(row => row.dataset.id)")
+
+
+def visit(page, reports, state=""):
+    page.goto((reports / "index.html").as_uri() + state)
+
+
+def test_sorting_puts_the_best_first_and_keeps_children_and_gaps_in_place(page, reports):
+    visit(page, reports)
+    for column, *orders in (
+        ("Started", "a b c d d1", "d d1 c b a"),
+        ("Name", "c b a d d1", "d d1 a b c"),
+        ("Status", "c d d1 b a", "d d1 b a c"),
+        ("What differs", "b a c d d1", "c a b d d1"),
+        ("Last", "c b a d d1", "a b c d d1"),
+        ("Best", "c a b d d1", "b a c d d1"),
+        ("Steps", "a b c d d1", "c b a d d1"),
+    ):
+        for order in orders:
+            page.get_by_role("button", name=column).click()
+            assert shown(page) == order.split(), column
+
+
+def test_filters_and_ticks_are_kept_in_the_address(page, reports):
+    visit(page, reports)
+    assert shown(page) == ["d", "d1", "c", "b", "a"]
+    expect(page.locator("tr:has(.leader)")).to_have_attribute("data-id", "a")
+    page.get_by_label("Status").select_option("failed")
+    assert shown(page) == ["d", "d1", "c"]
+    page.get_by_label("Status").select_option("finished")
+    page.get_by_label("Filter").fill("ACCURACY lr=")
+    page.get_by_role("button", name="Best").click()
+    page.get_by_label("Compare b").check()
+    page.reload()
+    assert shown(page) == ["a", "b"]
+    expect(page.get_by_label("Filter")).to_have_value("ACCURACY lr=")
+    expect(page.get_by_label("Compare b")).to_be_checked()
+    page.get_by_label("Filter").fill("nothing")
+    expect(page.get_by_text("No run matches.")).to_be_visible()
+
+
+def test_it_fits_a_phone_and_shows_text_as_text(page, reports):
+    page.set_viewport_size({"width": 360, "height": 900})
+    visit(page, reports, "#sort=constructor&run=gone")
+    assert page.locator("[data-id=d1] .name a").text_content() == NASTY
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.wait_for_function("document.querySelector('[data-id=a] img').naturalWidth === 8")
+    page.get_by_role("button", name="1 run").click()
+    assert "d1" not in shown(page)
+
+
+def test_it_reads_without_javascript(browser, reports):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        visit(page, reports)
+        assert page.locator("table tr").count() == 6
+        assert page.locator("img").count() == 0
+        assert "lr=0.001\taccuracy\t0.5\t0.9\t2" in page.locator("tr").last.inner_text()
+
+
+def test_an_empty_folder_says_how_to_start_and_then_follows(page, tmp_path):
+    update_index(tmp_path)
+    assert "runner run train.py" in (tmp_path / "index.md").read_text()
+    visit(page, tmp_path)
+    expect(page.get_by_text("runner run train.py")).to_be_visible()
+    from_the_future(tmp_path, "newer")
+    journal = begin(tmp_path, "live")
+    update_index(tmp_path)
+    expect(page.locator("[data-id=newer] .status")).to_have_text("unreadable")
+    page.get_by_label("Compare live").check()
+    page.get_by_label("Filter").fill("live")
+    journal.write(Log(values={"loss": 0.125}))
+    update_index(tmp_path, read(journal.folder))
+    expect(page.locator("[data-id=live] .last")).to_have_text("0.125")
+    end(journal)
+    update_index(tmp_path)
+    expect(page.locator("[data-id=live] .status")).to_have_text("finished")
+    expect(page.get_by_label("Compare live")).to_be_checked()
+    expect(page.get_by_label("Filter")).to_be_focused()
+    assert shown(page) == ["live"]
+
+
+def test_a_running_run_that_goes_quiet_is_shown_as_lost(page, tmp_path):
+    journal = begin(tmp_path, "a")
+    update_index(tmp_path)
+    journal.close()
+    page.clock.install()
+    visit(page, tmp_path)
+    expect(page.locator(".runs .status")).to_have_text("running")
+    page.clock.fast_forward("30:00")
+    expect(page.locator(".runs .status")).to_have_text("lost")
+
+
+def test_rows_past_the_first_page_are_reached_by_scrolling_and_by_filter(page, tmp_path):
+    original = make(tmp_path, "run-000")
+    for number in range(1, 130):
+        shutil.copytree(original.path, tmp_path / f"run-{number:03}")
+    update_index(tmp_path)
+    visit(page, tmp_path, "#q=run-000")
+    assert shown(page) == ["run-000"]
+    page.get_by_label("Filter").fill("")
+    assert len(shown(page)) == 100
+    page.mouse.wheel(0, 100_000)
+    expect(page.locator(".runs tbody tr")).to_have_count(130)
