@@ -6,7 +6,8 @@
 
 A style is the correlations between a network's features (Gatys, Ecker and Bethge, 2015 and 2016). Each size
 gets a sub-report, and the main report plays them all as one timeline. It needs the `examples` extra, and
-downloads 100 MB of weights once. The default pictures come with scikit-learn.
+downloads 100 MB of weights once. The default pictures come with scikit-learn, and are by danielbuechele
+and vultilion (CC BY 2.0).
 """
 
 # %% Imports

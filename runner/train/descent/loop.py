@@ -119,6 +119,12 @@ class Descent:
             return max(4 * (start.value - end.value), visible) / -path.start.slope
         # A step of length 1, unless that would be lost in the rounding of the parameters or of the value.
         length = max(1.0, 4 * self._problem.parameters.epsilon * norm(self._point.x))
+        if (
+            self._iterations == self._failures == 0
+            and (diameter := self._problem.region.diameter()) < math.inf
+        ):
+            # In a closed box L-BFGS-B starts with the whole gradient, which decides between local minima.
+            length = max(length, min(self._point.gradient_norm, 10 * diameter))
         return max(length / (norm(direction) or 1.0), visible / -path.start.slope)
 
     def _search(self, path: SearchPath) -> Trial | None:

@@ -38,6 +38,10 @@ class Region:
     def longest_step(self, direction: Tensor) -> float:
         return math.inf
 
+    def diameter(self) -> float:
+        """Infinite where it isn't known."""
+        return math.inf
+
 
 @dataclass(frozen=True)
 class MaxStep(Region):
@@ -90,6 +94,9 @@ class Clamp(Region):
 
     def along_boundary(self, x: Tensor, gradient: Tensor, direction: Tensor) -> Tensor:
         return direction.masked_fill(self._blocked(x, up=gradient < 0, down=gradient > 0), 0)
+
+    def diameter(self) -> float:
+        return norm(self.high - self.low)
 
     def _blocked(self, x: Tensor, *, up: Tensor, down: Tensor) -> Tensor:
         return (up & (x >= self.high)) | (down & (x <= self.low))

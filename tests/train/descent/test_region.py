@@ -4,6 +4,8 @@ import pytest
 import scipy.optimize
 import torch
 
+from benchmarks.minimize import with_scipy
+from benchmarks.minimize_problems import TARGET
 from runner.train import Clamp, MaxStep, maximize, minimize
 from tests.train.descent.support import Watched, bowl, rosenbrock, vector
 
@@ -40,6 +42,24 @@ def test_it_finds_what_lbfgsb_finds_and_never_leaves_the_box(function, start, lo
     assert result.value == pytest.approx(theirs.fun, rel=1e-6)
     assert x.tolist() == pytest.approx(theirs.x, abs=2e-3)
     assert all(torch.equal(point, point.clamp(low, high)) for point in objective.points)
+
+
+@pytest.mark.parametrize("problem", TARGET[:8], ids=lambda problem: problem.name)
+@pytest.mark.parametrize("bounds", [(-0.5, 0.8), (-3, 0.9)])
+def test_among_several_minima_in_a_box_it_reaches_that_of_lbfgsb(problem, bounds):
+    x = problem.parameters()
+    theirs = with_scipy(problem, x, bounds)
+    assert minimize(lambda: problem(x), x, region=Clamp(*bounds)).value == pytest.approx(
+        theirs, abs=1e-9, rel=1e-6
+    )
+
+
+def test_a_huge_gradient_in_a_box_costs_few_evaluations():
+    x = vector(*[0.5] * 50)
+    wanted = torch.linspace(0.45, 0.55, 50)
+    result = minimize(lambda: 1e20 * (x - wanted).square().sum(), x, region=Clamp(0, 1), target=1e5)
+    assert result.reason == "target"
+    assert result.evaluations < 12
 
 
 def test_a_minimum_in_a_corner_is_converged():
