@@ -1,16 +1,18 @@
 """Notebook reports for experiment scripts. A script needs none of this: `runner run train.py` is enough."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from runner.journal.errors import RunnerError, RunnerWarning
-from runner.journal.version import VERSION as __version__  # noqa: F401
-from runner.record.api import attach, log, params, show, snapshot, text
-from runner.record.explicit import block
-from runner.record.standalone import notebook
+from runner.journal.version import VERSION
 
 if TYPE_CHECKING:
     from runner.model.loading import load
+    from runner.record.api import attach, log, params, show, snapshot, text
+    from runner.record.explicit import block
+    from runner.record.standalone import notebook
 
+__version__ = VERSION
 __all__ = [
     "RunnerError",
     "RunnerWarning",
@@ -25,11 +27,21 @@ __all__ = [
     "text",
 ]
 
+# Each is imported on first use: a script has no need of the readers, nor a command of the recorder.
+_HOMES = {
+    **dict.fromkeys(("attach", "log", "params", "show", "snapshot", "text"), "runner.record.api"),
+    "block": "runner.record.explicit",
+    "notebook": "runner.record.standalone",
+    "load": "runner.model.loading",
+}
+
 
 def __getattr__(name: str) -> Any:
-    # Reading a run takes libraries that a training script's process is better without.
-    if name == "load":
-        from runner.model.loading import load
+    if name not in _HOMES:
+        raise AttributeError(f"module 'runner' has no attribute {name!r}")
+    globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
+    return value
 
-        return load
-    raise AttributeError(f"module 'runner' has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,5 +1,6 @@
 """The `runner` command."""
 
+import gc
 import importlib
 import os
 import signal
@@ -26,6 +27,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # Imports and parsing make many objects and no cycles.
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         if UNSUPPORTED:
@@ -42,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    gc.freeze()  # The process is about to end, and needn't search what it has loaded.
     return status
 
 

@@ -49,7 +49,8 @@ class JournalWriter:
             if self._torn:
                 os.write(self._descriptor, b"\n")  # A short write gives no reason, but the next one does.
         except OSError as error:
-            self.fail(error)
+            if self._descriptor >= 0:  # An event after the end is no fault of the disk's.
+                self.fail(error)
 
     def fail(self, error: OSError) -> None:
         """Take note that something of this run could not be stored."""

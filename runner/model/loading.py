@@ -60,19 +60,19 @@ def find(name: str, reports: Path) -> RunFolder:
 
 def _is_trial_of(sweep: RunFolder, folder: RunFolder) -> bool:
     """A trial's id begins with its sweep's, so any part of the one is a part of the other too."""
-    start = _start(folder) if folder.id.startswith(sweep.id) else None
+    start = start_of(folder) if folder.id.startswith(sweep.id) else None
     return start is not None and start.parent == sweep.id
 
 
 def _latest(reports: Path) -> RunFolder:
-    starts = [(start, folder) for folder in run_folders(reports) if (start := _start(folder))]
+    starts = [(start, folder) for folder in run_folders(reports) if (start := start_of(folder))]
     tops = [(start.time, folder.id, folder) for start, folder in starts if start.parent is None]
     if not tops:
         raise RunnerError(f"there are no runs in {reports}: start one with `runner run SCRIPT`")
     return max(tops)[2]
 
 
-def _start(folder: RunFolder) -> Start | None:
+def start_of(folder: RunFolder) -> Start | None:
     try:
         return next((event for _, event in JournalReader(folder).read() if isinstance(event, Start)), None)
     except (OSError, RunnerError):

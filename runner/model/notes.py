@@ -36,7 +36,7 @@ def about_clipping(timelines: Iterable[Timeline], figures: Iterable[Figure]) -> 
     for timeline in timelines:
         if shares := [frame.clipped for frame in timeline.frames if frame.clipped > _NOTABLE_CLIPPING]:
             yield (
-                f"Up to {max(shares):.0%} of the values in {len(shares):,} of the {timeline.count:,} frames of "
+                f"Up to {max(shares):.0%} of the values in {len(shares):,} of {timeline.count:,} frames of "
                 f"“{timeline.name}” were out of range and clipped: see value_range."
             )
     if shares := [figure.clipped for figure in figures if figure.clipped > _NOTABLE_CLIPPING]:

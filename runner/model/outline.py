@@ -48,6 +48,7 @@ class OutlineCollector:
     def add(self, place: Place, item: Item) -> None:
         if visit := self._visit(place):
             visit.items.append(item)
+            visit.cut(item.time)
 
     def remove(self, item: Item) -> None:
         for visit in (
@@ -72,6 +73,8 @@ class OutlineCollector:
     def on_enter(self, event: Enter, writer: Writer) -> None:
         is_script = writer.file.role == "script"
         if (block := self._blocks.get(event.block or "")) and (is_script or not writer.secondary):
+            if block.first is None and (around := self._visit(self.current)):
+                around.cut(event.time)
             block.enter(event.visit, event.time, secondary=writer.secondary)
             if is_script and not writer.secondary:
                 self._open.append(Place(block, event.visit))
@@ -100,7 +103,7 @@ class OutlineCollector:
 
     def on_output(self, span: Span, text: str) -> None:
         if not span.hidden and (visit := self._visit(Place(self._blocks.get(span.block or ""), span.visit))):
-            visit.screen(span.since).feed(text, span.stream)
+            visit.feed(text, span.stream, span.since)
 
     def failures(self) -> list[Failure]:
         """The one that ended the run first, and then by time."""

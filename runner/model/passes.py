@@ -1,5 +1,6 @@
 """Follows the passes through one block, keeping only those that a report shows."""
 
+import bisect
 from array import array
 from dataclasses import dataclass, field
 
@@ -12,7 +13,7 @@ _MOST_DURATIONS = 100_000
 
 @dataclass(eq=False)
 class Visit:
-    """A pass as it is being read. `screens` has its output by the boundary that it follows.
+    """A pass as it is being read. `screens` has its output between each two `cuts`.
 
     It `is_led` once the first rank has entered it. Until then another rank's end of it counts.
     """
@@ -23,12 +24,21 @@ class Visit:
     failed: bool = False
     is_led: bool = False
     items: list[Item] = field(default_factory=list)
+    cuts: list[int] = field(default_factory=list)
     screens: dict[int, Screen] = field(default_factory=dict)
+    latest: dict[int, Screen] = field(default_factory=dict)
 
-    def screen(self, since: int) -> Screen:
-        if since not in self.screens:
-            self.screens[since] = Screen(since)
-        return self.screens[since]
+    def cut(self, time: int) -> None:
+        """Something is shown at this time, so later output goes below it."""
+        self.cuts.append(max([time, *self.cuts[-1:]]))
+
+    def feed(self, text: str, stream: int, since: int) -> None:
+        slot = bisect.bisect(self.cuts, since)
+        screen = self.screens.get(slot) or self.screens.setdefault(slot, Screen(since))
+        if (before := self.latest.get(stream, screen)) is not screen:
+            before.hand_over(screen, stream)
+        self.latest[stream] = screen
+        screen.feed(text, stream)
 
     def collect(self, extra: list[Item]) -> tuple[Item, ...]:
         outputs = (output for screen in self.screens.values() if (output := screen.output()).head)

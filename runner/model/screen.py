@@ -130,6 +130,15 @@ class Screen:
             text, cursor.held = text[: unfinished.start()], unfinished[0]
         self._play(cursor, text)
 
+    def hand_over(self, other: "Screen", stream: int) -> None:
+        """Let a stream go on elsewhere, with the lines that it hasn't finished, such as a progress bar."""
+        cursor = other._cursors[stream] = self._cursors.pop(stream)
+        cursor.rows, cursor.index = cursor.rows[cursor.index :], 0
+        if moved := [row for row in cursor.rows if row.is_listed]:
+            self._rows = [row for row in self._rows if row not in moved]
+            other._rows += moved
+        self._output = None
+
     def output(self) -> Output:
         if self._output is None:
             self._trim()
@@ -234,6 +243,7 @@ class Screen:
                 0,
                 column and None,
             )
+            row.is_bar |= not row.text  # An erased line is dropped, unless it is written again.
             for below in cursor.rows[cursor.index + 1 :] if final == "J" else ():
                 below.text, below.is_bar = "", True
 

@@ -7,6 +7,7 @@ from runner.journal.events.failures import Frame
 from runner.journal.events.run import Git, Note, Source
 from runner.journal.folder import RunFolder, replacing, slug, write_atomically
 from runner.journal.liveness import LOST_AFTER_SECONDS
+from runner.journal.units import size
 from runner.journal.version import VERSION
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Text",
     "Value",
     "replacing",
+    "size",
     "slug",
     "strict_number",
     "write_atomically",

@@ -17,6 +17,7 @@ from runner.journal.events.content import Checkpoint, Snapshot
 from runner.journal.link import Link
 from runner.journal.masking import Masker
 from runner.journal.paths import Project
+from runner.journal.secrets import in_environment
 from runner.journal.writer import JournalWriter
 from runner.record import meter
 from runner.record.curves import CurveWriter
@@ -54,7 +55,8 @@ class Recorder:
         self.streams = Streams()
         self.curves = CurveWriter(self.journal)
         self.failures = FailureWriter(self.journal, self.project, self.place)
-        self.on_boundary: list[Callable[[], None]] = []
+        self.on_boundary: list[Callable[[], None]] = [self._learn_environment]
+        self._environment: dict[bytes, bytes] = {}
         self.outer: Recorder | None = None
         self.name = ""
         self.active = True
@@ -63,7 +65,7 @@ class Recorder:
         self._main_thread = threading.get_ident()
         self._main: list[OpenBlock] = []
         self._local = threading.local()
-        # Ranks number their passes through a block alike. Other processes that share a run number theirs apart.
+        # Ranks number their passes through a block alike, and a run's other processes apart.
         first = 1 if role == "script" else os.getpid() * 10**9
         self._visits: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(first))
         if link.scratch is not None:
@@ -162,6 +164,15 @@ class Recorder:
     def _report_loss(self, error: OSError) -> None:
         if message := self.link.report_loss(error):
             warn(message)
+
+    def _learn_environment(self) -> None:
+        """A script may set secrets itself, as from a `.env` file."""
+        variables = getattr(
+            os.environ, "_data", {}
+        )  # Comparing the public mapping takes fifty times as long.
+        if variables != self._environment:
+            self._environment = dict(variables)
+            self.masker.learn(in_environment(os.environ))
 
     def _share_secret(self, secret: str) -> None:
         with contextlib.suppress(OSError), self.link.secrets_file.open("ab", buffering=0) as file:

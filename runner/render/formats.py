@@ -6,7 +6,9 @@ import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from runner.model.stored import strict_number
+from runner.model.stored import size, strict_number
+
+__all__ = ["command", "duration", "moment", "number", "plural", "setting", "shorten", "size"]
 
 
 def number(value: float) -> str:
@@ -31,14 +33,6 @@ def duration(seconds: float) -> str:
     return (
         f"{days} d {hours} h" if days else f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s"
     )
-
-
-def size(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:.3g} TB"
 
 
 def moment(when: datetime | int) -> str:

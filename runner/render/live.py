@@ -6,6 +6,7 @@ from collections.abc import Callable
 from runner.model.builder import RunBuilder
 from runner.model.run import Run
 from runner.model.stored import RunFolder
+from runner.model.summary import is_trial
 from runner.render import publish
 from runner.render.index import update_index
 
@@ -60,5 +61,5 @@ def _write_static(run: Run) -> None:
 
 
 def _write_index(run: Run) -> None:
-    if not publish.is_trial(run):
+    if not is_trial(run):
         update_index(run.folder.path.parent, run)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from runner.model.loading import read
 from runner.model.run import Run
 from runner.model.stored import RunFolder
+from runner.model.summary import is_trial
 from runner.render import formats
 from runner.render.index import update_index
 from runner.render.pages import player
@@ -24,11 +25,6 @@ def publish(folder: RunFolder, *, index: bool = True) -> Run:
     if index and not is_trial(run):
         update_index(folder.path.parent, run)
     return run
-
-
-def is_trial(run: Run) -> bool:
-    """Its sweep keeps the index. If each of N trials did, the work would grow as N squared."""
-    return any(parameter.origin == "sweep" for parameter in run.parameters)
 
 
 def page_for(run: Run, links: Links | None = None) -> Page:

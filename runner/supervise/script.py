@@ -90,8 +90,10 @@ class Script:
             self.complain(what, error)
 
     def complain(self, what: str, error: Exception) -> None:
-        if isinstance(error, OSError) and (error.errno in _STORAGE_ERRORS or not self.link.folder.is_run()):
+        if isinstance(error, OSError) and error.errno in _STORAGE_ERRORS:
             self.journal.fail(error)
+        elif not self.link.folder.is_run():
+            self.journal.fail(FileNotFoundError())
         elif what not in self._complaints:
             self._complaints.add(what)
             message = f"{what} failed ({type(error).__name__}: {error})"

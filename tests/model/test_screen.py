@@ -24,6 +24,7 @@ def played(*pieces):
         ("abcdef\r\x1b[Kxy\n", "xy\n"),
         ("abc\x08\x08d\n", "adc\n"),
         ("one\ntwo\n\x1b[2A\x1b[2Kuno\n\n", "uno\ntwo\n"),
+        ("bar 1\r\x1b[2Kbar 2\n\r\x1b[1A\x1b[2K", ""),
         ("\x1b[31mred\x1b[0m\n", "red\n"),
         ("\x1b]0;title\x07\x1b[?25lx\x00y\n", "xy\n"),
     ],

@@ -88,3 +88,16 @@ def test_closed_streams_and_descriptors_from_the_shell(project):
     project.write("a.py", "import os\nos.write(7, b'seven')")
     assert project.call("sh", "-c", '"$0" run a.py <&- >&- 2>&- 7>kept', *RUNNER).returncode == 0
     assert (project.path / "kept").read_text() == "seven"
+
+
+def test_a_bar_stays_one_line_past_the_blocks_and_figures_in_its_loop(project):
+    run = project.run("""
+        import runner
+        from tqdm import tqdm
+        # %% Loop
+        for step in tqdm(range(3), mininterval=0):
+            runner.text("Between")
+            with runner.block("Inner"):
+                pass
+    """).run
+    assert [line[:4] for line in run.blocks[1].output.splitlines()] == ["100%"]

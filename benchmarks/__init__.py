@@ -1,0 +1,1 @@
+"""Speed, measured beside peers and floors. `python -m benchmarks --help` lists the parts."""

@@ -1,0 +1,46 @@
+"""Finds the runs that belong to a run: sub-reports, a sweep's trials and nested runs.
+
+A run is a child only if its own journal agrees, so a folder from elsewhere can't claim the runs beside it.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from runner.journal.events.content import SubReport
+from runner.journal.events.sweep import TrialStart
+from runner.journal.folder import RunFolder
+from runner.journal.reader import JournalReader
+from runner.model.loading import run_folders, start_of
+
+
+@dataclass(frozen=True)
+class Family:
+    """`missing` has the ids that a member names as its children, but which are gone or aren't its own."""
+
+    children: tuple[RunFolder, ...]
+    descendants: tuple[RunFolder, ...]
+    missing: tuple[str, ...]
+
+
+def family(folder: RunFolder) -> Family:
+    siblings = {each.id: each for each in run_folders(folder.path.parent) if not each.path.is_symlink()}
+    parents = {name: start.parent for name, each in siblings.items() if (start := start_of(each))}
+    by_parent: dict[str | None, set[str]] = defaultdict(set)
+    for name, parent in parents.items():
+        by_parent[parent].add(name)
+    # When a run's folder is renamed, its children still give its old id.
+    orphans = {name for name, parent in parents.items() if parent and parent not in siblings}
+
+    members, seen = [folder], {folder.id}
+    children: list[RunFolder] = []
+    missing: set[str] = set()
+    for member in members:
+        events = (event for _, event in JournalReader(member).read())
+        named = {event.id for event in events if isinstance(event, SubReport | TrialStart)}
+        own = sorted((by_parent[member.id] | (named & orphans)) - seen, key=lambda name: (len(name), name))
+        seen.update(own)
+        missing |= named
+        members += map(siblings.__getitem__, own)
+        if member is folder:
+            children = members[1:]
+    return Family(tuple(children), tuple(members[1:]), tuple(sorted(missing - seen)))

@@ -1,0 +1,49 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from runner.cli.main import COMMANDS, build_parser
+from runner.journal.events.base import KINDS
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = {
+    f"{page.name}-{number}": code
+    for page in PAGES
+    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S), 1)
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_runs(project, name):
+    result = project.run(EXAMPLES[name])
+    assert result.returncode == 0, result.stderr
+    assert "RunnerWarning" not in result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    for path, anchor in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]*)#?([^)"]*)', text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_every_flag_and_kind_of_event_is_in_the_manual(capsys):
+    manual = "".join(page.read_text() for page in PAGES)
+    for command in COMMANDS:
+        with pytest.raises(SystemExit):
+            build_parser().parse_args([command, "--help"])
+    flags = set(re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.M))
+    assert len(flags) > 20
+    assert [flag for flag in flags if flag not in manual] == []
+    assert [kind for kind in KINDS if f"`{kind}`" not in (ROOT / "docs/format.md").read_text()] == []
