@@ -76,7 +76,7 @@ def _heading(
     lines = [comments.get(line, "") for line in range(start + 1, end)]
     if has_code:
         lines = list(takewhile(bool, lines))
-    prose = "\n".join(re.sub(r"^# ?", "", line) for line in lines).strip("\n")
+    prose = "\n".join(re.sub(r"^#\s?", "", line) for line in lines).strip("\n")
     return (
         _MARKDOWN.sub("", title).strip(),
         prose if is_markdown else to_markdown(prose),

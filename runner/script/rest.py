@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 _ADORNMENT = re.compile(r"([=\-~^\"'*+#_])\1{2,}")
-_TITLE = re.compile(r"\A\s*(?:[=\-~^*#]{3,}\n)?.+\n[=\-~^*#]{3,} *(?:\n|\Z)")
+_TITLE = re.compile(r"\A\s*(?:[=\-~^*#]{3,} *\n)?.+\n[=\-~^*#]{3,} *(?:\n|\Z)")
 _DIRECTIVE = re.compile(r"\.\.(?: +(?P<name>[\w:-]+)::(?P<argument>.*)| .*)?")
 _FOOTNOTE = re.compile(r"\.\. +(\[[^\]]+\])(.*)")
 _TARGET = re.compile(r"^ *\.\. _`?([^:`\n]+)`?:\s+(https?://\S+)", re.MULTILINE)
@@ -34,7 +34,7 @@ def has_title(text: str) -> bool:
 def to_markdown(text: str) -> str:
     """A piece of prose can't tell which levels its file uses, so each kind of underline has a fixed one."""
     targets = {name.lower(): address for name, address in _TARGET.findall(text)}
-    markdown = "\n".join(_blocks(textwrap.dedent(text).split("\n"), targets))
+    markdown = "\n".join(_blocks([line.rstrip() for line in textwrap.dedent(text).split("\n")], targets))
     return re.sub(r"\n{3,}", "\n\n", markdown).strip("\n")
 
 

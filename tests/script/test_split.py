@@ -102,6 +102,12 @@ def test_a_gallery(outline, marker):
     )
 
 
+def test_a_gallery_with_trailing_spaces(outline):
+    text = f'"""\n===\nOne\n===\n"""\n{"#" * 30}\n# Two\n# ---\n# Text::\n#\n#     code\nrun()\n'
+    clean, spaced = outline(text), outline(text.replace("\n", " \n"))
+    assert (spaced.introduction, spaced.sections[0].prose) == ("# One", clean.sections[0].prose)
+
+
 def test_a_cells_last_expression_is_shown_and_not_printed(project):
     result = project.run("# %%\nx = 20\nx + 1\n# %% [markdown]\n# Text\nprint('ran')\nx;")
     items = [[item.text for item in block.passes[0].items] for block in result.run.blocks]
