@@ -41,6 +41,7 @@ def save_rows(rows, path):
 
 
 def main():
+    # Set up
     args = parse_arguments()
     torch.manual_seed(args.seed)
     args.out.mkdir(parents=True, exist_ok=True)

@@ -4,9 +4,7 @@ import functools
 import io
 import os
 import re
-import stat
 from collections.abc import Hashable
-from pathlib import Path
 from typing import Any
 
 from runner.record import images
@@ -16,6 +14,7 @@ from runner.record.images import Encoded
 # A hash is matched whole, so that its digits aren't taken for numbers.
 _HASH = r"(?<![0-9a-z])(?=[0-9-]*[a-f])[0-9a-f]{8,}(?:-[0-9a-f]{4,})*(?![0-9a-z])"
 _NUMBER = re.compile(rf"{_HASH}|((?:(?<=[_=])-)?[0-9]+(?:\.[0-9]+)?)")
+_NAMES = (str, bytes, os.PathLike)
 _LARGEST_COPY = 2**20
 _COPIED = {"PNG": ".png", "JPEG": ".jpg"}
 _LONGEST_STEP = 15
@@ -68,8 +67,16 @@ def _is_whole(number: str) -> bool:
 
 def path_of(target: Any) -> str | None:
     """The absolute path of a file that is given by name or is open. None for a buffer."""
-    name = target if isinstance(target, str | bytes | os.PathLike) else getattr(target, "name", None)
-    return os.path.abspath(os.fsdecode(name)) if isinstance(name, str | bytes | os.PathLike) else None
+    name = target if isinstance(target, _NAMES) else getattr(target, "name", None)
+    if not isinstance(name, _NAMES):
+        return None
+    folder, file = os.path.split(os.fsdecode(name))
+    return f"{_absolute(folder, '' if folder.startswith('/') else os.getcwd())}/{file}"
+
+
+@functools.lru_cache(1024)
+def _absolute(folder: str, working_directory: str) -> str:
+    return os.path.normpath(os.path.join(working_directory, folder)).rstrip("/")
 
 
 def _split(path: str) -> tuple[Hashable, list[str], Label]:
@@ -97,7 +104,7 @@ def capture(path: str, load: Load | None = None, kind: str | None = None) -> Has
                 series.kind = kind
             return series
 
-        kept.offer(key, begin, label, load or functools.partial(_read_unchanged, kept, path, _version(path)))
+        kept.offer(key, begin, label, load or functools.partial(_read_file, kept, path))
     return key
 
 
@@ -109,24 +116,14 @@ def claim(value: Any) -> None:
             kept.discard(key, if_lone=True)
 
 
-def _version(path: str) -> tuple[int, int] | None:
-    """None for what isn't a plain file: reading a pipe would take what was meant for someone else."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return (status.st_mtime_ns, status.st_size) if stat.S_ISREG(status.st_mode) else None
-
-
-def _read_unchanged(kept: Captures, path: str, version: tuple[int, int] | None) -> Encoded | None:
+def _read_file(kept: Captures, path: str) -> Encoded | None:
     import PIL.Image
 
-    try:
-        return read(path) if version is not None and version == _version(path) else None
+    try:  # Reading a pipe would take what was meant for someone else.
+        return read(path) if os.path.isfile(path) else None
     except PIL.UnidentifiedImageError:
-        kept.note(
-            f"Saved {os.path.splitext(path)[1] or 'image'} files are not shown: Pillow can't read them."
-        )
+        suffix = os.path.splitext(path)[1] or "image"
+        kept.note(f"Saved {suffix} files are not shown: Pillow can't read them.")
         return None
 
 
@@ -134,11 +131,11 @@ def read(source: str | io.BytesIO) -> Encoded:
     """A small file that browsers show as it is, is copied."""
     import PIL.Image
 
-    with PIL.Image.open(source) as image:
-        suffix = _COPIED.get(image.format or "")
-        is_plain = image.mode in ("L", "RGB", "RGBA") and "exif" not in image.info
-        if suffix and is_plain and max(image.size) <= images.LONGEST_SIDE:
-            data = Path(source).read_bytes() if isinstance(source, str) else source.getvalue()
-            if len(data) <= _LARGEST_COPY:
+    with open(source, "rb") if isinstance(source, str) else source as file:
+        data = file.read(_LARGEST_COPY + 1)
+        with PIL.Image.open(io.BytesIO(data) if len(data) <= _LARGEST_COPY else file) as image:
+            suffix = _COPIED.get(image.format or "")
+            is_plain = image.mode in ("L", "RGB", "RGBA") and "exif" not in image.info
+            if suffix and is_plain and max(image.size) <= images.LONGEST_SIDE and len(data) <= _LARGEST_COPY:
                 return Encoded(data, suffix, *image.size)
-    return images.compress(source)
+        return images.compress(source)

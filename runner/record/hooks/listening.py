@@ -15,7 +15,7 @@ from types import FunctionType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
 from runner.record import session
-from runner.record.guard import guarded, is_recording
+from runner.record.guard import complain, is_recording, warn
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
 
@@ -29,6 +29,7 @@ SKIP = object()
 
 class _Thread(threading.local):
     muted = False
+    busy = False
 
 
 _thread = _Thread()
@@ -45,7 +46,7 @@ def muted() -> Iterator[None]:
 
 
 def is_heard() -> bool:
-    return not (_thread.muted or is_recording())
+    return not (_thread.muted or _thread.busy or is_recording())
 
 
 def silence(*arguments: Any, **keywords: Any) -> Hook:
@@ -67,7 +68,11 @@ class Listener:
         self._active = True
 
     def when_imported(self, name: str, callback: Callable[[ModuleType], None]) -> None:
-        self._watcher.when_imported(name, lambda module: self.attempt(callback, module))
+        def announce(module: ModuleType) -> None:
+            if module.__file__ != os.path.join(sys.path[0], f"{name}.py"):  # The user's own `argparse.py`.
+                self.attempt(callback, module)
+
+        self._watcher.when_imported(name, announce)
 
     def listen(self, module: str, function: str, hook: Callable[..., Hook]) -> None:
         """Wrap a function, or a method named as `Class.method`, once the script has imported its module."""
@@ -80,17 +85,22 @@ class Listener:
         self, action: Callable[Parameters, Result], *arguments: Parameters.args, **keywords: Parameters.kwargs
     ) -> Result | None:
         """An odd value or file costs only that one. Any other error shows that we don't know this library."""
-        if self._active:
-            with guarded(self._topic):
-                try:
-                    return action(*arguments, **keywords)
-                except StopIteration:
-                    return None
-                except (OSError, ValueError):
-                    raise
-                except Exception as error:
-                    self._active = False
-                    raise TypeError(f"its hook met {error!r}, and is off for the rest of the run") from error
+        if not self._active:
+            return None
+        outer, _thread.busy = _thread.busy, True
+        try:  # Not `guarded`, which would be much of the cost for each file of a data set.
+            return action(*arguments, **keywords)
+        except StopIteration:
+            pass
+        except (OSError, ValueError) as error:
+            complain(self._topic, error)
+        except Exception as error:  # noqa: BLE001
+            self._active = False
+            warn(
+                f"could not record {self._topic}: its hook met {error!r}, and is off for the rest of the run"
+            )
+        finally:
+            _thread.busy = outer
         return None
 
     def wrap(self, module: ModuleType, owner: object, name: str, hook: Callable[..., Hook]) -> None:

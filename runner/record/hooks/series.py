@@ -21,7 +21,7 @@ MOST_BYTES = 10**9
 MOST = {"timelines": 50, "lone images": 50, "figures": 1000}
 
 Load = Callable[[], Encoded | None]
-"""Gives None if there is nothing new to show, or if the image has changed since it was offered."""
+"""Gives None if there is nothing new to show. It may be called late, when a block ends."""
 
 # Forked workers share these counts, so that a pool which writes a data set has one allowance.
 _shared = memoryview(mmap.mmap(-1, 16)).cast("q")

@@ -18,7 +18,7 @@ def test_a_version_that_lacks_what_we_wrap_gives_a_note(project):
 
 
 def test_a_hook_that_does_not_fit_steps_aside_after_one_warning(project):
-    project.write("cv2.py", "imread = None\ndef imwrite(*, path):\n    return path")
+    project.write("cv2/__init__.py", "def imwrite(*, path):\n    return path")
     result = project.run("import cv2\nprint(cv2.imwrite(path=1))\nprint(cv2.imwrite(path=2))")
     assert (result.returncode, result.stdout) == (0, "1\n2\n")
     assert result.stderr.count("RunnerWarning") == 1
@@ -43,7 +43,7 @@ def test_a_wrong_call_fails_as_under_python_and_leaves_the_hook_on(project):
 
 
 def test_a_module_of_the_users_with_a_librarys_name_is_left_alone(project):
-    for name in ("cv2", "hydra", "torch", "matplotlib"):
+    for name in ("argparse", "cv2", "hydra", "torch", "matplotlib"):
         project.write(f"{name}.py", "")
-    result = project.run("import cv2, hydra, torch, matplotlib")
+    result = project.run("import argparse, cv2, hydra, torch, matplotlib")
     assert (result.returncode, notes(result.run)) == (0, [])
