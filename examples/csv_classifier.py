@@ -39,7 +39,6 @@ made_up.add_argument("--classes", type=int, default=12)
 made_up.add_argument("--rows", type=int, default=4000)
 made_up.add_argument("--valid-rows", type=int, default=1000)
 args = parser.parse_args()
-torch.manual_seed(0)
 
 
 def make_up(path, rows, seed):
@@ -63,6 +62,7 @@ else:
     classes = [f"kind {label}" for label in range(args.classes)]
 
 # %% Read it
+torch.manual_seed(0)
 data = CsvDataset(train_path, args.label, classes=classes)
 if data.classes is None:
     parser.error(f"the labels of {train_path} are neither text nor whole numbers from 0")

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader, TensorDataset
 import runner
 from runner.train import Evaluation, fit
 
+# %% Options
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--lr", type=float, default=0.01, help="Adam's learning rate")
 parser.add_argument("--width", type=int, default=16, help="channels of the first convolution")
@@ -21,7 +22,6 @@ parser.add_argument("--epochs", type=int, default=40, help="the most epochs to t
 parser.add_argument("--seed", type=int, default=0, help="for the weights and the order of batches")
 args = parser.parse_args()
 runner.params(args)
-torch.manual_seed(args.seed)
 
 # %% Load the digits
 # Validation decides when to stop, so only the test set gives an unbiased accuracy.
@@ -39,6 +39,7 @@ def enlarged(batch):
 runner.show(enlarged(images[train[:32]]), caption="Some of the training images")
 
 # %% Train
+torch.manual_seed(args.seed)
 model = nn.Sequential(
     nn.Conv2d(1, args.width, 3, padding=1),
     nn.ReLU(),
@@ -67,7 +68,7 @@ with torch.no_grad():
 evaluation = Evaluation(10)
 evaluation.update(predictions, labels[test])
 evaluation.show()
-runner.log({"test/accuracy": evaluation.accuracy})
+runner.log(held_out_accuracy=evaluation.accuracy)
 print(f"{evaluation.accuracy:.1%} of {evaluation.samples} held-out digits are right")
 
 missed = images[test][predictions != labels[test]]

@@ -11,7 +11,7 @@ def report_of(project, example, *arguments):
 def test_the_digits_stop_early_at_over_97_percent(project):
     run, output = report_of(project, "digits.py")
     assert "Stopped by patience" in output
-    assert run.metrics["test/accuracy"].last > 0.97
+    assert run.metrics["held_out_accuracy"].last > 0.97
     assert run.metrics["epoch"].last < run.params["epochs"]
     assert run.metrics["valid/f1"].steps == run.metrics["valid/loss"].steps
     assert set(run.metrics["valid/loss"].steps) < set(run.metrics["train/loss"].steps)
