@@ -31,7 +31,10 @@ __all__ = [
     "masked",
     "pending_requests",
     "trial_environment",
+    "was_closed",
 ]
+
+_ROLE = "sweep"
 
 
 def check_script(script: str, settings: Sequence[str]) -> Prepared:
@@ -67,9 +70,15 @@ def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[st
 def close_attempt(folder: RunFolder, reason: str) -> None:
     """Record the end of a trial's latest attempt for a supervisor that no longer can."""
     if files := folder.journal_files():
-        journal = JournalWriter(folder, files[-1].attempt, "sweep", Masker())
+        journal = JournalWriter(folder, files[-1].attempt, _ROLE, Masker())
         journal.write(End(status="interrupted", reason=reason))
         journal.close()
+
+
+def was_closed(folder: RunFolder) -> bool:
+    """Whether `close_attempt` ended the latest attempt, whose report then still shows it running."""
+    files = folder.journal_files() if folder.is_run() else []
+    return any(file.role == _ROLE and file.attempt == files[-1].attempt for file in files)
 
 
 def pending_requests(folder: RunFolder) -> set[str]:

@@ -55,7 +55,7 @@ class ClusterPool:
                     return self._try(seat, order, folder, listener) if seat else None
             except WorkerLostError:
                 _close(folder, "its worker was lost")
-                if seat:
+                if seat and not listener.stops:
                     listener.lost(seat.worker)
             except RunnerError:
                 _close(folder, "its cluster was lost")
@@ -90,8 +90,8 @@ class ClusterPool:
         for worker, machine in self._connection.ask_all(unknown, describe).items():
             if isinstance(machine, Machine):
                 self._machines[worker] = machine
-        if seat.worker not in self._machines:
-            raise WorkerLostError
+        if seat.worker not in self._machines:  # The others may be left out for being slow, but not this one.
+            self._machines[seat.worker] = self._connection.ask(seat, lambda: bool(listener.stops), describe)
         machine = self._machines[seat.worker]
         shares = self._shares.setdefault(machine, Shares(machine))
         threads = sum(count for worker, count in workers.items() if self._machines.get(worker) == machine)

@@ -15,7 +15,7 @@ from runner.model.results import result_of
 from runner.model.stored import RunFolder, RunnerError
 from runner.model.sweep import Cause, Result, Sweep, SweepBuilder, Trial
 from runner.supervise.supervisor import Reporter
-from runner.supervise.sweep import SweepRecord, close_attempt
+from runner.supervise.sweep import SweepRecord, close_attempt, was_closed
 from runner.sweep.grid import MOST_TRIALS
 from runner.sweep.keeper import GRACE_SECONDS
 from runner.sweep.plan import Plan
@@ -40,6 +40,11 @@ def conduct(plan: Plan, pool: Pool, make_reporter: Callable[[RunFolder], Reporte
         status = _end(record, sweep, received, error)
         conductor.terminal.summarise(sweep, folder)
         try:
+            for trial in sweep.trials:
+                home = conductor.folder(trial)
+                # Its own supervisor wrote no final report, or that never came back.
+                if home.is_run() and (trial.status == "lost" or was_closed(home)):
+                    make_reporter(home).finish()
             reporter.finish()
         except OSError as trouble:
             conductor.terminal.say(f"warning: the report could not be written ({trouble})")
@@ -142,15 +147,15 @@ class _Conductor:
         if trial.status != "finished":
             return False
         with contextlib.suppress(RunnerError):  # If its folder was cleared away, the earlier result stands.
-            folder = self._folder(trial)
+            folder = self.folder(trial)
             self.record.end_trial(trial.number, folder, result_of(read(folder), self.plan.stored.goal))
         return True
 
-    def _folder(self, trial: Trial) -> RunFolder:
+    def folder(self, trial: Trial) -> RunFolder:
         return RunFolder(self.record.folder.path.with_name(trial.id))
 
     def _run_trial(self, trial: Trial) -> None:
-        folder = self._folder(trial)
+        folder = self.folder(trial)
         ended: Exit | None = Exit(0, "")
         attempts = 0
         if not self._finished_meanwhile(trial, folder):

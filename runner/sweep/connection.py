@@ -56,7 +56,7 @@ class Connection:
             self._client.close(timeout=2)
 
     def check(self) -> None:
-        if self._census.done() or time.monotonic() - self._counted > _SILENT_SECONDS:
+        if self._census.done():
             raise RunnerError(f"lost the scheduler at {self.address}: start it again, and resume the sweep")
 
     @contextlib.contextmanager
@@ -150,6 +150,8 @@ class Connection:
         with contextlib.suppress(OSError):
             while self._client.status == "running":
                 asked = time.monotonic()
-                self.workers = await self._client.nthreads(asynchronous=True)
+                self.workers = await asyncio.wait_for(
+                    self._client.nthreads(asynchronous=True), _SILENT_SECONDS
+                )
                 self._counted = asked
                 await asyncio.sleep(_CENSUS_SECONDS)

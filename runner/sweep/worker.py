@@ -51,7 +51,7 @@ class Host:
         self._exit: Exit | None = None
         self._stops = 0
         self._starting = threading.Lock()
-        self._is_closed = False
+        self.is_closed = False
 
     def restore(self, pieces: list[Piece]) -> None:
         """Take in the earlier tries, to which this one adds an attempt."""
@@ -61,7 +61,7 @@ class Host:
         for _ in self._changes(ended=False):
             pass  # What was restored needn't go back.
         with self._starting:
-            if not self._is_closed:
+            if not self.is_closed:
                 environment = {**order.environment, **bundle.unpack(self._code)}
                 order = replace(order, script=str(self._code / bundle.script), environment=environment)
                 self._process = TrialProcess(order, self._reports)
@@ -85,7 +85,7 @@ class Host:
         while is_wanted():
             self._tend(self._stops)
         with self._starting:
-            self._is_closed = True
+            self.is_closed = True
         while self._process and not self._exit:
             self._tend(1)
 
@@ -123,12 +123,14 @@ def hold(topic: str, ticket: str) -> None:
 
 async def call(name: str, method: Callable[..., Answer], *arguments: object) -> Answer:
     """Call a method of a host, off the worker's event loop."""
-    if name not in _HOSTS:
+    host = _HOSTS.get(name)
+    # A trial that a closing worker stops is one to run again, so the sweep must not hear of it as ended.
+    if host is None or host.is_closed:
         raise ConnectionAbortedError("the worker is closing")
     try:
-        return await asyncio.to_thread(method, _HOSTS[name], *arguments)
+        return await asyncio.to_thread(method, host, *arguments)
     except OSError as error:
-        if name not in _HOSTS:
+        if host.is_closed:
             raise
         # To the sweep an OSError means that the worker is out of reach.
         raise RunnerError(f"can't use {error.filename} ({error.strerror})") from error

@@ -126,15 +126,16 @@ def test_a_killed_sweep_takes_its_trials_on_the_workers_with_it(project, cluster
     assert [(run.status, run.attempts) for run in trials(project, "s")] == [("finished", 2)]
 
 
-def test_the_trial_of_a_killed_worker_runs_again_elsewhere(project, cluster):
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_the_trial_of_a_killed_worker_runs_again_elsewhere(project, cluster, number):
     hold = project.write("hold-2", "")
-    process = project.start(*gated(project, "1,2,3", "--scheduler", cluster.address))
+    process = project.start(*gated(project, "1,2", "--scheduler", cluster.address))
     wait_for(lambda: starts(project, 2))
     wait_for(lambda: sweep_of(project, "s").trials[1].last("loss") == 0)
     first = starts(project, 2)[0]
     above = {each.pid for each in psutil.Process(first[0]).parents()}
     victim = next(worker for worker in cluster.workers if worker.pid in above)
-    victim.kill()
+    victim.send_signal(number)
     cluster.workers.remove(victim)
 
     wait_for(lambda: len(starts(project, 2)) == 2)
@@ -144,11 +145,11 @@ def test_the_trial_of_a_killed_worker_runs_again_elsewhere(project, cluster):
 
     assert process.returncode == 0, stderr
     runs, sweep = trials(project, "s"), sweep_of(project, "s")
-    assert [(run.status, run.attempts) for run in runs] == [("finished", 1), ("finished", 2), ("finished", 1)]
-    assert [len(starts(project, x)) for x in (1, 2, 3)] == [1, 2, 1]
+    assert [(run.status, run.attempts) for run in runs] == [("finished", 1), ("finished", 2)]
+    assert [len(starts(project, x)) for x in (1, 2)] == [1, 2]
     assert runs[1].earlier[0].status == "interrupted"
     assert runs[1].metrics["loss"].values == (0,)
-    assert [trial.number for trial in sweep.ranked] == [2, 1, 3]
+    assert [trial.number for trial in sweep.ranked] == [2, 1]
     lost, second = sweep.trials[1].workers
     assert lost != second
     assert [note.message for note in project.load("s").notes] == [
@@ -169,6 +170,7 @@ def test_a_lost_scheduler_ends_the_sweep_with_true_reports(project, own_cluster)
     assert stderr.splitlines()[-1].startswith(f"runner: lost the scheduler at {own_cluster.address}")
     assert "Traceback" not in stderr
     assert [trial.status for trial in sweep_of(project, "s").trials] == ["interrupted", "not-run"]
+    assert "**interrupted**" in trials(project, "s")[0].folder.markdown.read_text()
     wait_for(lambda: are_gone(starts(project, 1)[0]))
 
 
