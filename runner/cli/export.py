@@ -1,0 +1,82 @@
+"""`runner export`."""
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+
+from runner.cli.arguments import RUN_HELP, find_run
+from runner.journal.errors import RunnerError
+from runner.journal.folder import RunFolder, replacing
+from runner.model.loading import read
+from runner.render import terminal
+from runner.render.export import archive, movie, notebook, single_page, table
+from runner.render.export.mp4 import find_ffmpeg
+
+_DOCUMENTS = {".html": single_page.write, ".ipynb": notebook.write, ".csv": table.write}
+# Browsers slow a GIF or a WebP down to 10 frames a second where a frame lasts 10 ms or less.
+_HIGHEST_FPS = {".gif": 50, ".webp": 90, ".mp4": 240}
+_LOWEST_FPS = 0.01
+_USUAL_FPS = 10
+_ENDINGS = (*_DOCUMENTS, ".zip", *_HIGHEST_FPS)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help=RUN_HELP)
+    parser.add_argument(
+        "-o", dest="output", metavar="FILE", type=Path, required=True, help=f"ends in {' '.join(_ENDINGS)}"
+    )
+    parser.add_argument("--timeline", metavar="NAME", help="the one to animate, if the run has several")
+    parser.add_argument(
+        "--fps", metavar="N", type=float, help=f"an animation's frames a second (default: {_USUAL_FPS})"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    output: Path = arguments.output
+    _check(output, arguments)
+    folder = find_run(arguments, arguments.run)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # Unwinding removes the partial file.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        with replacing(output) as partial:
+            partial.touch()  # A folder that can't be written to should be found before the work.
+            remarks = _write(folder, partial, arguments)
+    except OSError as error:
+        culprit = error.filename and ".partial" not in str(error.filename)
+        cause = f"{error.filename}: {error.strerror}" if culprit else error.strerror or error
+        raise RunnerError(f"can't write {output}: {cause}") from error
+    for remark in remarks:
+        terminal.warn(remark)
+    print(terminal.printable(output))
+    return 0
+
+
+def _check(output: Path, arguments: argparse.Namespace) -> None:
+    ending = output.suffix.lower()
+    if ending not in _ENDINGS:
+        raise RunnerError(f"can't tell what to write to {output}: end it in one of {' '.join(_ENDINGS)}")
+    if ending not in _HIGHEST_FPS and (arguments.timeline, arguments.fps) != (None, None):
+        raise RunnerError(f"--timeline and --fps are for {' '.join(_HIGHEST_FPS)}, not for {output}")
+    if arguments.fps is not None and not _LOWEST_FPS <= arguments.fps <= _HIGHEST_FPS[ending]:
+        raise RunnerError(
+            f"--fps for a {ending} is from {_LOWEST_FPS} to {_HIGHEST_FPS[ending]}, not {arguments.fps:g}"
+        )
+    if not os.path.isdir(output.parent):
+        raise RunnerError(f"can't write {output}: there is no folder {output.parent}")
+    if os.path.isdir(output):
+        raise RunnerError(f"can't write {output}: it is a folder")
+    if ending == ".mp4":
+        find_ffmpeg()
+
+
+def _write(folder: RunFolder, path: Path, arguments: argparse.Namespace) -> list[str]:
+    """Gives remarks on what the file lacks."""
+    ending = path.suffix.lower()
+    if ending == ".zip":
+        return archive.write(folder, path)
+    if ending in _DOCUMENTS:
+        return _DOCUMENTS[ending](read(folder), path)
+    return movie.write(read(folder), path, arguments.timeline, arguments.fps or _USUAL_FPS)

@@ -1,0 +1,142 @@
+"""Chooses which of a run's pictures go into a file, and at what size, so that they fit an allowance.
+
+Sizes are those of the base64 text.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from runner.model.run import Run
+from runner.model.stored import RunFolder
+from runner.model.timelines import Timeline
+from runner.render import formats, pictures
+from runner.render.pages.links import Links
+from runner.render.pictures import Encoded
+from runner.render.terminal import with_progress
+
+MOST_TIMELINES = 50
+MOST_FRAMES = 4000
+FRAME_SIDE = 640
+_PICTURE_SIDES = (1600, 800, 400)
+_TINY_SIDE = 160
+
+
+class Alone(Links):
+    """For a page that has no folder around it."""
+
+    standalone = True
+
+    def image(self, path: str) -> str | None:
+        return super().file(path)
+
+    def file(self, path: str | None) -> str | None:
+        return None
+
+    def sibling(self, run_id: str, page: str) -> str | None:
+        return None
+
+    def index(self, page: str) -> str | None:
+        return None
+
+
+@dataclass
+class Embedded:
+    """`pictures` are by their path, and `remarks` say what was reduced or left out."""
+
+    pictures: dict[str, Encoded] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    size: int = 0
+
+
+def embed_pictures(folder: RunFolder, uses: Mapping[str, int], allowance: int) -> Embedded:
+    """`uses` says how often each is shown. The small go first, and leave their spare room to the large."""
+    result = Embedded()
+    sizes = {path: _text_size(folder, path) for path in uses}
+    waiting = sum(uses.values())
+    for path in with_progress(sorted(uses, key=sizes.__getitem__), "Embedding pictures"):
+        left = allowance - result.size
+        picture = _within(folder, path, sizes[path], left // waiting)
+        waiting -= uses[path]
+        if picture and len(picture.text) * uses[path] <= left:
+            result.pictures[path] = picture
+            result.size += len(picture.text) * uses[path]
+    if reduced := sum(picture.reduced for picture in result.pictures.values()):
+        result.remarks.append(
+            f"This file has {formats.plural(reduced, 'picture')} at a lower quality, to fit."
+        )
+    if lost := len(uses) - len(result.pictures):
+        result.remarks.append(f"It leaves out {formats.plural(lost, 'picture')}, unreadable or without room.")
+    return result
+
+
+def embed_frames(run: Run, allowance: int) -> Embedded:
+    """The timelines share the allowance in the same way."""
+    result = Embedded()
+    timelines = list(run.timelines.values())[:MOST_TIMELINES]
+    sizes = {
+        each.name: sum(_text_size(run.folder, frame.path) for frame in each.frames) for each in timelines
+    }
+    for index, timeline in enumerate(sorted(timelines, key=lambda each: sizes[each.name])):
+        share = (allowance - result.size) // (len(timelines) - index)
+        kept = _frames(run.folder, timeline, share, MOST_FRAMES // len(timelines), sizes[timeline.name])
+        result.pictures |= kept
+        shown = [kept[frame.path] for frame in timeline.frames if frame.path in kept]
+        result.size += sum(len(picture.text) for picture in shown)
+        is_reduced = any(picture.reduced for picture in shown)
+        if len(shown) < timeline.count or is_reduced:
+            count = "all" if len(shown) == timeline.count else f"{len(shown):,} of the"
+            quality = f", recompressed at up to {FRAME_SIDE} pixels a side" if is_reduced else ""
+            result.remarks.append(
+                f"The player is thinned to fit: it has {count} {formats.plural(timeline.count, 'frame')} "
+                f"of {formats.shorten(timeline.name, 120)}{quality}."
+            )
+    if len(run.timelines) > MOST_TIMELINES:
+        result.remarks.append(
+            f"The player has the first {MOST_TIMELINES} of {len(run.timelines):,} timelines."
+        )
+    return result
+
+
+def _frames(folder: RunFolder, timeline: Timeline, share: int, most: int, size: int) -> dict[str, Encoded]:
+    kept = {}
+    is_tiny = all(max(frame.width, frame.height) <= _TINY_SIDE for frame in timeline.frames)
+    fits = size * min(1, most / timeline.count) <= share
+    uses = Counter(frame.path for frame in timeline.frames)
+    paths = dict.fromkeys(timeline.frames[index].path for index in _coarse_to_fine(timeline.frames))
+    for path in with_progress(list(paths)[:most], "Embedding frames"):
+        whole = (fits or is_tiny) and _text_size(folder, path) <= share
+        picture = pictures.as_stored(folder, path) if whole else pictures.reduced(folder, path, FRAME_SIDE)
+        if picture:
+            share -= len(picture.text) * uses[path]
+            if share < 0 or (is_tiny and picture.reduced):
+                break
+            kept[path] = picture
+    return kept
+
+
+def _coarse_to_fine(items: Sequence[object]) -> Iterator[int]:
+    """The last index, the first, the middle, the quarters and so on, so that any start is spread out."""
+    last = len(items) - 1
+    yield from dict.fromkeys((last, 0))
+    gaps = deque([(0, last)])
+    while gaps:
+        low, high = gaps.popleft()
+        if high - low > 1:
+            yield (middle := (low + high) // 2)
+            gaps += ((middle, high), (low, middle))
+
+
+def _within(folder: RunFolder, path: str, size: int, share: int) -> Encoded | None:
+    """The best that fits the share, or else the smallest."""
+    if size <= share:
+        return pictures.as_stored(folder, path)
+    for side in _PICTURE_SIDES:
+        picture = pictures.reduced(folder, path, side)
+        if picture is None or len(picture.text) <= share:
+            return picture
+    return picture if picture and len(picture.text) < size else pictures.as_stored(folder, path)
+
+
+def _text_size(folder: RunFolder, path: str) -> int:
+    return ((pictures.stored_size(folder, path) or 0) + 2) // 3 * 4

@@ -1,0 +1,73 @@
+"""A run's report as one HTML file of bounded size that needs no other.
+
+The page is laid out with a short mark in place of each picture, so that its text has the same limit as the
+report's. The pictures that it turns out to show then share the rest of the room.
+"""
+
+import re
+import secrets
+from collections import Counter
+from collections.abc import Container
+from dataclasses import replace
+from pathlib import Path
+
+from runner.model.run import Run
+from runner.model.stored import Note
+from runner.render.export.embedding import Alone, embed_frames, embed_pictures
+from runner.render.pages.page import whole_page
+from runner.render.publish import page_for
+
+LARGEST_BYTES = 20_000_000
+_PICTURES_BYTES = 16_000_000
+_FRAMES_BYTES = 10_000_000
+
+
+class _Marks(Alone):
+    """Gives marks for the player's `frames`, and for the `pictures`, or for all where that is None."""
+
+    def __init__(self, run: Run, frames: Container[str], pictures: Container[str] | None = None) -> None:
+        super().__init__(run.folder)
+        self.marked: list[tuple[str, str]] = []
+        self._frames, self._pictures = frames, pictures
+        # The GIFs repeat the player's frames, for a browser without JavaScript.
+        self._animations = {timeline.animation for timeline in run.timelines.values()}
+        self._tag = secrets.token_hex(6)  # No text of the run's can pass for a mark.
+        self.pattern = re.compile(rf"{self._tag}-(\d+)")
+
+    def image(self, path: str) -> str | None:
+        wanted = super().image(path) if self._pictures is None else path in self._pictures
+        return self._mark("image", path) if wanted and path not in self._animations else None
+
+    def frame(self, path: str) -> str | None:
+        return self._mark("frame", path) if path in self._frames else None
+
+    def _mark(self, kind: str, path: str) -> str:
+        self.marked.append((kind, path))
+        return f"{self._tag}-{len(self.marked) - 1}"
+
+
+def write(run: Run, path: Path) -> list[str]:
+    frames = embed_frames(run, _FRAMES_BYTES)
+    marks = _Marks(run, frames.pictures)
+    shown = (marks.marked[int(number)] for number in marks.pattern.findall(_page(run, marks, frames.remarks)))
+    uses = Counter(path for kind, path in shown if kind == "image")
+    images = embed_pictures(run.folder, uses, _PICTURES_BYTES - frames.size)
+
+    remarks = [*frames.remarks, *images.remarks]
+    marks = _Marks(run, frames.pictures, images.pictures)
+
+    def address(match: re.Match[str]) -> str:
+        kind, path = marks.marked[int(match[1])]
+        return (frames if kind == "frame" else images).pictures[path].address
+
+    path.write_text(marks.pattern.sub(address, _page(run, marks, remarks)), "utf-8", "replace")
+    return remarks
+
+
+def _page(run: Run, marks: _Marks, remarks: list[str]) -> str:
+    when = " made while the run was going on" if run.status == "running" else ""
+    others = "trials" if run.sweep else "sub-reports" if run.sub_reports else "attachments"
+    about = f"This is a one-file copy{when}. The full output, sources and {others} are in the .zip export."
+    notes = (Note(message=message, time=run.last_seen) for message in (about, *remarks))
+    page = page_for(replace(run, notes=(*notes, *run.notes)), marks)
+    return whole_page(page, page.body(), follows=False)

@@ -1,0 +1,65 @@
+"""Every point of a run's metrics as CSV. A sweep's are those of its trials."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from runner.model.family import family
+from runner.model.loading import read
+from runner.model.points import Points
+from runner.model.run import Run
+from runner.model.stored import strict_number
+from runner.render import formats
+from runner.render.export.remarks import about_missing
+from runner.render.terminal import with_progress
+
+_CHUNK_POINTS = 100_000
+
+
+def write(run: Run, path: Path) -> list[str]:
+    remarks = []
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file).writerow(("name", "step", "seconds", "value"))
+        if run.sweep:
+            trials = family(run.folder)
+            remarks += about_missing(trials)
+            replaced = 0
+            for trial in map(read, with_progress(trials.children, "Writing trials")):
+                for name, points in _chunks(trial):
+                    _write_points(file, f"{trial.id}/{name}", points)
+                replaced += _replaced(trial)
+        else:
+            for name, points in with_progress(list(_chunks(run)), "Writing points"):
+                _write_points(file, name, points)
+            replaced = _replaced(run)
+            remarks += [] if run.metrics else ["The run has no metrics, so the file has only its heading."]
+            remarks += ["Its sub-reports have points of their own: export each."] if run.sub_reports else []
+    if replaced:
+        points_replaced = formats.plural(replaced, "point")
+        remarks.append(f"Resuming replaced {points_replaced}, which have names such as 'loss (replaced 1)'.")
+    return remarks
+
+
+def _replaced(run: Run) -> int:
+    return sum(len(points) for metric in run.metrics.values() for points in metric.earlier)
+
+
+def _chunks(run: Run) -> Iterator[tuple[str, Points]]:
+    """Replaced points get a name of their own, so that the rows of one name are always one curve."""
+    for name, metric in run.metrics.items():
+        earlier = [(f"{name} (replaced {number})", each) for number, each in enumerate(metric.earlier, 1)]
+        for label, points in ((name, metric.points), *earlier):
+            for start in range(0, len(points), _CHUNK_POINTS):
+                part = slice(start, start + _CHUNK_POINTS)
+                yield label, Points(points.steps[part], points.values[part], points.seconds[part])
+
+
+def _write_points(file: IO[str], name: str, points: Points) -> None:
+    # A spreadsheet runs text that begins like a formula, and some begin a cell at a semicolon or a tab.
+    cell = f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC if {";", "\t"} & set(name) else csv.QUOTE_MINIMAL)
+    writer.writerows(
+        (cell, int(step) if step.is_integer() else step, round(seconds, 6), strict_number(value))
+        for step, seconds, value in zip(points.steps, points.seconds, points.values, strict=True)
+    )

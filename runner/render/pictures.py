@@ -1,0 +1,77 @@
+"""Reads the pictures in a run's folder. One that is missing, damaged or outside the folder gives None."""
+
+import base64
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from runner.model.stored import RunFolder
+
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+_QUALITY = 80
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A picture as base64 text. It is `reduced` if it is no longer the stored file."""
+
+    mime: str
+    text: str
+    reduced: bool = False
+
+    @property
+    def address(self) -> str:
+        return f"data:{self.mime};base64,{self.text}"
+
+
+def encode(data: bytes, mime: str, *, reduced: bool = False) -> Encoded:
+    return Encoded(mime, base64.b64encode(data).decode(), reduced)
+
+
+def stored_size(folder: RunFolder, path: str) -> int | None:
+    file = _file(folder, path)
+    return file.stat().st_size if file else None
+
+
+def as_stored(folder: RunFolder, path: str) -> Encoded | None:
+    if (file := _file(folder, path)) is None:
+        return None
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            return encode(file.read_bytes(), Image.MIME[str(image.format)])
+    except _UNREADABLE:
+        return None
+
+
+def reduced(folder: RunFolder, path: str, longest: int) -> Encoded | None:
+    """As a JPEG of at most `longest` pixels a side."""
+    if (image := decoded(folder, path, (longest, longest))) is None:
+        return None
+    image.thumbnail((longest, longest))
+    data = io.BytesIO()
+    image.save(data, "JPEG", quality=_QUALITY, optimize=True)
+    return encode(data.getvalue(), "image/jpeg", reduced=True)
+
+
+def decoded(folder: RunFolder, path: str, room: tuple[int, int]) -> Image.Image | None:
+    """In RGB, on white. A JPEG much larger than `room` comes out smaller, which is faster."""
+    if (file := _file(folder, path)) is None:
+        return None
+    try:
+        with Image.open(file, formats=_FORMATS) as opened:
+            opened.draft("RGB", room)
+            image = opened.convert("RGBA" if opened.has_transparency_data else "RGB")
+    except _UNREADABLE:
+        return None
+    if image.mode == "RGBA":
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    return image
+
+
+def _file(folder: RunFolder, path: str) -> Path | None:
+    file = folder.inside(path)
+    return file if file and os.path.isfile(file) else None  # Opening a pipe would never return.
