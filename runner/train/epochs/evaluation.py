@@ -89,8 +89,8 @@ class Evaluation:
         runner.text(
             f"**Accuracy {self.accuracy:.2%}** on {self.samples:,} samples. Macro precision"
             f" {self.precision:.2%}, recall {self.recall:.2%} and F1 {self.f1:.2%}."
-            f" Of {len(self.classes):,} classes, {int((predicted == 0).sum()):,} were never predicted"
-            f" and {int((labelled == 0).sum()):,} are absent from the labels."
+            f" Classes: {len(self.classes):,}. Never predicted: {int((predicted == 0).sum()):,}."
+            f" Absent from the labels: {int((labelled == 0).sum()):,}."
         )
         if worst := self._worst():
             runner.show(worst, caption="Worst classes, by F1")

@@ -69,7 +69,7 @@ class Stopping:
             margin = f" by more than {self.min_delta:g}" if self.min_delta else ""
             return f"the {self.score} did not improve{margin} for {self.patience} epochs"
         return {
-            "epochs": "that was the last",
+            "epochs": "it was the last that was asked for",
             "target": f"the {self.score} reached {self.target}",
             "timeout": f"{self.timeout} seconds had passed",
             "non-finite": "the loss was NaN or infinite",

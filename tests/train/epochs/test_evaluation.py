@@ -69,7 +69,7 @@ def test_the_report_counts_the_missing_lists_the_worst_and_draws_the_confusion(s
     evaluation = Evaluation(["ant", "bee", "$\\cat$", "dog", "eel"])
     evaluation.update(predictions, labels)
     evaluation.show()
-    assert "Of 5 classes, 2 were never predicted and 1 " in shown["text"]
+    assert "Classes: 5. Never predicted: 2. Absent from the labels: 1." in shown["text"]
     worst = [(row["class"], row["samples"], row["F1"]) for row in shown["Worst classes, by F1"]]
     assert worst == [("$\\cat$", 1, "0.0%"), ("ant", 3, "66.7%"), ("bee", 2, "80.0%")]
     figure = shown["Confusion matrix"]
