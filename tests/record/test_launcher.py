@@ -191,7 +191,7 @@ def test_piped_input_and_separate_streams(project, form):
 
 def test_siblings_named_like_libraries(project):
     names = ["psutil", "json", "queue", "utils", "dataclasses", "ast", "token", "runner", "inspect", "ctypes"]
-    names += ["signal", "random", "typing", "traceback", "threading", "secrets", "subprocess"]
+    names += ["signal", "random", "typing", "traceback", "argparse", "threading", "secrets", "subprocess"]
     for name in names:
         project.write(f"{name}.py", f"print('my own {name}')")
     project.write("script.py", "".join(f"import {name}\n" for name in names) + "\n1 / 0")
