@@ -68,25 +68,34 @@ class Index:
         self._catalogue.add(run)
 
     def write(self) -> None:
-        turn, token = self._scripts / "turn", os.urandom(8).hex().encode()
-        write_atomically(turn, token)
+        token = os.urandom(8).hex()
+        self._keep("turn", token)
         summaries = self._catalogue.summaries()
         for _ in range(_MOST_ROUNDS):
             self._write(summaries)
-            if turn.read_bytes() == token:
+            if self._began_last(token):
                 break
             written, summaries = summaries, self._catalogue.summaries()
             if _settled(written) == _settled(summaries):
                 break
         for name in self._dossiers - {_script(run.id) for run in summaries if run.status != UNREADABLE}:
-            (self._scripts / name).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                (self._scripts / name).unlink()
+
+    def _began_last(self, token: str) -> bool:
+        try:
+            return (self._scripts / "turn").read_bytes() == token.encode()
+        except OSError:
+            return False
+
+    def _keep(self, name: str, text: str) -> None:
+        """The folder may be another user's, or just deleted. The pages are worth having even so."""
+        with contextlib.suppress(OSError):
+            write_atomically(self._scripts / name, text.encode())
 
     def _write_dossier(self, run: Run) -> None:
-        # Without it the page says that this run can't be compared, which is better than no page.
-        with contextlib.suppress(OSError):
-            data = script_json(dossier(run, Neighbour(run.folder)))
-            write_atomically(self._scripts / _script(run.id), f"runner.dossier({data});\n".encode())
-            self._dossiers.add(_script(run.id))
+        self._keep(_script(run.id), f"runner.dossier({script_json(dossier(run, Neighbour(run.folder)))});\n")
+        self._dossiers.add(_script(run.id))
 
     def _write(self, summaries: Sequence[Summary]) -> None:
         rows = [_shown(row) for row in roster(summaries)]
@@ -100,15 +109,16 @@ class Index:
         }
         constants = {"folder": CACHE_FOLDER, "spark": [SPARK_WIDTH, SPARK_HEIGHT], "colours": COLOURS}
         page = render("index/page.html.j2", data=data, constants=constants, most=_MOST_PLAIN_ROWS, **context)
-        self._catalogue.save()
+        with contextlib.suppress(OSError):
+            self._catalogue.save()
         write_atomically(self._reports / "index.html", page.encode())
         write_atomically(
             self._reports / "index.md",
             render("index/index.md.j2", lines=map(_markdown_cells, rows), **context).encode(),
         )
         # An open page asks for the second, which is tiny, and for the first only when that has changed.
-        write_atomically(self._scripts / "rows.js", f"runner.rows({data});\n".encode())
-        write_atomically(self._scripts / "news.js", f"runner.news({written});\n".encode())
+        self._keep("rows.js", f"runner.rows({data});\n")
+        self._keep("news.js", f"runner.news({written});\n")
 
 
 def _settled(summaries: Sequence[Summary]) -> list[Summary]:

@@ -144,6 +144,13 @@ def test_a_harmed_cache_changes_nothing(tmp_path, harm):
     assert not cache.is_symlink()
 
 
+def test_the_pages_are_written_though_the_cache_cannot_be(tmp_path):
+    make(tmp_path, "a")
+    for name in ("turn", "summaries.json", "rows.js", "run-old.js"):
+        (tmp_path / ".index" / name).mkdir(parents=True)
+    assert list(indexed(tmp_path)) == ["a"]
+
+
 def test_a_secret_that_is_learned_late_leaves_every_file(tmp_path):
     secret = "hunter2-hunter2-hunter2"
     journal = begin(tmp_path, "a", sources={"train.py": f"x = '{secret}'"})
