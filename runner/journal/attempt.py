@@ -24,6 +24,7 @@ def begin_attempt(
     name: str,
     command: Sequence[str],
     parent: str | None,
+    options: Sequence[str] = (),
     supervised: bool = True,
     sweep: bool = False,
 ) -> JournalWriter:
@@ -46,6 +47,7 @@ def begin_attempt(
         Start(
             name=name,
             command=masker.command(command),
+            options=masker.command(options),
             parent=parent,
             host=this_host(),
             pid=pid,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PACKAGE = str(Path(__file__).parent.parent) + os.sep
+WRAPPER = "<runner>"
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 
@@ -42,3 +43,8 @@ class Project:
 
 def is_library(file: str) -> bool:
     return file.startswith((_STANDARD_LIBRARY, PACKAGE, "<frozen ")) or bool(_INSTALLED.match(file))
+
+
+def is_ours(file: str) -> bool:
+    """A hook's wrapper passes for its library's code, but for the ending of its file's name."""
+    return file.startswith(PACKAGE) or file.endswith(WRAPPER)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from runner.journal.events.failures import Error, Failed, Frame
 from runner.journal.folder import token
-from runner.journal.paths import PACKAGE, Project, is_library
+from runner.journal.paths import Project, is_library, is_ours
 from runner.journal.writer import JournalWriter
 
 LONGEST_MESSAGE = 20_000
@@ -34,7 +34,7 @@ class FailureBuilder:
 
     def stack(self, places: list[tuple[str, int, str]]) -> tuple[int, ...]:
         """Index the frames at these files, lines and functions."""
-        return tuple(self._index(place) for place in places if not _is_ours(place[0]))
+        return tuple(self._index(place) for place in places if not is_ours(place[0]))
 
     def _index(self, place: tuple[str, int, str]) -> int:
         if place not in self._indexes:
@@ -93,10 +93,6 @@ class FailureBuilder:
             ]
             parts += [f"{note}\n" for note in error.notes]
         return "".join(parts)
-
-
-def _is_ours(file: str) -> bool:
-    return file.startswith(PACKAGE) or file.endswith("<runner>")
 
 
 def frame_at(project: Project, file: str, line: int, function: str) -> Frame:

@@ -195,6 +195,7 @@ class RunBuilder:
             dumps=watched.dumps,
             notes=(*(Note(message=remark, time=clock.now) for remark in remarks), *self._notes.values()),
             folder=self.folder,
+            options=start.options,
             reason=end.reason,
             supervised=start.supervised,
             sweep=start.sweep,

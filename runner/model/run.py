@@ -46,6 +46,7 @@ class Run:
     notes: tuple[Note, ...] = field(repr=False)
 
     folder: RunFolder = field(repr=False)
+    options: tuple[str, ...] = field(repr=False)
     reason: str | None = field(repr=False)
     supervised: bool = field(repr=False)
     sweep: bool = field(repr=False)
@@ -59,3 +60,9 @@ class Run:
     sub_reports: tuple[SubReport, ...] = field(repr=False)
     earlier: tuple[Attempt, ...] = field(repr=False)
     watched: Watched = field(repr=False)
+
+    @property
+    def invocation(self) -> tuple[str, ...]:
+        """What to type to run it again. A sweep's page gives the grid beside its command."""
+        program = () if self.sweep else ("runner", "run") if self.supervised else ("python",)
+        return (*program, *self.options, *self.command)

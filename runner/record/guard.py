@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 
 from runner.journal.errors import RunnerWarning
-from runner.journal.paths import PACKAGE
+from runner.journal.paths import is_ours
 
 _MOST_WARNINGS = 100
 _warned: set[tuple[str, str, int]] = set()
@@ -59,11 +59,6 @@ def warn(message: str, topic: str | None = None) -> None:
 def caller() -> FrameType | None:
     """The innermost frame that is neither ours nor a context manager's plumbing."""
     frame: FrameType | None = sys._getframe()
-    while frame is not None and _is_plumbing(frame.f_code.co_filename):
+    while frame is not None and (is_ours(file := frame.f_code.co_filename) or file == contextlib.__file__):
         frame = frame.f_back
     return frame
-
-
-def _is_plumbing(file: str) -> bool:
-    # A hook's wrapper passes for its library's code, but for that ending.
-    return file.startswith((PACKAGE, contextlib.__file__)) or file.endswith("<runner>")

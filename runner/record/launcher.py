@@ -12,7 +12,7 @@ from typing import Any
 from runner.journal.link import Link
 from runner.journal.masking import Masker
 from runner.journal.paths import PACKAGE
-from runner.record import hooks, process, session, spawn
+from runner.record import api, explicit, hooks, process, session, spawn  # noqa: F401  While nothing shadows them.
 from runner.record.automatic import Marks
 from runner.record.guard import guarded
 from runner.record.imports import ImportWatcher

@@ -22,8 +22,9 @@ def escape(value: object) -> Markdown:
 
 
 def in_tag(value: object) -> Markdown:
-    """For inside an HTML tag, where Markdown's own escapes mean nothing."""
-    return Markdown(html.escape(" ".join(str(value).split())).replace("|", "&#124;"))
+    """For inside an HTML tag, where a backslash escapes nothing, yet some readers still look for Markdown."""
+    text = html.escape(" ".join(str(value).split()))
+    return Markdown(re.sub(r"[\\`*_\[\]|$]", lambda match: f"&#{ord(match[0])};", text))
 
 
 def code(text: str) -> Markdown:

@@ -128,6 +128,6 @@ def _safe_line(line: str) -> str:
     pieces = _LITERAL.split(line[:20_000])
     del pieces[2::3]
     for index in range(0, len(pieces), 2):
-        text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", pieces[index])
+        text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", pieces[index]).replace("![", "[image: ")
         pieces[index] = re.sub(r"(?i)\](?=[(:]\s*(?!https?:|mailto:)[\w&#;\\]+(:|&colon;|&#))", r"\\]", text)
     return "".join(pieces)

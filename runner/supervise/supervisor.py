@@ -107,7 +107,9 @@ def _begin(options: Options, prepared: Prepared, masker: Masker) -> JournalWrite
         word if word != options.target.name else prepared.project.shorten(word) for word in options.command
     ]
     parent = trial.parent if trial else outer.folder.id if outer else None
-    journal = begin_attempt(folder, masker, name=name, command=command, parent=parent)
+    flags = [word for setting in options.target.settings for word in ("--set", setting)]
+    flags += [] if options.ranks is None else ["--ranks", str(options.ranks)]
+    journal = begin_attempt(folder, masker, name=name, command=command, parent=parent, options=flags)
     if trial is not None:
         values = {key: masker.named(key, value) for key, value in trial.params.items()}
         journal.write(Params(values=values, origin="sweep"))

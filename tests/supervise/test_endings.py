@@ -227,7 +227,7 @@ def test_a_resumed_run_shows_newer_values_and_keeps_the_older(project):
     flags = ("--id", "job", "--resume")
     project.run(source, 0, 100, 1, flags=flags)
     assert "--resume" in project.command("run", "--id", "job", "script.py").stderr
-    run = project.run(source + "# edited", 80, 120, 2, flags=flags).run
+    run = project.run(source + "    # edited", 80, 120, 2, flags=flags).run
     assert (run.id, run.attempts, run.status, run.earlier[0].status) == ("job", 2, "finished", "crashed")
     loss, timeline = run.metrics["loss"], run.timelines["snapshot"]
     assert (loss.steps, loss.values) == (tuple(range(121)), (1,) * 80 + (2,) * 41)

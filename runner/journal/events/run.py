@@ -8,10 +8,14 @@ from runner.journal.events.base import Event
 
 @dataclass(frozen=True, kw_only=True)
 class Start(Event, kind="start"):
-    """Opens an attempt. `host`, `pid` and `born` identify the process that will record its end."""
+    """Opens an attempt. `host`, `pid` and `born` identify the process that will record its end.
+
+    `options` are those of `runner run` that change what the `command` does.
+    """
 
     name: str
     command: tuple[str, ...]
+    options: tuple[str, ...] = ()
     host: str
     pid: int
     born: str | None = None
@@ -47,7 +51,7 @@ class Note(Event, kind="note"):
 
 @dataclass(frozen=True, kw_only=True)
 class Params(Event, kind="params"):
-    """Later values replace earlier ones of the same `origin`."""
+    """Later values replace earlier ones of the same `origin`, and all of them where a hook wrote it."""
 
     values: dict[str, Any]
     origin: str = "params"

@@ -35,6 +35,7 @@ _RESPELLINGS = [
 _BAR = re.compile(r"%\||━━━|\x01(?:it)? \[\x01:\x01")
 _NOT_TRAINING = re.compile(
     r'(?:Error|Exception|Warning): (?!\s*\x01)|^\s*File "|^\s*\(\S{1,60}\): |\[CV[ \]]|function calls'
+    r"|^\[[WE]\d{4} "  # A warning from torch's native code
     r"|= ?\x01 ?[-+*] ?\x01 ?\*? ?[a-z]\b|= ?\x01 ?\*? ?[a-z] ?[-+^] ?\x01|\x01 \* [A-Za-z(]"
 )
 _CALL = re.compile(r"\b(?:[A-Z]\w{2,60}|namespace)\((?:\x01, |\w{1,60}=)")

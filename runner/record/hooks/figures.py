@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from runner.journal.paths import PACKAGE, is_library
+from runner.journal.paths import is_library, is_ours
 from runner.record import images
 from runner.record.drawing import draw
 from runner.record.hooks import files
@@ -35,7 +35,7 @@ class State:
 def place() -> Place:
     """The whole stack, so that a plotting function called from two lines is two places."""
     frames = ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(sys._getframe()))
-    return tuple(each for each in frames if not each[0].startswith(PACKAGE) and "<runner>" not in each[0])
+    return tuple(each for each in frames if not is_ours(each[0]))
 
 
 class Figures:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Generator, Iterator
 from types import FunctionType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
+from runner.journal.paths import WRAPPER
 from runner.record import session
 from runner.record.guard import complain, is_recording, warn
 from runner.record.imports import ImportWatcher
@@ -142,7 +143,7 @@ def _fail_afterwards(error: TypeError) -> Hook:
 
 def _disguised(wrapper: Any, original: Any, module: ModuleType) -> Any:
     """Libraries address a warning to the first frame that isn't theirs, going by its module or its folder."""
-    file = os.path.join(os.path.dirname(module.__file__ or ""), "<runner>")
+    file = os.path.join(os.path.dirname(module.__file__ or ""), WRAPPER)
     copy = FunctionType(
         wrapper.__code__.replace(co_filename=file),
         {"__name__": module.__name__, "__builtins__": builtins},

@@ -18,7 +18,7 @@ import psutil
 from runner.journal.events.failures import Frame
 from runner.journal.events.run import Note
 from runner.journal.events.watch import Sampled, Samples, Sighting
-from runner.journal.paths import PACKAGE
+from runner.journal.paths import PACKAGE, is_ours
 from runner.supervise.script import Script
 from runner.supervise.watch import spy
 from runner.supervise.watch.frames import Frames, above_launcher, is_own
@@ -33,6 +33,8 @@ _LONGEST_WINDOW_SECONDS = 120.0
 _STALEST_SECONDS = 600.0
 _MOST_FAILURES = 4
 _MOST_STACKS = 400
+# What a script calls by name. The rest of our code only wraps what it calls.
+_CALLED = (f"{PACKAGE}record/api.py", f"{PACKAGE}train/")
 _DEEPEST = 30
 
 
@@ -177,7 +179,9 @@ def essence(stack: Sequence[Place]) -> Stack:
         return ()
     own = [index for index, place in enumerate(stack) if index == 0 or is_own(place)]
     outer = [place for place in dict.fromkeys(stack[index] for index in own) if place != stack[own[-1]]]
-    inner = stack[own[-1] + 1 :]
+    inner = [
+        place for place in stack[own[-1] + 1 :] if not is_ours(place.file) or place.file.startswith(_CALLED)
+    ]
     # An import is known by its module and a call of ours by its name, whatever they are doing inside.
     entries = (place for place in inner if place.function == "<module>" or place.file.startswith(PACKAGE))
     running = [next(entries, inner[-1])] if inner else []
