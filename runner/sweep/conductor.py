@@ -167,6 +167,8 @@ class _Conductor:
             if result.status == "lost" and ended is not None:
                 message = f"its supervisor ended with status {ended.status}. {ended.last_line}"
                 result = replace(result, cause=Cause(type="Lost", message=self.record.mask(message.strip())))
+            elif self.stops and result.cause == Cause(type="Interrupted", message=signal.SIGTERM.name):
+                result = replace(result, cause=Cause(type="Interrupted", message="its sweep was stopped"))
         elif ended is not None and not self.stops:
             cause = Cause(type="Could not start", message=self.record.mask(ended.last_line))
             result = Result(status="failed", attempts=attempts, cause=cause)

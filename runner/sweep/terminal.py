@@ -71,7 +71,7 @@ class Terminal:
     def update(self, running: int, stops: int) -> None:
         if stops and running:
             self._say_once("stopping the trials (Ctrl-C again kills them)")
-        state = f"{running} running" + (f", {self._failed} failed" if self._failed else "")
+        state = f"{running} running" + (f", {self._failed} did not finish" if self._failed else "")
         self._bar.update(self._task, total=self._total, completed=self._ended, description=state)
 
     def trial_ended(self, trial: Trial, result: Result) -> None:

@@ -66,6 +66,7 @@ def test_ctrl_c_stops_every_trial_and_resume_does_only_what_is_left(project):
     assert project.load("s").status == "interrupted"
     assert [run.status for run in trials(project, "s")] == ["finished", "interrupted", "interrupted"]
     assert "2 interrupted" in live.read_text()
+    assert [cause.message for cause, _ in sweep_of(project, "s").failures] == ["its sweep was stopped"]
     wait_for(lambda: are_gone(starts(project, 2)[0] + starts(project, 3)[0]))
 
     for hold in holds:
