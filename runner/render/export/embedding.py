@@ -105,11 +105,10 @@ def _frames(folder: RunFolder, timeline: Timeline, share: int, most: int, size: 
     uses = Counter(frame.path for frame in timeline.frames)
     paths = dict.fromkeys(timeline.frames[index].path for index in _coarse_to_fine(timeline.frames))
     for path in with_progress(list(paths)[:most], "Embedding frames"):
-        whole = (fits or is_tiny) and _text_size(folder, path) <= share
-        picture = pictures.as_stored(folder, path) if whole else pictures.reduced(folder, path, FRAME_SIDE)
+        picture = pictures.as_stored(folder, path) if fits or is_tiny else _smaller(folder, path, FRAME_SIDE)
         if picture:
             share -= len(picture.text) * uses[path]
-            if share < 0 or (is_tiny and picture.reduced):
+            if share < 0:
                 break
             kept[path] = picture
     return kept
@@ -132,10 +131,17 @@ def _within(folder: RunFolder, path: str, size: int, share: int) -> Encoded | No
     if size <= share:
         return pictures.as_stored(folder, path)
     for side in _PICTURE_SIDES:
-        picture = pictures.reduced(folder, path, side)
+        picture = _smaller(folder, path, side)
         if picture is None or len(picture.text) <= share:
-            return picture
-    return picture if picture and len(picture.text) < size else pictures.as_stored(folder, path)
+            break
+    return picture
+
+
+def _smaller(folder: RunFolder, path: str, side: int) -> Encoded | None:
+    """A plot's PNG can be smaller than any JPEG of it."""
+    picture = pictures.reduced(folder, path, side)
+    is_no_gain = picture and len(picture.text) >= _text_size(folder, path)
+    return pictures.as_stored(folder, path) if is_no_gain else picture
 
 
 def _text_size(folder: RunFolder, path: str) -> int:

@@ -37,10 +37,10 @@ def write(run: Run, path: Path) -> list[str]:
     page = page_for(run, Alone(run.folder))
     flow = Flow(run, _EVERYTHING)
     entries = () if run.sweep else (*flow.introduction, *flow.entries)
-    charts = _charts(page)
     summary = page.markdown() if run.sweep else render("export/summary.md.j2", **_context(page))
-    stills = (unquote(match[2]) for match in _IMAGE.finditer(summary))
-    uses = Counter([*_pictures(entries), *(each for each in stills if each not in charts)])
+    shown = [unquote(match[2]) for match in _IMAGE.finditer(summary)]
+    charts = _charts(page, shown)
+    uses = Counter([*_pictures(entries), *(each for each in shown if each not in charts)])
     embedded = embed_pictures(run.folder, uses, _PICTURES_BYTES)
     cells = [
         _with_attachments(summary, embedded.pictures | charts),
@@ -97,10 +97,10 @@ def _context(page: Page) -> dict[str, object]:
     return {"page": page, "run": page.run, "links": Alone(page.run.folder)}
 
 
-def _charts(page: Page) -> dict[str, Encoded]:
+def _charts(page: Page, paths: Sequence[str]) -> dict[str, Encoded]:
     """Drawn anew, since those in the folder of a running run lag behind."""
     charts = {}
-    for chart in page.pictured():
+    for chart in (each for each in page.pictured() if each.path in paths):
         from runner.render.charts.static import draw  # matplotlib takes a second to import.
 
         charts[chart.path] = encode(draw(chart), "image/png")
