@@ -67,7 +67,7 @@ def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str
         "link": None if links.standalone or not run.folder.html.is_file() else links.frame("report.html"),
         "started": formats.moment(run.started),
         "duration": formats.duration(run.seconds),
-        "command": formats.command(run.command),
+        "command": formats.command(run.invocation),
         "commit": git.commit[:8] + (" with changes" if git.diff else "") if git else "",
         "cause": cause_of(run),
         "params": [(each.name, formats.setting(each.value)) for each in run.parameters],

@@ -169,7 +169,7 @@ def _facts(run: Run) -> list[tuple[Text, object]]:
     facts = {
         "id": run.id,
         "parent": run.parent,
-        "command": formats.command(run.command),
+        "command": formats.command(run.invocation),
         "started": run.started.astimezone().strftime("%Y-%m-%d %H:%M:%S %Z"),
         "duration": formats.duration(run.seconds),
         "attempts": run.attempts > 1 and run.attempts,

@@ -151,6 +151,7 @@ NOT_READ = [
     'Traceback (most recent call last):\n  File "a.py", line {n}, in f\n    loss = {fall}\n'
     "ValueError: loss {rise}",
     "a.py:{n}: UserWarning: the loss is {fall}",
+    "[W1225 19:46:{n}.304701475 socket.cpp:207] [c10d] The name cannot be retrieved. err=-{n}",
     "   aten::mm      {rise}%     {fall}ms     {noise}%    {fall}ms    {whole}",
     "       {whole}    {fall}    {noise}    {rise}    0.000 fit.py:{step}(go)",
     "            Conv2d-{n}         [-1, {whole}, 28, 28]             {step}",
