@@ -16,9 +16,9 @@ from runner.train import Evaluation, fit
 
 # %% Options
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("--lr", type=float, default=0.01, help="Adam's learning rate")
+parser.add_argument("--lr", type=float, default=0.003, help="Adam's learning rate")
 parser.add_argument("--width", type=int, default=16, help="channels of the first convolution")
-parser.add_argument("--epochs", type=int, default=40, help="the most epochs to train for")
+parser.add_argument("--epochs", type=int, default=60, help="the most epochs to train for")
 parser.add_argument("--seed", type=int, default=0, help="for the weights and the order of batches")
 args = parser.parse_args()
 runner.params(args)
@@ -42,8 +42,10 @@ runner.show(enlarged(images[train[:32]]), caption="Some of the training images")
 torch.manual_seed(args.seed)
 model = nn.Sequential(
     nn.Conv2d(1, args.width, 3, padding=1),
+    nn.BatchNorm2d(args.width),
     nn.ReLU(),
     nn.Conv2d(args.width, 2 * args.width, 3, padding=1),
+    nn.BatchNorm2d(2 * args.width),
     nn.ReLU(),
     nn.MaxPool2d(2),
     nn.Flatten(),
@@ -55,9 +57,10 @@ result = fit(
     DataLoader(TensorDataset(images[train], labels[train]), batch_size=64, shuffle=True),
     DataLoader(TensorDataset(images[valid], labels[valid]), batch_size=512),
     optimizer=torch.optim.Adam(model.parameters(), lr=args.lr),
-    loss=nn.CrossEntropyLoss(),
+    loss=nn.CrossEntropyLoss(label_smoothing=0.1),
     epochs=args.epochs,
     patience=4,
+    min_delta=0.002,
     log_every=6,
 )
 print(f"Stopped by {result.reason}, and kept the weights of epoch {result.best_epoch}")
