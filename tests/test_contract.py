@@ -1,0 +1,94 @@
+"""What has shipped keeps working: the public names, the flags, the JSON fields and the stored format.
+
+`python -m tests.test_contract` adds what is new to the pinned list. Nothing may be taken off it, and the
+frozen run folders are never changed.
+"""
+
+import argparse
+import dataclasses
+import inspect
+import json
+import shutil
+
+from runner.cli.main import build_parser
+from tests.support import ROOT
+
+FIXTURES = ROOT / "tests/fixtures"
+PINNED = FIXTURES / "public.txt"
+
+
+def signature(name, function):
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        place = "" if parameter.kind is parameter.KEYWORD_ONLY else f" {position}"
+        default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
+        yield f"{name}({parameter.name}): {parameter.kind.description}{place}{default.split(' object at')[0]}"
+
+
+def python_names():
+    import runner.train
+
+    for module in (runner, runner.train):
+        for short in module.__all__:
+            name, value = f"{module.__name__}.{short}", getattr(module, short)
+            yield name
+            if inspect.isfunction(value) or "__init__" in vars(value):
+                yield from signature(name, value)
+            members = (
+                [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
+            )
+            for member in [*members, *(vars(value) if inspect.isclass(value) else ())]:
+                if not member.startswith("_"):
+                    yield f"{name}.{member}"
+                    if inspect.isfunction(method := vars(value).get(member)):
+                        yield from signature(f"{name}.{member}", method)
+
+
+def flags():
+    parser = build_parser()
+    (commands,) = [action for action in parser._actions if isinstance(action, argparse._SubParsersAction)]
+    for name, command in {"": parser, **commands.choices}.items():
+        for action in command._actions:
+            for flag in action.option_strings:
+                yield " ".join(["runner", *filter(None, [name]), flag])
+
+
+def test_nothing_public_has_gone_or_changed():
+    assert set(PINNED.read_text().splitlines()) - {*python_names(), *flags()} == set()
+
+
+def contains(actual, expected):
+    """Equal, but for fields that were added since."""
+    if isinstance(expected, dict):
+        return all(name in actual and contains(actual[name], value) for name, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(contains, actual, expected))
+    return actual == expected
+
+
+def test_format_1_renders_whole_and_gives_the_same_json(project):
+    shutil.copytree(FIXTURES / "format-1", project.reports)
+    assert project.command("render").returncode == 0
+    expected = json.loads((FIXTURES / "format-1.json").read_text())
+    for run_id, fields in expected.items():
+        actual = project.show(run_id)
+        assert [name for name, value in fields.items() if not contains(actual[name], value)] == []
+    run = project.load("frozen")
+    assert [name for name in expected["frozen"] if name != "format" and not hasattr(run, name)] == []
+    assert run.metrics["loss"].values == (1, 0.5, 0.25, 0.125)
+    for page in (run.folder.html, run.folder.markdown):
+        for shown in (
+            "KeyError",
+            "Iteration 3",
+            "A heading",
+            "hello",
+            "Part",
+            "notes.txt",
+            "Swatch",
+            "Blocked",
+        ):
+            assert shown in page.read_text()
+
+
+if __name__ == "__main__":
+    pinned = PINNED.read_text().splitlines() if PINNED.exists() else []
+    PINNED.write_text("\n".join(sorted({*pinned, *python_names(), *flags()})) + "\n")
