@@ -18,7 +18,9 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs(project, name):
-    result = project.run(EXAMPLES[name])
+    project.write("example.py", EXAMPLES[name])
+    is_plain = "runner.load" in EXAMPLES[name]
+    result = project.python("example.py") if is_plain else project.command("run", "example.py")
     assert result.returncode == 0, result.stderr
     assert "RunnerWarning" not in result.stderr
 

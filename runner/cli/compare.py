@@ -6,6 +6,7 @@ from pathlib import Path
 from runner.cli.arguments import RUN_HELP, find_run
 from runner.journal.errors import RunnerError
 from runner.journal.folder import write_atomically
+from runner.journal.quoting import printable
 from runner.model.loading import read
 from runner.render import terminal
 from runner.render.comparison import comparison
@@ -33,5 +34,5 @@ def execute(arguments: argparse.Namespace) -> int:
         write_atomically(output, page.encode())
     except OSError as error:
         raise RunnerError(f"can't write {output}: {error.strerror}") from error
-    print(terminal.printable(output))
+    print(printable(output))
     return 0

@@ -9,6 +9,7 @@ from pathlib import Path
 from runner.cli.arguments import RUN_HELP, find_run
 from runner.journal.errors import RunnerError
 from runner.journal.folder import RunFolder, replacing
+from runner.journal.quoting import printable
 from runner.model.loading import read
 from runner.render import terminal
 from runner.render.export import archive, movie, notebook, single_page, table
@@ -50,7 +51,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise RunnerError(f"can't write {output}: {cause}") from error
     for remark in remarks:
         terminal.warn(remark)
-    print(terminal.printable(output))
+    print(printable(output))
     return 0
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from runner.cli.arguments import RUN_HELP, find_run
 from runner.journal.errors import RunnerError
 from runner.journal.folder import RunFolder
+from runner.journal.quoting import printable
 from runner.model.catalogue import why_unreadable
 from runner.model.loading import run_folders
 from runner.render import terminal
@@ -25,7 +26,7 @@ def execute(arguments: argparse.Namespace) -> int:
     folder = find_run(arguments, arguments.run)
     with _writing(folder.path):
         run = publish(folder, index=False)
-    print(terminal.printable(f"{run.path}/{folder.html.name}"))
+    print(printable(f"{run.path}/{folder.html.name}"))
     # A folder that was named by its path may lie anywhere, such as beside a site's own index.html.
     reports = folder.path.parent
     if reports.resolve() == arguments.reports.resolve() or Index.is_in(reports):
@@ -46,7 +47,7 @@ def _render_all(reports: Path) -> int:
     failed = sum(not _render(folder, index) for folder in terminal.with_progress(folders, "Rendering"))
     with _writing(reports):
         index.write()
-    print(terminal.printable(reports / "index.html"))
+    print(printable(reports / "index.html"))
     return 1 if failed else 0
 
 
@@ -57,7 +58,7 @@ def _render(folder: RunFolder, index: Index) -> bool:
         terminal.warn(f"skipped {folder.id}: {why_unreadable(error)}")
         return False
     index.add(run)
-    print(terminal.printable(f"{run.path}/{folder.html.name}"))
+    print(printable(f"{run.path}/{folder.html.name}"))
     return True
 
 

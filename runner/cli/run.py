@@ -67,10 +67,14 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     end = supervise(options, lambda folder: Reporter(folder, opens=arguments.open))
     if end.signal == "SIGINT" and end.exit_code == 128 + signal.SIGINT:
-        # A shell stops its loop only for a command that Ctrl-C ended, and not for one that exited.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+        end_by_interrupt()
     return end.exit_code or 0
+
+
+def end_by_interrupt() -> None:
+    """A shell stops its loop only for a command that Ctrl-C ended, and not for one that exited."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)
 
 
 def resumed_folder(arguments: argparse.Namespace) -> RunFolder | None:

@@ -6,8 +6,8 @@ import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runner.cli.arguments import seconds
-from runner.cli.run import Reporter, resumed_folder
+from runner.cli.arguments import count, seconds
+from runner.cli.run import Reporter, end_by_interrupt, resumed_folder
 from runner.journal.errors import RunnerError
 from runner.journal.events.sweep import Goal
 
@@ -21,14 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example: runner sweep --grid lr=0.1,0.01 --minimize valid/loss train.py --lr {lr}"
     add = parser.add_argument
     add("--grid", metavar="NAME=VALUES", action="append", default=[], help="the values to put for {NAME}")
-    add("--trials", metavar="N", type=_count, help="run only so many points of the grid, drawn at random")
+    add("--trials", metavar="N", type=count, help="run only so many points of the grid, drawn at random")
     goal = parser.add_mutually_exclusive_group().add_argument
     goal("--minimize", metavar="METRIC", help="rank trials by this metric's last value, lowest first")
     goal("--maximize", metavar="METRIC", help="the same, highest first")
     add(
         "--jobs",
         metavar="N",
-        type=_count,
+        type=count,
         help="trials at once (default: 1, or one per GPU or worker thread)",
     )
     cluster = parser.add_mutually_exclusive_group().add_argument
@@ -56,9 +56,7 @@ def execute(arguments: argparse.Namespace) -> int:
     with _pool(arguments, plan) as pool:
         status = conduct(plan, pool, lambda folder: Reporter(folder, opens=arguments.open))
     if status == 128 + signal.SIGINT:
-        # So that a shell's loop over several sweeps stops too.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+        end_by_interrupt()
     return status
 
 
@@ -108,9 +106,3 @@ def _pool(arguments: argparse.Namespace, plan: "Plan") -> "contextlib.AbstractCo
     from runner.sweep.scheduler import connect
 
     return connect(arguments.scheduler, arguments.scheduler_file, plan, arguments.jobs)
-
-
-def _count(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 100 and int(text) > 0):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)

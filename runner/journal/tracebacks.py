@@ -10,7 +10,7 @@ from runner.journal.paths import Project, is_library, is_ours
 from runner.journal.writer import JournalWriter
 
 LONGEST_MESSAGE = 20_000
-_LONGEST_SOURCE = 400
+LONGEST_SOURCE = 400
 _PRINTED_FRAME = re.compile(r'  File "(?P<file>.+)", line (?P<line>\d+)(?:,? in (?P<function>.+))?')
 _REPEATED = re.compile(r"  \[Previous line repeated (\d{1,6}) more times?\]")
 _BEGINNING = "Traceback (most recent call last):\n"
@@ -63,7 +63,7 @@ class FailureBuilder:
     def event(self, journal: JournalWriter, *, thread: str, fatal: bool, key: str | None = None) -> Failed:
         """Write the unfolded text, and return the event that names it, with no place yet."""
         mask = journal.masker.source
-        self.frames = [replace(frame, source=mask(frame.source)[:_LONGEST_SOURCE]) for frame in self.frames]
+        self.frames = [replace(frame, source=mask(frame.source)[:LONGEST_SOURCE]) for frame in self.frames]
         key = key or token()
         try:
             text = journal.masker.text(self._full_text()).encode(errors="replace")

@@ -7,7 +7,6 @@ from typing import Any
 from runner.journal.events.base import Header
 from runner.journal.events.blocks import Declare, Enter, Leave, Outline, Peak, Retitle
 from runner.journal.events.run import End, Facts, Git, Source, Start
-from runner.journal.folder import RunFolder
 from runner.journal.liveness import is_alive
 from runner.journal.reader import Writer
 from runner.model.failures import Failure
@@ -43,14 +42,14 @@ class Attempt:
 class AttemptCollector:
     """`before` is the seconds that earlier attempts took."""
 
-    def __init__(self, folder: RunFolder, number: int, before: float) -> None:
+    def __init__(self, number: int, before: float) -> None:
         self.number = number
         self.before = before
         self.start: Start | None = None
         self.end: End | None = None
         self.first_seen = self.last_seen = 0
         self.outline = OutlineCollector()
-        self.watch = WatchCollector(folder, self.outline)
+        self.watch = WatchCollector(self.outline)
         self._system: dict[str, str] = {}
         self._packages: dict[str, str] = {}
         self._git: Git | None = None

@@ -106,7 +106,7 @@ class RunBuilder:
     def _attempt(self, number: int) -> AttemptCollector:
         if number not in self._attempts:
             before = sum(attempt.summary().seconds for attempt in self._attempts.values())
-            self._attempts[number] = AttemptCollector(self.folder, number, before)
+            self._attempts[number] = AttemptCollector(number, before)
             self._items[Figure].clear()
         return self._attempts[number]
 

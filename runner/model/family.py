@@ -3,6 +3,7 @@
 A run is a child only if its own journal agrees, so a folder from elsewhere can't claim the runs beside it.
 """
 
+import os
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -22,22 +23,25 @@ class Family:
     missing: tuple[str, ...]
 
 
+def is_child(folder: RunFolder, parent: str | None) -> bool:
+    """For a run that `folder` names, and that gives this `parent`. After a renaming, that is the old id."""
+    return parent is not None and (parent == folder.id or not os.path.isdir(f"{folder.path.parent}/{parent}"))
+
+
 def family(folder: RunFolder) -> Family:
     siblings = {each.id: each for each in run_folders(folder.path.parent) if not each.path.is_symlink()}
     parents = {name: start.parent for name, each in siblings.items() if (start := start_of(each))}
     by_parent: dict[str | None, set[str]] = defaultdict(set)
     for name, parent in parents.items():
         by_parent[parent].add(name)
-    # When a run's folder is renamed, its children still give its old id.
-    orphans = {name for name, parent in parents.items() if parent and parent not in siblings}
-
     members, seen = [folder], {folder.id}
     children: list[RunFolder] = []
     missing: set[str] = set()
     for member in members:
         events = (event for _, event in JournalReader(member).read())
         named = {event.id for event in events if isinstance(event, SubReport | TrialStart)}
-        own = sorted((by_parent[member.id] | (named & orphans)) - seen, key=lambda name: (len(name), name))
+        adopted = {name for name in named if is_child(member, parents.get(name))}
+        own = sorted((by_parent[member.id] | adopted) - seen, key=lambda name: (len(name), name))
         seen.update(own)
         missing |= named
         members += map(siblings.__getitem__, own)

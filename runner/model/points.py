@@ -59,6 +59,11 @@ class Points:
         return sorted({0, *inner, len(self)})
 
 
+def wants_log_axis(low: float, high: float) -> bool:
+    """Whether values from `low` to `high` are all positive, and span over a hundred times."""
+    return low > 0 and high > 100 * low
+
+
 def _first_non_finite(values: "array[float] | list[float]") -> int | None:
     if math.isfinite(sum(values)):
         return None

@@ -7,6 +7,7 @@ from runner.journal.events.failures import Frame
 from runner.journal.events.run import Git, Note, Source
 from runner.journal.folder import RunFolder, replacing, slug, write_atomically
 from runner.journal.liveness import LOST_AFTER_SECONDS
+from runner.journal.quoting import printable, spreadsheet_text
 from runner.journal.units import size
 from runner.journal.version import VERSION
 
@@ -26,9 +27,11 @@ __all__ = [
     "Table",
     "Text",
     "Value",
+    "printable",
     "replacing",
     "size",
     "slug",
+    "spreadsheet_text",
     "strict_number",
     "write_atomically",
 ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from runner.journal.events.base import strict_number
 from runner.journal.events.sweep import Result
 from runner.model.metrics import Metric, by_importance, is_held_out, stem
-from runner.model.points import Points
+from runner.model.points import Points, wants_log_axis
 from runner.model.results import result_of
 from runner.model.run import Run
 
@@ -124,7 +124,7 @@ def _spark(points: Points) -> str:
     if len(finite) < 2:
         return ""
     steps, values = zip(*finite, strict=True)
-    if min(values) > 0 and max(values) > 100 * min(values):  # As the report's chart does.
+    if wants_log_axis(min(values), max(values)):
         values = tuple(map(math.log, values))
     places = zip(_shares(steps), _shares(values), strict=True)
     return " ".join(f"{x * SPARK_WIDTH:.0f},{(1 - y) * SPARK_HEIGHT:.0f}" for x, y in places)

@@ -15,6 +15,7 @@ from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still, Sweep
 from runner.journal.folder import RunFolder, check_id
 from runner.journal.reader import JournalReader
 from runner.model.builder import RunBuilder
+from runner.model.family import is_child
 from runner.model.points import Points
 from runner.model.results import result_of
 
@@ -159,7 +160,9 @@ class SweepBuilder:
         folder = RunFolder(self._folder.path.with_name(self._ids[number]))
         try:
             run = self._open.setdefault(number, RunBuilder(folder, bounded=True)).update()
-            result = replace(result_of(run, self._plan.goal), stills={})
+            # A sweep from elsewhere must not show, and so export, a run that it only names.
+            is_own = is_child(self._folder, run.parent)
+            result = replace(result_of(run, self._plan.goal), stills={}) if is_own else _NOT_RUN
         except (OSError, RunnerError):
             result = _NOT_RUN
         # Its folder may not be there yet, or may still show the try before.

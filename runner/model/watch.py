@@ -6,7 +6,6 @@ from typing import Any
 
 from runner.journal.events.failures import Frame
 from runner.journal.events.watch import Dumped, Samples, Sighting, Usage
-from runner.journal.folder import RunFolder
 from runner.journal.reader import Writer
 from runner.model.dumps import Dump, build_dump
 from runner.model.outline import OutlineCollector
@@ -49,7 +48,7 @@ class Watched:
 class WatchCollector:
     """One attempt's. `handlers` maps a type of event to the method that takes it and its writer."""
 
-    def __init__(self, folder: RunFolder, outline: OutlineCollector) -> None:
+    def __init__(self, outline: OutlineCollector) -> None:
         self._outline = outline
         self._dumps: list[Dump] = []
         self._usages: list[tuple[Usage, str | None]] = []

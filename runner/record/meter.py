@@ -1,13 +1,14 @@
 """Measures the wall time, CPU time, garbage collection and memory of a stretch of this process's life."""
 
 import gc
-import os
 import sys
 from functools import cache, partial
 from itertools import accumulate
 from operator import getitem, setitem, sub
 from time import perf_counter
 from typing import Any, NamedTuple
+
+from runner.journal.residence import residence
 
 if sys.platform != "win32":
     import resource
@@ -26,8 +27,9 @@ class Reading(NamedTuple):
 def read() -> Reading:
     own, children = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
-    highest = own.ru_maxrss * _PEAK_UNIT
-    return Reading(perf_counter(), cpu, _collector_clock()["total"], _resident() or highest, highest)
+    resident, highest = residence()
+    highest = highest or own.ru_maxrss * _PEAK_UNIT
+    return Reading(perf_counter(), cpu, _collector_clock()["total"], resident or highest, highest)
 
 
 def peak(start: Reading, end: Reading) -> int:
@@ -36,14 +38,6 @@ def peak(start: Reading, end: Reading) -> int:
     Linux can reset the record, but the script would see that in its own `getrusage`.
     """
     return end.highest if end.highest > start.highest else max(start.resident, end.resident)
-
-
-def _resident() -> int:
-    try:
-        with open("/proc/self/statm", "rb", buffering=0) as file:
-            return int(file.read(256).split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    except OSError:
-        return 0
 
 
 @cache

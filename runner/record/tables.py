@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from runner.journal.events.content import Table
+from runner.journal.quoting import spreadsheet_text
 from runner.record.images import is_instance
 from runner.record.recorder import Recorder
 
@@ -71,5 +72,4 @@ def _cell(recorder: Recorder, value: Any) -> str:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
-    """A spreadsheet would run text that begins like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    return spreadsheet_text(value) if isinstance(value, str) else value

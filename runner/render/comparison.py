@@ -1,38 +1,25 @@
 """A comparison as one file that needs no other."""
 
-import base64
-import io
 from collections.abc import Callable, Iterable, Sequence
-
-from PIL import Image
 
 from runner.model.run import Run
 from runner.render.charts.chart import COLOURS
 from runner.render.dossier import MOST_TIMELINES, dossier
 from runner.render.pages.links import Links
+from runner.render.pictures import smaller
 from runner.render.templates import render
 
 _FRAMES_A_PAGE = 600
 _FRAMES_A_TIMELINE = 120
 _LONGEST_SIDE = 480
-_SMALL_SIDE = 160
 
 
 class _Embedded(Links):
     standalone = True
 
     def frame(self, path: str) -> str | None:
-        file = self.folder.inside(path)
-        if file is None or not file.is_file():
-            return None
-        try:
-            with Image.open(file, formats=("JPEG", "PNG", "WEBP", "GIF")) as image:
-                image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-                data = io.BytesIO()
-                image.convert("RGBA").save(data, "WEBP", lossless=max(image.size) <= _SMALL_SIDE, method=0)
-        except (OSError, ValueError, Image.DecompressionBombError):
-            return None
-        return f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}"
+        picture = smaller(self.folder, path, _LONGEST_SIDE)
+        return picture.address if picture else None
 
 
 def comparison(runs: Sequence[Run], progress: Callable[[Sequence[Run]], Iterable[Run]] = iter) -> str:

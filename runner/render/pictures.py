@@ -32,9 +32,10 @@ def encode(data: bytes, mime: str, *, reduced: bool = False) -> Encoded:
     return Encoded(mime, base64.b64encode(data).decode(), reduced)
 
 
-def stored_size(folder: RunFolder, path: str) -> int | None:
+def text_size(folder: RunFolder, path: str) -> int:
+    """Of the stored file as base64, and 0 without one."""
     file = _file(folder, path)
-    return file.stat().st_size if file else None
+    return (file.stat().st_size + 2) // 3 * 4 if file else 0
 
 
 def as_stored(folder: RunFolder, path: str) -> Encoded | None:
@@ -47,14 +48,15 @@ def as_stored(folder: RunFolder, path: str) -> Encoded | None:
         return None
 
 
-def reduced(folder: RunFolder, path: str, longest: int) -> Encoded | None:
-    """As a JPEG of at most `longest` pixels a side."""
+def smaller(folder: RunFolder, path: str, longest: int) -> Encoded | None:
+    """As a JPEG of at most `longest` pixels a side, unless the stored file is smaller, as a plot's PNG is."""
     if (image := decoded(folder, path, (longest, longest))) is None:
         return None
     image.thumbnail((longest, longest))
     data = io.BytesIO()
     image.save(data, "JPEG", quality=_QUALITY, optimize=True)
-    return encode(data.getvalue(), "image/jpeg", reduced=True)
+    picture = encode(data.getvalue(), "image/jpeg", reduced=True)
+    return picture if len(picture.text) < text_size(folder, path) else as_stored(folder, path)
 
 
 def decoded(folder: RunFolder, path: str, room: tuple[int, int]) -> Image.Image | None:

@@ -3,7 +3,6 @@
 import errno
 import os
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar
@@ -15,6 +14,7 @@ from rich.text import Text
 from runner.model.metrics import by_importance
 from runner.model.roster import Row
 from runner.model.run import Run
+from runner.model.stored import printable
 from runner.model.summary import UNREADABLE, cause_of
 from runner.render import formats
 
@@ -30,7 +30,6 @@ _TONES = {
     UNREADABLE: "yellow",
     "not-run": "dim",
 }
-_DIRECTIONS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 _MOST_ROWS = 40
 _NARROWEST_DETAILS = 18
 _GAP = 2
@@ -47,17 +46,6 @@ def console() -> Console:
     if not made.is_terminal and "COLUMNS" not in os.environ:
         made.width = 1000
     return made
-
-
-def printable(text: object) -> str:
-    """On one line, with control characters spelled out."""
-    line = " ".join(str(text).split())
-    if line.isprintable():
-        return line
-    return "".join(
-        ascii(each)[1:-1] if unicodedata.category(each) in ("Cc", "Cs") or each in _DIRECTIONS else each
-        for each in line
-    )
 
 
 def plain(text: object, style: str = "") -> Text:

@@ -13,12 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.model.builder import usable_path
-from runner.model.stored import RunFolder
+from runner.model.stored import RunFolder, printable
 from runner.model.sweep import Cause, Goal, Result, Sweep, Trial
 
 _LEADERS = 10
 _CAUSES = 5
-_CONTROL = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 
 
 class _Console(Console):
@@ -128,4 +127,4 @@ def _cause(cause: Cause) -> str:
 
 def _plain(text: str) -> Text:
     """Neither rich's markup nor the terminal's."""
-    return Text(text.translate(_CONTROL).encode(errors="backslashreplace").decode())
+    return Text(printable(text))

@@ -145,6 +145,14 @@ def test_each_block_has_its_own_measures(result):
     assert 0 < heavy.cpu_seconds < heavy.seconds
 
 
+def test_a_blocks_peak_is_seen_under_a_parent_that_was_larger(project):
+    project.write("a.py", "import runner\nwith runner.block('Brief'):\n    len(b'x' * 150_000_000)")
+    project.python(
+        "-c", "import subprocess, sys; data = b'x' * 400_000_000; subprocess.run([sys.executable, 'a.py'])"
+    )
+    assert 150_000_000 < project.load().blocks[0].peak_bytes < 250_000_000
+
+
 def test_importing_loads_only_the_standard_library_and_starts_no_run(project):
     code = "import sys; old = set(sys.modules); import runner; new = {n.split('.')[0] for n in set(sys.modules) - old}"
     result = project.python("-c", code + "; print(new - sys.stdlib_module_names)")

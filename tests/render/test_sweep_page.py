@@ -4,7 +4,12 @@ import shutil
 import pytest
 from PIL import Image
 
+from runner.journal.attempt import begin_attempt, end_attempt
 from runner.journal.events.failures import Frame
+from runner.journal.events.run import End
+from runner.journal.events.sweep import TrialStart
+from runner.journal.masking import Masker
+from runner.journal.writer import JournalWriter
 from runner.model.loading import read
 from runner.model.stored import RunFolder, strict_number
 from runner.model.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, trial_id
@@ -108,3 +113,12 @@ def test_the_page_is_whole_after_a_move_and_users_text_stays_text(project, page)
     rows = [line for line in moved.markdown.read_text().splitlines() if line.startswith("|")]
     assert "<script" not in "".join(rows)
     assert len({row.replace("\\|", "").count("|") for row in rows[:5]}) == 1
+
+
+@pytest.mark.parametrize(("parent", "status"), [("s", "failed"), ("renamed", "failed"), (None, "not-run")])
+def test_an_unended_trial_is_read_only_from_a_run_that_is_the_sweeps_own(project, parent, status):
+    folder = recorded(project, [({"x": 1}, None)])
+    JournalWriter(folder, 1, "sweep", Masker()).write(TrialStart(number=1, id="other"))
+    other = RunFolder.create(project.reports, "other", "other")
+    end_attempt(begin_attempt(other, Masker(), name="other", command=(), parent=parent), End(status="failed"))
+    assert sweep_page(read(folder)).sweep.trials[0].status == status

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from runner.model.points import Points
+from runner.model.points import Points, wants_log_axis
 from runner.model.stored import slug
 
 COLOURS = ("#3b74d1", "#e07b1a", "#2a9d6f", "#c9485b", "#8b62c9", "#1d9bb5", "#a38a12", "#d160a8", "#7d8590")
-_LOG_SPAN = 100
 
 
 @dataclass(frozen=True)
@@ -66,9 +65,8 @@ class Chart:
 
     @cached_property
     def is_log(self) -> bool:
-        """Whether all values are positive, and span over a hundred times."""
         values = [value for points in self._coarse for value in points.values if math.isfinite(value)]
-        return not self.unit and bool(values) and min(values) > 0 and max(values) > _LOG_SPAN * min(values)
+        return not self.unit and bool(values) and wants_log_axis(min(values), max(values))
 
     @cached_property
     def marks(self) -> list[tuple[float, str]]:

@@ -52,7 +52,7 @@ class Embedded:
 def embed_pictures(folder: RunFolder, uses: Mapping[str, int], allowance: int) -> Embedded:
     """`uses` says how often each is shown. The small go first, and leave their spare room to the large."""
     result = Embedded()
-    sizes = {path: _text_size(folder, path) for path in uses}
+    sizes = {path: pictures.text_size(folder, path) for path in uses}
     waiting = sum(uses.values())
     for path in with_progress(sorted(uses, key=sizes.__getitem__), "Embedding pictures"):
         left = allowance - result.size
@@ -75,7 +75,8 @@ def embed_frames(run: Run, allowance: int) -> Embedded:
     result = Embedded()
     timelines = list(run.timelines.values())[:MOST_TIMELINES]
     sizes = {
-        each.name: sum(_text_size(run.folder, frame.path) for frame in each.frames) for each in timelines
+        each.name: sum(pictures.text_size(run.folder, frame.path) for frame in each.frames)
+        for each in timelines
     }
     for index, timeline in enumerate(sorted(timelines, key=lambda each: sizes[each.name])):
         share = (allowance - result.size) // (len(timelines) - index)
@@ -105,7 +106,11 @@ def _frames(folder: RunFolder, timeline: Timeline, share: int, most: int, size: 
     uses = Counter(frame.path for frame in timeline.frames)
     paths = dict.fromkeys(timeline.frames[index].path for index in _coarse_to_fine(timeline.frames))
     for path in with_progress(list(paths)[:most], "Embedding frames"):
-        picture = pictures.as_stored(folder, path) if fits or is_tiny else _smaller(folder, path, FRAME_SIDE)
+        picture = (
+            pictures.as_stored(folder, path)
+            if fits or is_tiny
+            else pictures.smaller(folder, path, FRAME_SIDE)
+        )
         if picture:
             share -= len(picture.text) * uses[path]
             if share < 0:
@@ -131,18 +136,7 @@ def _within(folder: RunFolder, path: str, size: int, share: int) -> Encoded | No
     if size <= share:
         return pictures.as_stored(folder, path)
     for side in _PICTURE_SIDES:
-        picture = _smaller(folder, path, side)
+        picture = pictures.smaller(folder, path, side)
         if picture is None or len(picture.text) <= share:
             break
     return picture
-
-
-def _smaller(folder: RunFolder, path: str, side: int) -> Encoded | None:
-    """A plot's PNG can be smaller than any JPEG of it."""
-    picture = pictures.reduced(folder, path, side)
-    is_no_gain = picture and len(picture.text) >= _text_size(folder, path)
-    return pictures.as_stored(folder, path) if is_no_gain else picture
-
-
-def _text_size(folder: RunFolder, path: str) -> int:
-    return ((pictures.stored_size(folder, path) or 0) + 2) // 3 * 4

@@ -9,7 +9,7 @@ from runner.model.family import family
 from runner.model.loading import read
 from runner.model.points import Points
 from runner.model.run import Run
-from runner.model.stored import strict_number
+from runner.model.stored import spreadsheet_text, strict_number
 from runner.render import formats
 from runner.render.export.remarks import about_missing
 from runner.render.terminal import with_progress
@@ -56,8 +56,8 @@ def _chunks(run: Run) -> Iterator[tuple[str, Points]]:
 
 
 def _write_points(file: IO[str], name: str, points: Points) -> None:
-    # A spreadsheet runs text that begins like a formula, and some begin a cell at a semicolon or a tab.
-    cell = f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name
+    cell = spreadsheet_text(name)
+    # Some spreadsheets begin a cell at a semicolon or a tab.
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC if {";", "\t"} & set(name) else csv.QUOTE_MINIMAL)
     writer.writerows(
         (cell, int(step) if step.is_integer() else step, round(seconds, 6), strict_number(value))

@@ -29,3 +29,4 @@ LEVELS = (
 
 LARGEST_MARKDOWN = 500_000
 LARGEST_HTML = 3_000_000
+LARGEST_BODY = LARGEST_HTML - 100_000  # Without the styles and scripts around it.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from runner.model.points import Points
+from runner.model.points import Points, wants_log_axis
 from runner.model.sweep import Sweep, Trial
 from runner.model.timelines import evenly
 from runner.render.charts.chart import Chart, Line
@@ -15,7 +15,6 @@ from runner.render.charts.chart import Chart, Line
 _MOST_EFFECTS = 24
 _MOST_ROWS = 16
 _MOST_DOTS = 30
-_LOG_SPAN = 100
 
 Scored = list[tuple[Trial, float]]
 
@@ -61,7 +60,7 @@ def effects(sweep: Sweep) -> list[Effect]:
 
 def _effect(sweep: Sweep, name: str, scored: Scored) -> Effect:
     low, high = sorted((scored[0][1], scored[-1][1]))
-    is_log = _spans_decades(low, high)
+    is_log = wants_log_axis(low, high)
     # By their text, since 1 and True are equal.
     groups: dict[str, Scored] = {}
     for trial, score in scored:
@@ -94,7 +93,7 @@ def _scale(low: float, high: float, is_log: bool) -> Callable[[float], float]:
 
 def _scatter(sweep: Sweep, name: str, scored: Scored) -> Chart:
     pairs = sorted((float(trial.params[name]), score) for trial, score in scored)
-    is_log = _spans_decades(pairs[0][0], pairs[-1][0])
+    is_log = wants_log_axis(pairs[0][0], pairs[-1][0])
     steps = array("d", (math.log10(value) if is_log else value for value, _ in pairs))
     points = Points(steps, array("d", (score for _, score in pairs)), array("d", [0.0] * len(pairs)))
     metric = sweep.plan.goal.metric if sweep.plan.goal else ""
@@ -104,7 +103,3 @@ def _scatter(sweep: Sweep, name: str, scored: Scored) -> Chart:
         lines=(Line(metric, points, scatter=True),),
         axis=f"log10 of {name}" if is_log else name,
     )
-
-
-def _spans_decades(low: float, high: float) -> bool:
-    return low > 0 and high > _LOG_SPAN * low

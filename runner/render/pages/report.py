@@ -14,7 +14,7 @@ from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import group_curves
 from runner.render.colours import coloured
 from runner.render.pages import overview, player
-from runner.render.pages.detail import LARGEST_HTML, LARGEST_MARKDOWN, LEVELS, Detail
+from runner.render.pages.detail import LARGEST_BODY, LARGEST_MARKDOWN, LEVELS, Detail
 from runner.render.pages.flow import Flow
 from runner.render.pages.links import Links
 from runner.render.pages.listing import listing
@@ -25,26 +25,16 @@ from runner.render.templates import render
 
 _MOST_PICTURED = 12
 _MOST_POINTS_A_LINE = 2000
-_FRAME_BYTES = 100_000  # The styles and scripts around the body.
 
 
 class ReportPage:
-    """`remarks` are notes about this copy of the report. `largest` is the limit of the HTML, in bytes."""
-
     styles: tuple[str, ...] = ("styles/report.css", "styles/code.css", "styles/watch.css")
     scripts: tuple[str, ...] = ()
 
-    def __init__(
-        self,
-        run: Run,
-        links: Links | None = None,
-        *,
-        remarks: tuple[str, ...] = (),
-        largest: int = LARGEST_HTML,
-    ) -> None:
+    def __init__(self, run: Run, links: Links | None = None) -> None:
         self.run = run
         self.links = links or Links(run.folder)
-        self.notes = (*remarks, *(note.message for note in run.notes))
+        self.notes = [note.message for note in run.notes]
         self.watch = WatchView(run)
         self.curves = group_curves(run.metrics)
         self.metrics = by_importance(run.metrics)
@@ -57,13 +47,12 @@ class ReportPage:
         self.main_curves = main[: 2 if run.timelines else 4]
         self.headline = overview.headline(run)
         self.other_failures = [failure for failure in run.failures if failure is not self.headline]
-        self._largest = largest
 
     def pictured(self) -> list[Chart]:
         return [*(each.chart for each in self.curves[:_MOST_PICTURED]), *self.watch.charts]
 
     def body(self) -> Markup:
-        return Markup(self._fitted("report/body.html.j2", self._largest - _FRAME_BYTES))
+        return Markup(self._fitted("report/body.html.j2", LARGEST_BODY))
 
     def markdown(self) -> str:
         return self._fitted("report/report.md.j2", LARGEST_MARKDOWN)

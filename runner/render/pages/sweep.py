@@ -11,7 +11,7 @@ from runner.model.stored import RunFolder
 from runner.model.sweep import Still, Sweep, SweepBuilder, Trial
 from runner.render import formats
 from runner.render.charts.chart import COLOURS, Chart, Line
-from runner.render.pages.detail import LARGEST_HTML, LARGEST_MARKDOWN, LEVELS
+from runner.render.pages.detail import LARGEST_BODY, LARGEST_MARKDOWN, LEVELS
 from runner.render.pages.effects import effects
 from runner.render.pages.links import Links
 from runner.render.templates import render
@@ -21,7 +21,6 @@ _MOST_LINES = 40
 _MOST_METRICS = 4
 _MOST_STILLS = 48
 _ROWS = (2000, 500, 100, 10)
-_FRAME_BYTES = 100_000  # The styles and scripts around the body.
 
 
 def sweep_page(run: Run, links: Links | None = None) -> "SweepPage":
@@ -89,7 +88,7 @@ class SweepPage:
         return [*self.curves, *(effect.chart for effect in self.effects if effect.chart)]
 
     def body(self) -> Markup:
-        return Markup(self._fitted("sweep/body.html.j2", LARGEST_HTML - _FRAME_BYTES))
+        return Markup(self._fitted("sweep/body.html.j2", LARGEST_BODY))
 
     def markdown(self) -> str:
         return self._fitted("sweep/report.md.j2", LARGEST_MARKDOWN)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from runner.journal.events.watch import DumpFrame
 from runner.journal.paths import PACKAGE, Project, is_library
+from runner.journal.tracebacks import LONGEST_SOURCE
 from runner.script.launch import Launch
 from runner.supervise.script import Script
 from runner.supervise.watch.spy import Place
 
-_LONGEST_SOURCE = 400
 _LONGEST_NAME = 160  # That of a C++ template can fill a screen.
 _LAUNCHER = os.path.join(PACKAGE, "record", "launcher.py")
 
@@ -42,7 +42,7 @@ class Frames:
         if place.file not in self._files:
             self._files[place.file] = self._read(place.file)
         line = "".join(self._files[place.file][max(0, place.line - 1) : place.line]).strip()
-        return self._journal.masker.source(line)[:_LONGEST_SOURCE]
+        return self._journal.masker.source(line)[:LONGEST_SOURCE]
 
     def _read(self, file: str) -> list[str]:
         """The run's copy where it has one, since people edit a script while it runs."""

@@ -1,11 +1,11 @@
 """Records memory, CPU and GPUs: densely at first and ever more thinly, so that a week stays small."""
 
-import mmap
 import time
 from typing import TYPE_CHECKING
 
 from runner.journal.events.blocks import Peak
 from runner.journal.events.watch import Usage
+from runner.journal.residence import residence
 from runner.supervise.script import Script
 from runner.supervise.watch.cgroup import KillWatch
 from runner.supervise.watch.pace import Pace
@@ -67,7 +67,7 @@ class Gauges:
 
     def tick(self, *, surveys: bool) -> None:
         elapsed = time.monotonic() - self._script.started
-        resident = _resident(self._script.main_pid())
+        resident, _ = residence(self._script.main_pid())  # Where it is 0, surveys stand in.
         if peak := self._peaks.feed(resident, elapsed):
             self._script.journal.write(peak)
         cores = self._survey(elapsed, resident) if surveys and self._surveys.is_due() else None
@@ -112,12 +112,3 @@ class Gauges:
             usage = Usage(bytes=self._unwritten, cores=cores, gpu_bytes=memory, gpu_load=load)
             self._script.journal.write(usage)
             self._highest_written, self._unwritten = max(self._highest_written, usage.bytes), 0
-
-
-def _resident(pid: int) -> int:
-    """Without psutil, whose import a short script would wait for. Where this gives 0, surveys stand in."""
-    try:
-        with open(f"/proc/{pid}/statm", "rb", buffering=0) as file:
-            return int(file.read(256).split()[1]) * mmap.PAGESIZE
-    except OSError:
-        return 0

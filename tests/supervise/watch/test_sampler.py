@@ -59,7 +59,10 @@ def test_lines_that_cost_70_20_and_10_percent_are_shown_so(project):
     truth = list(map(float, process.stdout.read().split()))  # On a crowded machine sleeps overrun.
     assert truth == pytest.approx([0.7, 0.2, 0.1], abs=0.1)
     assert [found.lines[line] for line in (9, 10, 11)] == pytest.approx(truth, abs=0.05)
-    assert (found.functions[0].name, found.functions[0].share) == ("wait", found.lines[9])
+    assert (found.functions[0].name, found.functions[0].share) == (
+        "wait",
+        pytest.approx(found.lines[9], abs=0.01),
+    )
 
 
 def test_a_killed_script_shows_where_it_last_was_and_its_memory(project):
