@@ -24,7 +24,8 @@ def growth(bench: Bench) -> Iterator[Row]:
     for name, (small, template) in SCRIPTS.items():
         sizes = (small, 10 * small)
         scripts = [template.format(size=size) or "# %%\nx = 1\n" * size for size in sizes]
-        before, after = (bench.wall(RUNNER, "run", bench.write("grow.py", script)) for script in scripts)
+        files = map(bench.write, ("small.py", "large.py"), scripts)
+        before, after = bench.medians(*(bench.wall(RUNNER, "run", file) for file in files))
         (script_before, ours_before), (script_after, ours_after) = (
             _memory(bench, script) for script in scripts
         )
@@ -60,5 +61,5 @@ def _runs(bench: Bench) -> Row:
     for first, last in ((1, 100), (100, 1000)):
         for number in range(first, last):
             shutil.copytree(reports / "run", reports / f"run-{number}")
-        times.append(bench.wall(RUNNER, "render"))
+        times += bench.medians(bench.wall(RUNNER, "render"))
     return _row("`runner render` of 100 → 1,000 runs", *times)

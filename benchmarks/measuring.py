@@ -12,6 +12,7 @@ from pathlib import Path
 
 PYTHON = sys.executable
 RUNNER = str(Path(PYTHON).with_name("runner"))
+Measure = Callable[[], float]
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,19 @@ class Bench:
             raise SystemExit(f"{command} failed:\n{(self.folder / 'stderr').read_text()[-2000:]}")
         return Measured(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
-    def wall(self, *command: object) -> float:
-        return self.median(lambda: self.once(*command).wall)
+    def wall(self, *command: object) -> Measure:
+        return lambda: self.once(*command).wall
 
-    def printed(self, *command: object) -> float:
-        """The median of the number that a script prints last."""
+    def printed(self, *command: object) -> Measure:
+        """The number that a script prints last."""
 
         def measure() -> float:
             self.once(*command)
             return float((self.folder / "stdout").read_text().split()[-1])
 
-        return self.median(measure)
+        return measure
 
-    def median(self, measure: Callable[[], float]) -> float:
-        return statistics.median(measure() for _ in range(self.repeats))
+    def medians(self, *measures: Measure, times: int = 1) -> list[float]:
+        """They take turns, so that a slow spell of the machine falls on all alike. Quick ones repeat more."""
+        rounds = [[measure() for measure in measures] for _ in range(self.repeats * times)]
+        return list(map(statistics.median, zip(*rounds, strict=True)))

@@ -1,5 +1,7 @@
 """Each piece of work beside its peer and its floor."""
 
+import zlib
+
 import nbformat
 
 from benchmarks.measuring import PYTHON, RUNNER, Bench, Row
@@ -30,21 +32,24 @@ def notebook(bench: Bench, name: str, cells: list[str]) -> str:
 
 
 def timed(bench: Bench, count: int, setup: str, call: str, finish: str = "") -> str:
-    return bench.write("timed.py", TIMED.format(count=count, setup=setup, call=call, finish=finish))
+    text = TIMED.format(count=count, setup=setup, call=call, finish=finish)
+    return bench.write(f"timed_{zlib.crc32(text.encode())}.py", text)
 
 
 def start_up(bench: Bench) -> Row:
     script = bench.write("one.py", "print(1)")
     bench.once(RUNNER, "run", script)  # The first run of all compiles bytecode and templates.
-    ours, floor = bench.wall(RUNNER, "run", script), bench.wall(PYTHON, script)
     peer = bench.wall(*NBCONVERT, notebook(bench, "one.ipynb", ["print(1)"]))
+    ours, peer, floor = bench.medians(
+        bench.wall(RUNNER, "run", script), peer, bench.wall(PYTHON, script), times=5
+    )
     beside = f"nbconvert {peer:.2f} s ({peer / ours:.1f}×); `python` {floor:.2f} s"
     return Row("a one-line script to both reports", f"{ours:.2f} s", beside, "6×", peer >= 6 * ours)
 
 
 def cells(bench: Bench) -> Row:
     file = notebook(bench, "cells.ipynb", [f"x = {number}\nprint(x)" for number in range(500)])
-    ours, peer = bench.wall(RUNNER, "run", file), bench.wall(*NBCONVERT, file)
+    ours, peer = bench.medians(bench.wall(RUNNER, "run", file), bench.wall(*NBCONVERT, file))
     beside = f"nbconvert {peer:.2f} s ({peer / ours:.1f}×)"
     return Row("500 small cells to a report", f"{ours:.2f} s", beside, "8×", peer >= 8 * ours)
 
@@ -62,6 +67,7 @@ def log(bench: Bench) -> Row:
     floor = bench.printed(
         PYTHON, timed(bench, count, setup, f"os.write(file, orjson.dumps({event}) + b'\\n')")
     )
+    ours, peer, floor = bench.medians(ours, peer, floor, times=3)
     beside = f"`add_scalar` {peer * 1e6:.0f} µs ({peer / ours:.0f}×); orjson and a write {floor * 1e6:.1f} µs"
     holds = peer >= 15 * ours and ours <= 2 * floor
     return Row("`runner.log` of a float", f"{ours * 1e6:.1f} µs", beside, "15×; 2× the floor", holds)
@@ -75,6 +81,7 @@ def snapshot(bench: Bench) -> Row:
     peer = bench.printed(PYTHON, timed(bench, 30, PHOTOGRAPH + WRITER, call, "writer.close()"))
     call = "PIL.Image.fromarray(pixels).save(f'floor-{step}.jpg')"
     floor = bench.printed(PYTHON, timed(bench, 200, PHOTOGRAPH, call))
+    ours, peer, floor = bench.medians(ours, peer, floor)
     beside = f"`add_image` {peer * 1e3:.0f} ms ({peer / ours:.0f}×); Pillow JPEG {floor * 1e3:.1f} ms"
     holds = peer >= 30 * ours and ours <= 2 * floor
     return Row("`runner.snapshot` of 512 × 512", f"{ours * 1e3:.1f} ms", beside, "30×; 2× the floor", holds)
@@ -85,6 +92,7 @@ def lines(bench: Bench) -> Row:
     script = bench.write("lines.py", code)
     ours, floor = bench.wall(RUNNER, "run", script), bench.wall(PYTHON, "-u", script)
     peer = bench.wall(PYTHON, "-m", "papermill", notebook(bench, "lines.ipynb", [code]), "out.ipynb")
+    ours, peer, floor = bench.medians(ours, peer, floor)
     beside = f"papermill {peer:.1f} s ({peer / ours:.1f}×); `python -u` {floor:.1f} s"
     return Row("a million printed lines to a report", f"{ours:.1f} s", beside, "2×", peer >= 2 * ours)
 
@@ -102,7 +110,7 @@ def render(bench: Bench) -> Row:
                 if event["kind"] == "log":
                     steps.append(event["step"]), values.append(event["values"]["loss"])
     """
-    floor = bench.wall(PYTHON, bench.write("floor.py", code))
+    ours, floor = bench.medians(ours, bench.wall(PYTHON, bench.write("floor.py", code)), times=3)
     return Row(
         "`runner render` of a million points",
         f"{ours:.2f} s, {memory / 1e6:.0f} MB",
@@ -127,6 +135,6 @@ def frame(step):
         first, *rest = map(PIL.Image.open, glob.glob("reports/frames/assets/frames/*"))
         first.save("peer.gif", save_all=True, append_images=rest, loop=0)
     """
-    peer = bench.once(PYTHON, bench.write("peer.py", code)).wall
+    ours, peer = bench.medians(ours, bench.wall(PYTHON, bench.write("peer.py", code)))
     beside = f"Pillow's default {peer:.1f} s ({peer / ours:.1f}×)"
     return Row("a GIF of 200 frames of 512 × 512", f"{ours:.1f} s", beside, "10×", peer >= 10 * ours)

@@ -14,7 +14,7 @@ import orjson
 
 from runner.journal.codec import decode
 from runner.journal.errors import RunnerError
-from runner.journal.events.base import Event, Header
+from runner.journal.events.base import Event, Header, stored
 from runner.journal.events.content import Log
 from runner.journal.folder import JournalFile, RunFolder
 from runner.journal.version import FORMAT
@@ -22,7 +22,7 @@ from runner.journal.version import FORMAT
 _CHUNK_BYTES = 2**16
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Logs(Event):
     """`Log` events of one writer as parsed JSON, unchecked: there can be millions, too many for objects."""
 

@@ -1,7 +1,10 @@
 """Collects logged points into metrics, across processes and attempts."""
 
-from collections.abc import Iterable
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from runner.journal.reader import Logs, Writer
 from runner.model.metrics import Metric
@@ -9,6 +12,9 @@ from runner.model.points import Points
 
 _LIVE_POINTS = 4000
 _ORIGINS = ("log", "tensorboard")
+
+Key = tuple[str, str]
+"""A metric's origin and name."""
 
 
 @dataclass(eq=False)
@@ -20,6 +26,17 @@ class Series:
     dropped: int = 0
     writer: Writer | None = None
     is_shared: bool = False
+
+    def extend(self, points: Points, counted: Iterable[int], writer: Writer) -> None:
+        """Each point at a `counted` index has no step yet, and takes the one after the point before it."""
+        for index in counted:
+            points.steps[index] = points.steps[index - 1] + 1 if index else self.next_step
+        self.next_step = points.steps[-1] + 1
+        self.points.steps.extend(points.steps)
+        self.points.values.extend(points.values)
+        self.points.seconds.extend(points.seconds)
+        self.is_shared |= self.writer not in (None, writer)
+        self.writer = writer
 
     def ordered(self) -> Points:
         """Several processes' points are read one file after another."""
@@ -37,33 +54,25 @@ class CurveCollector:
     def __init__(self, *, bounded: bool) -> None:
         self.starts_over = False
         self._bounded = bounded
-        self._attempts: dict[int, dict[str, dict[str, Series]]] = {}
-        self._history: dict[tuple[str, str], list[Series]] = {}
-        self._metrics: dict[tuple[str, str], tuple[int, Metric]] = {}
+        self._attempts: dict[int, dict[Key, Series]] = {}
+        self._history: dict[Key, list[Series]] = {}
+        self._metrics: dict[Key, tuple[int, Metric]] = {}
 
     def on_logs(self, event: Logs, writer: Writer, zero: int) -> None:
         """`zero` is the time from which the run's seconds are counted."""
-        origins = self._attempts.setdefault(writer.file.attempt, {origin: {} for origin in _ORIGINS})
-        touched = set()
-        for row in event.rows:
-            try:
-                origin = row.get("origin", "log")
-                table, seconds, step = origins[origin], (row["time"] - zero) / 1e9, row.get("step")
-                for name, value in row["values"].items():
-                    value = float(value)
-                    series = table.get(name) or table.setdefault(name, self._begin(origin, name))
-                    at = series.next_step if step is None else step
-                    series.next_step = at + 1
-                    points = series.points
-                    points.steps.append(at)
-                    points.values.append(value)
-                    points.seconds.append(seconds)
-                    touched.add(series)
-            except (TypeError, ValueError, KeyError, AttributeError):
+        try:
+            batches = list(_batches(event.rows, zero))
+        except (TypeError, ValueError, KeyError, AttributeError, OverflowError):
+            if len(event.rows) == 1:
                 writer.damaged += 1
-        for series in touched:
-            series.is_shared |= series.writer not in (None, writer)
-            series.writer = writer
+            else:
+                for row in event.rows:
+                    self.on_logs(Logs(rows=[row]), writer, zero)
+            return
+        table = self._attempts.setdefault(writer.file.attempt, {})
+        for key, points, counted in batches:
+            series = table.get(key) or table.setdefault(key, self._begin(key))
+            series.extend(points, counted, writer)
             if self._bounded and len(series.points) > 2 * _LIVE_POINTS:
                 before, series.points = len(series.points), series.ordered().thinned(_LIVE_POINTS)
                 series.dropped += before - len(series.points)
@@ -79,10 +88,29 @@ class CurveCollector:
                 metrics[name] = self._metrics[origin, name][1]
         return metrics
 
-    def _begin(self, origin: str, name: str) -> Series:
-        history = self._history.setdefault((origin, name), [])
+    def _begin(self, key: Key) -> Series:
+        history = self._history.setdefault(key, [])
         history.append(Series(history[-1].next_step if history and not self.starts_over else 0))
         return history[-1]
+
+
+def _batches(rows: list[dict[str, Any]], zero: int) -> Iterator[tuple[Key, Points, list[int]]]:
+    """Each name's points, and which of them have no step. It works by columns, which is twice as fast."""
+    groups: dict[str, dict[str, list[dict[str, Any]]]] = {origin: defaultdict(list) for origin in _ORIGINS}
+    for row in rows:
+        group = groups[row.get("origin", "log")]
+        for name in row["values"]:
+            group[name].append(row)
+    for origin, group in groups.items():
+        for name, own in group.items():
+            steps = [row.get("step") for row in own]
+            counted = [index for index, step in enumerate(steps) if step is None] if None in steps else []
+            points = Points(
+                array("d", [step or 0 for step in steps]),
+                array("d", [float(row["values"][name]) for row in own]),
+                array("d", [(row["time"] - zero) / 1e9 for row in own]),
+            )
+            yield (origin, name), points, counted
 
 
 def join_attempts(attempts: Iterable[Points]) -> tuple[Points, tuple[Points, ...]]:

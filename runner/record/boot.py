@@ -1,5 +1,6 @@
 """The file that the supervisor runs in the script's place: `python boot.py SCRIPT [args]`."""
 
+import gc
 import os
 import sys
 
@@ -9,7 +10,9 @@ if __name__ == "__main__":
     preloaded = set(sys.modules)
     # The same copy of the package as the supervisor's, also where it isn't installed.
     sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+    gc.disable()  # Imports make many objects and no garbage.
     from runner.record.launcher import launch
 
+    gc.enable()
     del sys.path[-1]
     launch(preloaded)

@@ -12,46 +12,42 @@ from runner.record.guard import complain, warn
 
 MOST_NAMES = 10_000
 _LARGEST_STEP = 2**53
+_SMALL_STEP = 2**30 - 1  # Python compares such integers fastest.
+_LINE = b'{"kind":"log","time":%d,"step":%d,%b"values":{KEY%a}}\n'
 
 
 class CurveWriter:
     def __init__(self, journal: JournalWriter) -> None:
         self._journal = journal
         self._keys: dict[str, bytes] = {}
+        self._lines: dict[str, bytes] = {}
 
     def add(self, values: Mapping[str, Any], step: Any, origin: bytes = b"") -> None:
         """Write one `Log` event. `origin` is empty, or that field as JSON with a comma after it."""
-        pairs = b""
-        for name, value in values.items():
-            key = self._keys.get(name)
-            if key is not None and type(value) is float and value - value == 0.0:
-                pairs += b"%b%a" % (key, value)
-            else:
-                pairs += self._pairs(name, value)
-        if not pairs:
-            return
-        if step is None:
-            line = b'{"kind":"log","time":%d,%b"values":{%b}}\n' % (time_ns(), origin, pairs[1:])
-        else:
-            if type(step) is not int or not -_LARGEST_STEP <= step <= _LARGEST_STEP:
-                step = whole_step(step)
-            line = b'{"kind":"log","time":%d,"step":%d,%b"values":{%b}}\n' % (
-                time_ns(),
-                step,
-                origin,
-                pairs[1:],
+        if len(values) == 1 and type(step) is int and abs(step) < _SMALL_STEP:
+            (name,) = values
+            value, line = values[name], self._lines.get(name)
+            if line and type(value) is float and value - value == 0.0:  # The commonest call, in one step.
+                self._journal.write_line(line % (time_ns(), step, origin, value))
+                return
+        if pairs := b"".join([self._pairs(name, value) for name, value in values.items()]):
+            at = b"" if step is None else b'"step":%d,' % whole_step(step)
+            self._journal.write_line(
+                b'{"kind":"log","time":%d,%b%b"values":{%b}}\n' % (time_ns(), at, origin, pairs[1:])
             )
-        self._journal.write_line(line)
 
     def _pairs(self, name: str, value: Any) -> bytes:
+        key = self._keys.get(name)
+        if key and type(value) is float and value - value == 0.0:
+            return b"%b%a" % (key, value)
         if isinstance(value, Mapping):
             return b"".join(self._pairs(f"{name}/{inner}", item) for inner, item in value.items())
-        key = self._keys.get(name)
         if key is None:
             if len(self._keys) >= MOST_NAMES:
                 warn(f"could not record a new metric: a run has at most {MOST_NAMES:,} metric names")
                 return b""
             key = self._keys[name] = b",%b:" % to_json(self._journal.masker.text(str(name)))
+            self._lines[name] = _LINE.replace(b"KEY", key[1:].replace(b"%", b"%%"))
         try:
             number = strict_number(_number(value))
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:

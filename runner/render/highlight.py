@@ -1,6 +1,7 @@
 """Colours Python source, line by line."""
 
 from functools import lru_cache
+from typing import Any
 
 from markupsafe import Markup, escape
 from pygments.lexers.python import PythonLexer
@@ -20,10 +21,21 @@ _CLASSES = (
 )
 
 
+def _with_short_names(rule: Any) -> Any:
+    is_pattern = isinstance(rule, tuple) and isinstance(rule[0], str)
+    return (rule[0].replace(PythonLexer.uni_name, r"[^\W\d]\w*"), *rule[1:]) if is_pattern else rule
+
+
+class _Lexer(PythonLexer):
+    """Pygments lists every letter that a name may have, and compiling that is a tenth of a short run."""
+
+    tokens = {state: list(map(_with_short_names, rules)) for state, rules in PythonLexer.tokens.items()}  # noqa: RUF012
+
+
 @lru_cache(4096)
 def highlight(source: str) -> tuple[Markup, ...]:
     lines: list[list[str]] = [[]]
-    for _, kind, text in PythonLexer().get_tokens_unprocessed(source + "\n"):
+    for _, kind, text in _Lexer().get_tokens_unprocessed(source + "\n"):
         name = _class_of(kind)
         for position, part in enumerate(text.split("\n")):
             if position:

@@ -2,7 +2,7 @@
 
 import contextlib
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -10,10 +10,11 @@ import orjson
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from runner import templates
 from runner.model.stored import VERSION
 from runner.render import formats, markdown
 
-_FOLDER = files("runner.templates")
+_FOLDER = Path(templates.__file__).parent
 
 
 def render(name: str, **context: Any) -> str:

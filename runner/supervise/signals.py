@@ -43,7 +43,7 @@ class Signals:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._numbers)
         file, numbers = Path(__file__).with_name("witness.py"), ",".join(str(int(n)) for n in self._numbers)
         self._witness = subprocess.Popen(
-            [sys.executable, "-P", file, numbers, *command],
+            [sys.executable, "-P", "-S", file, numbers, *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -23,7 +23,9 @@ def main() -> None:
         import json
         import runpy
         import shutil
+        import site
 
+        site.main()  # Left until now, since it would compete with the start of the script.
         kill = runpy.run_path(os.path.join(os.path.dirname(__file__), "tree.py"))["kill"]
         kill(int(lines[0]), lines[1])
         shutil.rmtree(lines[2], ignore_errors=True)

@@ -153,6 +153,18 @@ def test_a_blocks_peak_is_seen_under_a_parent_that_was_larger(project):
     assert 150_000_000 < project.load().blocks[0].peak_bytes < 250_000_000
 
 
+def test_a_repeated_name_gives_the_same_points_as_its_first_call(project):
+    source = """
+        import runner
+        for step in (0, -1, 2**40, None, 3):
+            runner.log({'100%d "KEY"': 1e-7}, step=step)
+            runner.log({'100%d "KEY"': float("inf")}, step=step)
+    """
+    metric = project.run(source).run.metrics['100%d "KEY"']
+    assert metric.steps == (0, 0, -1, -1, 2**40, 2**40, 2**40 + 1, 2**40 + 2, 3, 3)
+    assert metric.values == (1e-7, float("inf")) * 5
+
+
 def test_importing_loads_only_the_standard_library_and_starts_no_run(project):
     code = "import sys; old = set(sys.modules); import runner; new = {n.split('.')[0] for n in set(sys.modules) - old}"
     result = project.python("-c", code + "; print(new - sys.stdlib_module_names)")

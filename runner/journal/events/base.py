@@ -3,12 +3,31 @@
 import math
 from dataclasses import dataclass, field
 from time import time_ns
-from typing import ClassVar
+from typing import ClassVar, TypeVar, dataclass_transform
 
 KINDS: dict[str, type["Event"]] = {}
 
 
-@dataclass(frozen=True, kw_only=True)
+Stored = TypeVar("Stored")
+
+_SHARED_METHODS = {
+    "__eq__": lambda self, other: type(self) is type(other) and vars(self) == vars(other),
+    "__hash__": lambda self: hash(tuple(vars(self).values())),
+    "__repr__": lambda self: (
+        f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
+    ),
+}
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+def stored(cls: type[Stored]) -> type[Stored]:
+    """A frozen dataclass with shared methods. Generating each class's own would slow the start of every run."""
+    for name, method in _SHARED_METHODS.items():
+        setattr(cls, name, method)
+    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
+
+@stored
 class Event:
     """One line of a journal. `time` is in nanoseconds since 1970."""
 
@@ -21,7 +40,7 @@ class Event:
             KINDS[kind] = cls
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Placed(Event):
     """An event that belongs to one pass through a block, or with no `block` to the run as a whole."""
 
@@ -29,7 +48,7 @@ class Placed(Event):
     visit: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Header(Event, kind="header"):
     """The first line of each file. `role` is `supervisor`, `script`, `child` or `follower`.
 

@@ -1,11 +1,9 @@
 """Events about blocks, and about which of them wrote which output."""
 
-from dataclasses import dataclass
-
-from runner.journal.events.base import Event, Placed
+from runner.journal.events.base import Event, Placed, stored
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Section:
     """A block's place in the source.
 
@@ -24,7 +22,7 @@ class Section:
     opened: tuple[tuple[int, ...], ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Outline(Event, kind="outline"):
     """The script's automatic blocks, written before it runs, with the prose before and after them."""
 
@@ -33,26 +31,26 @@ class Outline(Event, kind="outline"):
     epilogue: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Declare(Event, kind="declare"):
     """An explicit block, written before its first pass."""
 
     section: Section
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Retitle(Placed, kind="retitle"):
     """An automatic block turned out to be an explicit one, with this title."""
 
     title: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Enter(Placed, kind="enter"):
     """A pass through a block begins."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Leave(Placed, kind="leave"):
     """A pass through a block ends."""
 
@@ -63,14 +61,14 @@ class Leave(Placed, kind="leave"):
     failed: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Peak(Event, kind="peak"):
     """A local maximum of the script's resident memory, seen from outside."""
 
     bytes: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Span(Placed, kind="span"):
     """The bytes of `console.log` from `offset` up to the next span belong here.
 

@@ -3,12 +3,10 @@
 A `path` is relative to the run's folder, and the file is whole before its event is written.
 """
 
-from dataclasses import dataclass
-
-from runner.journal.events.base import Event, Placed
+from runner.journal.events.base import Event, Placed, stored
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Log(Event, kind="log"):
     """Points of curves. A value that isn't finite is text. With no `step`, each name takes its next."""
 
@@ -17,7 +15,7 @@ class Log(Event, kind="log"):
     origin: str = "log"
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Picture(Placed):
     """An image. `clipped` is the share of its values that lay outside their range."""
 
@@ -28,12 +26,12 @@ class Picture(Placed):
     clipped: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Figure(Picture, kind="figure"):
     """An image that stands alone."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Snapshot(Picture, kind="snapshot"):
     """A frame of a timeline. `stage` names the sub-report that it was taken in.
 
@@ -47,19 +45,19 @@ class Snapshot(Picture, kind="snapshot"):
     automatic: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Withdraw(Event, kind="withdraw"):
     """Takes back the earlier figures and frames with these paths, which were captured unasked."""
 
     paths: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Text(Placed, kind="text"):
     markdown: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Value(Placed, kind="value"):
     """An object as plain text, and as its own unsanitised HTML if it has any. `path` has it uncut."""
 
@@ -69,7 +67,7 @@ class Value(Placed, kind="value"):
     path: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Table(Placed, kind="table"):
     """The first rows and columns of a table of `shape`. `path` has all of a larger one."""
 
@@ -80,14 +78,14 @@ class Table(Placed, kind="table"):
     path: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Attachment(Placed, kind="attachment"):
     name: str
     path: str
     bytes: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Checkpoint(Placed, kind="checkpoint"):
     """A file that the script saved, which is listed and not copied."""
 
@@ -95,7 +93,7 @@ class Checkpoint(Placed, kind="checkpoint"):
     bytes: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class SubReport(Placed, kind="sub-report"):
     """A link to a sibling run."""
 

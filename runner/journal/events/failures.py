@@ -1,11 +1,11 @@
 """A failure as data, source lines included."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from runner.journal.events.base import Placed
+from runner.journal.events.base import Placed, stored
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Frame:
     """One line of a stack. `library` is false for the user's own code."""
 
@@ -16,7 +16,7 @@ class Frame:
     library: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Error:
     """One exception.
 
@@ -34,7 +34,7 @@ class Error:
     arrays: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Failed(Placed, kind="failure"):
     """An exception and those behind it, outermost first.
 

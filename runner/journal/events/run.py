@@ -1,12 +1,12 @@
 """Events about a run as a whole: its start and end, its settings and its surroundings."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
-from runner.journal.events.base import Event
+from runner.journal.events.base import Event, stored
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Start(Event, kind="start"):
     """Opens an attempt. `host`, `pid` and `born` identify the process that will record its end.
 
@@ -25,7 +25,7 @@ class Start(Event, kind="start"):
     version: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class End(Event, kind="end"):
     """Closes an attempt. `journal_bytes` is the size of its other journal files, to notice a cut one."""
 
@@ -37,19 +37,19 @@ class End(Event, kind="end"):
     journal_bytes: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Heartbeat(Event, kind="heartbeat"):
     """Tells readers on other hosts that the recorder is alive."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Note(Event, kind="note"):
     """Something that a reader of the report should know about the recording."""
 
     message: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Params(Event, kind="params"):
     """Later values replace earlier ones of the same `origin`, and all of them where a hook wrote it."""
 
@@ -58,7 +58,7 @@ class Params(Event, kind="params"):
     defaults: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Facts(Event, kind="facts"):
     """Labelled facts about the machine, and the versions of imported packages."""
 
@@ -66,7 +66,7 @@ class Facts(Event, kind="facts"):
     packages: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Git(Event, kind="git"):
     """`diff` is the file that holds the uncommitted changes, if there were any."""
 
@@ -75,7 +75,7 @@ class Git(Event, kind="git"):
     diff: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Source(Event, kind="source"):
     """A copy of the script or of a local module. `digest` is of the copy."""
 

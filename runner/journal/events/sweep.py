@@ -3,14 +3,14 @@
 Trials are numbered from 1, in the order of the plan's points.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
-from runner.journal.events.base import Event
+from runner.journal.events.base import Event, stored
 from runner.journal.events.failures import Frame
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Goal:
     """What ranks the trials. `direction` is `min` or `max`."""
 
@@ -18,7 +18,7 @@ class Goal:
     direction: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class SweepPlan(Event, kind="sweep-plan"):
     """Opens each attempt. With a `seed`, the `points` were drawn from the grid at random."""
 
@@ -29,7 +29,7 @@ class SweepPlan(Event, kind="sweep-plan"):
     seed: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Curve:
     """A thinned metric. A value that isn't finite is text."""
 
@@ -39,7 +39,7 @@ class Curve:
     seconds: tuple[float, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Still:
     """The last frame of a timeline."""
 
@@ -49,7 +49,7 @@ class Still:
     caption: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Cause:
     """Why a trial didn't finish. `own` is the user's line nearest to it."""
 
@@ -58,7 +58,7 @@ class Cause:
     own: Frame | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Result:
     """A trial in brief. `curves` has its main metrics, that of the `goal` first, and `names` lists all."""
 
@@ -72,7 +72,7 @@ class Result:
     cause: Cause | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class TrialStart(Event, kind="trial-start"):
     """A try of a trial begins, on a cluster's `worker` or else here. `id` is that of its run."""
 
@@ -81,7 +81,7 @@ class TrialStart(Event, kind="trial-start"):
     worker: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class TrialEnd(Event, kind="trial-end"):
     number: int
     result: Result

@@ -3,13 +3,13 @@
 Every stack here runs from its outermost frame to its innermost.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from runner.journal.events.base import Event
+from runner.journal.events.base import Event, stored
 from runner.journal.events.failures import Frame
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Usage(Event, kind="usage"):
     """The script's processes together, since the previous such event.
 
@@ -23,7 +23,7 @@ class Usage(Event, kind="usage"):
     gpu_load: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Sampled:
     """How often the main thread had this stack, and the time that those samples stand for."""
 
@@ -32,7 +32,7 @@ class Sampled:
     seconds: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Samples(Event, kind="samples"):
     """The samples since the previous such event. Stacks hold indexes into `frames`, which have no source.
 
@@ -43,21 +43,21 @@ class Samples(Event, kind="samples"):
     stacks: tuple[Sampled, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Sighting(Event, kind="sighting"):
     """The main thread's latest sample: the user's own frames, and the innermost of all."""
 
     stack: tuple[Frame, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class DumpFrame(Frame):
     """A `native` frame's file is a shared library or the source of an extension."""
 
     native: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class DumpThread:
     """`id` is the system's. `waits_in` is the kernel's function, and None stands for unknown."""
 
@@ -72,7 +72,7 @@ class DumpThread:
     holds_gil: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class DumpGroup:
     """Threads with the same stack, of any of the processes. An unknown stack is an empty one."""
 
@@ -80,7 +80,7 @@ class DumpGroup:
     stack: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class DumpProcess:
     """`cores` is its CPU use during the dump. `lack` says why its stacks or native frames are missing."""
 
@@ -94,7 +94,7 @@ class DumpProcess:
     lack: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@stored
 class Dumped(Event, kind="dump"):
     """Every thread of the script's processes. `reason` is `request`, `stall`, `timeout` or `stop`.
 

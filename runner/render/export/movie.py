@@ -1,7 +1,9 @@
-"""All frames of a timeline as a GIF, a WebP or an MP4. Only one frame is in memory at a time."""
+"""All frames of a timeline as a GIF, a WebP or an MP4. Only a few frames are in memory at a time."""
 
 import itertools
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
@@ -17,6 +19,7 @@ from runner.render.export.webp import write_webp
 from runner.render.terminal import with_progress
 
 _LONGEST_SIDE = 4096
+_THREADS = 3
 
 
 def write(run: Run, path: Path, name: str | None, fps: float) -> list[str]:
@@ -38,7 +41,7 @@ def write(run: Run, path: Path, name: str | None, fps: float) -> list[str]:
     else:
         with path.open("wb") as file:
             if ending == ".gif":
-                write_gif(file, zip(map(reduce_colours, images()), _delays(fps, 10), strict=False))
+                write_gif(file, zip(_in_palettes(images()), _delays(fps, 10), strict=False))
             else:
                 lossless = all(frame.path.endswith(".png") for frame in timeline.frames)
                 write_webp(file, zip(images(), _delays(fps, 1), strict=False), size, lossless=lossless)
@@ -58,6 +61,17 @@ def _chosen(run: Run, name: str | None) -> Timeline:
     if name is not None and name not in names:
         raise RunnerError(f"{run.id} has no timeline {name!r}, only {some(names)}")
     return run.timelines[names[0] if name is None else name]
+
+
+def _in_palettes(images: Iterable[Image.Image]) -> Iterator[Image.Image]:
+    """Dithering is most of a GIF's cost, and releases the GIL. `Executor.map` would read all frames first."""
+    pending: deque[Future[Image.Image]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for image in images:
+            pending.append(pool.submit(reduce_colours, image))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
 
 
 def _delays(fps: float, tick: int) -> Iterator[int]:

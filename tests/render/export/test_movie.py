@@ -101,7 +101,7 @@ def test_frames_are_not_held(reports, export, ffmpeg, monkeypatch, ending):
     monkeypatch.setattr(movie, "reduce_colours", watched(movie.reduce_colours))
     assert export("main", f"canvas.{ending}")
     assert len(alive) >= 20
-    assert max(alive) <= 4
+    assert max(alive) <= (10 if ending == "gif" else 4)  # A GIF has a few under way in threads.
 
 
 def test_damaged_frames_are_counted(reports, export):
