@@ -11,11 +11,12 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 sample: .venv/.installed
 	rm -rf reports/sample
 	$(BIN)/runner run --reports reports --id sample examples/demo.py
+	rm -f reports/sample/assets/live.js
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks

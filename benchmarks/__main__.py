@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.growth import growth
 from benchmarks.measuring import Bench, Row
-from benchmarks.overhead import overhead
+from benchmarks.overhead import files, long_run, overhead
 
 PARTS = {
     part.__name__: part
@@ -20,6 +20,8 @@ PARTS = {
         peers.render,
         peers.animation,
         overhead,
+        long_run,
+        files,
         growth,
     )
 }

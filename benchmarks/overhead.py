@@ -1,14 +1,17 @@
-"""The CPU time of our own processes during five minutes of real training, with all capture on."""
+"""What watching, the live report and capture cost while a script runs."""
 
+import threading
 import time
+from collections.abc import Iterator
 
 import psutil
 
-from benchmarks.measuring import RUNNER, Bench, Row
+from benchmarks.measuring import PYTHON, RUNNER, Bench, Row
+from runner.supervise.watch import spy
 
 SECONDS = 300
 SCRIPT = f"""
-import os, time
+import time
 import torch
 from PIL import Image
 from sklearn.datasets import load_digits
@@ -31,23 +34,69 @@ while time.monotonic() - began < {SECONDS}:
     if step % 100 == 0:
         Image.fromarray((output[:256].clamp(0, 1) * 255).byte().reshape(128, 128).numpy()).save("now.png")
     step += 1
-with open("trained", "w") as file:
-    file.write(str(os.getpid()))
-time.sleep(2)
+"""
+# It stands for a run of a week: what such a run has recorded, and then its usual pace.
+LONG = """
+import time, numpy, runner
+for step in range(3_000_000):
+    runner.log(loss=1 / (step + 1), step=step)
+for step in range(1000):
+    runner.snapshot(numpy.eye(160), step)
+time.sleep(60)
+open("begun", "w").close()
+for step in range(3_000_000, 3_000_600):
+    runner.log(loss=1 / (step + 1), step=step)
+    time.sleep(0.2)
+"""
+END = "\nopen('ended', 'w').close()\ntime.sleep(5)"
+FILES = """
+import os, numpy, PIL.Image, time
+os.makedirs("data", exist_ok=True)
+pixels = numpy.random.default_rng(0).integers(0, 256, (50_000, 32, 32, 3), "uint8")
+began = time.perf_counter()
+for number, image in enumerate(pixels):
+    PIL.Image.fromarray(image).save(f"data/{number}.png")
+print(time.perf_counter() - began)
 """
 
 
-def overhead(bench: Bench) -> Row:
-    began = time.monotonic()
-    process = bench.start([RUNNER, "run", bench.write("train.py", SCRIPT)])
-    signal = bench.folder / "trained"
-    while not (signal.exists() and signal.read_text()):
-        if process.poll() is not None:
-            raise SystemExit((bench.folder / "stderr").read_text())
-        time.sleep(0.5)
-    supervisor = psutil.Process(process.pid)
-    ours = [each for each in (supervisor, *supervisor.children()) if each.pid != int(signal.read_text())]
-    share = sum(sum(each.cpu_times()[:4]) for each in ours) / (time.monotonic() - began)
-    process.wait()
+def overhead(bench: Bench) -> Iterator[Row]:
+    report, rest = _shares(bench, "open('begun', 'w').close()" + SCRIPT)
     work = "five minutes of training, all capture on, the report live"
-    return Row(work, f"{share:.1%} of a core", "", "under 5%", share < 0.05)
+    yield Row(work, f"{report + rest:.1%} of a core", "", "under 5%", report + rest < 0.05)
+    yield Row("of which sampling, gauges and output", f"{rest:.1%}", "", "under 3%", rest < 0.03)
+
+
+def long_run(bench: Bench) -> Row:
+    report, _ = _shares(bench, LONG)
+    work = "the live report of 3 million points and 1,000 frames"
+    return Row(work, f"{report:.1%} of a core", "", "under 2%", report < 0.02)
+
+
+def files(bench: Bench) -> Row:
+    script = bench.write("files.py", FILES)
+    ours, plain = bench.medians(bench.printed(RUNNER, "run", script), bench.printed(PYTHON, script))
+    beside = f"`python` {plain:.1f} s ({ours / plain - 1:+.0%})"
+    return Row("saving 50,000 PNGs of 32 × 32", f"{ours:.1f} s", beside, "+20%", ours < 1.2 * plain)
+
+
+def _shares(bench: Bench, script: str) -> tuple[float, float]:
+    """The cores used between the script's two signals: by the live report, and by all else of ours."""
+    process = bench.start([RUNNER, "run", bench.write("train.py", script + END)])
+    supervisor = psutil.Process(process.pid)
+
+    def used_at(signal: str) -> tuple[float, dict[int, float], float]:
+        while not (bench.folder / signal).exists():
+            if process.poll() is not None:
+                raise SystemExit((bench.folder / "stderr").read_text())
+            time.sleep(0.2)
+        helpers = [each for each in supervisor.children() if "boot.py" not in " ".join(each.cmdline())]
+        threads = {each.id: each.user_time + each.system_time for each in supervisor.threads()}
+        return time.monotonic(), threads, sum(sum(each.cpu_times()[:4]) for each in (supervisor, *helpers))
+
+    (began, before, first), (ended, after, last) = used_at("begun"), used_at("ended")
+    traces = spy.traces(process.pid, native=False, deadline=ended + 5, cancel=threading.Event())
+    (thread,) = [each.id for each in traces if each.name == "report"]
+    process.wait()
+    report = after[thread] - before.get(thread, 0)
+    return report / (ended - began), (last - first - report) / (ended - began)

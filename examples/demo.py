@@ -74,9 +74,8 @@ for step in range(args.steps + 1):
     if step % 20 == 0:
         with torch.no_grad():
             error = nn.functional.mse_loss(network(features[held_out]), colours[held_out])
-        runner.log(
-            {"valid/loss": error, "psnr": -10 * error.log10(), "lr": schedule.get_last_lr()[0]}, step=step
-        )
+        runner.log({"valid/loss": error, "psnr": -10 * error.log10()}, step=step)
+        runner.log(lr=schedule.get_last_lr()[0], step=step)
     if step % 100 == 0:
         print(f"step {step:4d}  valid/loss {error:.5f}")
 

@@ -23,7 +23,7 @@ def connect(address: str | None, file: Path | None, plan: Plan, jobs: int | None
         import distributed
     except ImportError as error:
         raise RunnerError(
-            f"a cluster needs Dask ({error}): pip install 'notebook-report-runner[cluster]'"
+            f"a cluster needs Dask ({error}): install our `cluster` extra, or `pip install distributed`"
         ) from error
     from runner.sweep.cluster import ClusterPool
     from runner.sweep.connection import Connection, unfit

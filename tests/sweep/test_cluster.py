@@ -226,4 +226,4 @@ def test_only_a_cluster_needs_dask(project):
     assert project.call(*command, "train.py", "{x}").returncode == 0
     result = project.call(*command, "--scheduler", "tcp://127.0.0.1:1", "train.py", "{x}")
     assert result.returncode == 2
-    assert "notebook-report-runner[cluster]" in result.stderr
+    assert "`cluster` extra" in result.stderr
