@@ -38,14 +38,16 @@ while time.monotonic() - began < {SECONDS}:
 # It stands for a run of a week: what such a run has recorded, and then its usual pace.
 LONG = """
 import time, numpy, runner
-for step in range(3_000_000):
-    runner.log(loss=1 / (step + 1), step=step)
+def log(step):
+    runner.log({f"loss {number}": 1 / (step + number) for number in range(1, 9)}, step=step)
+for step in range(500_000):
+    log(step)
 for step in range(1000):
     runner.snapshot(numpy.eye(160), step)
 time.sleep(60)
 open("begun", "w").close()
-for step in range(3_000_000, 3_000_600):
-    runner.log(loss=1 / (step + 1), step=step)
+for step in range(500_000, 500_600):
+    log(step)
     time.sleep(0.2)
 """
 END = "\nopen('ended', 'w').close()\ntime.sleep(5)"
@@ -69,7 +71,7 @@ def overhead(bench: Bench) -> Iterator[Row]:
 
 def long_run(bench: Bench) -> Row:
     report, _ = _shares(bench, LONG)
-    work = "the live report of 3 million points and 1,000 frames"
+    work = "the live report of 4 million points in 8 curves, and 1,000 frames"
     return Row(work, f"{report:.1%} of a core", "", "under 2%", report < 0.02)
 
 

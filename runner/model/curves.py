@@ -10,7 +10,8 @@ from runner.journal.reader import Logs, Writer
 from runner.model.metrics import Metric
 from runner.model.points import Points
 
-_LIVE_POINTS = 4000
+# Few, since a live page is made anew every few seconds. A chart is about as many pixels wide.
+_LIVE_POINTS = 400
 _ORIGINS = ("log", "tensorboard")
 
 Key = tuple[str, str]

@@ -9,7 +9,7 @@ from runner.model.printed.shapes import Shape
 Column: TypeAlias = "array[float]"
 
 HEAD_ROWS = 200
-_LIVE_CELLS = 40_000
+_LIVE_CELLS = 8000
 _CONTEXT = 4
 
 
