@@ -1,6 +1,6 @@
 """A small convolutional network learns scikit-learn's handwritten digits, and stops early.
 
-runner run examples/digits.py --lr 0.01 --width 16
+Try `runner run examples/digits.py --lr 0.01 --width 32`.
 """
 
 import argparse

@@ -35,7 +35,7 @@ from runner.model.run import Run
 from runner.model.timelines import Timeline, TimelineCollector
 
 _PATH_FIELDS = ("path", "full_text", "diff")
-_ITEMS = (Figure, Text, Value, Table, Attachment, Checkpoint, SubReport)
+_ITEMS = (Figure, Text, Value, Table, Attachment, SubReport)
 _FROM_ALL_RANKS = (Declare, Enter, Leave, Failed, Note)
 
 
@@ -65,6 +65,7 @@ class RunBuilder:
             Withdraw: self._on_withdraw,
             Note: self._on_note,
             **dict.fromkeys(_ITEMS, self._on_item),
+            Checkpoint: self._on_checkpoint,
         }
 
     def update(self) -> Run:
@@ -145,6 +146,12 @@ class RunBuilder:
         for figure in [figure for figure in self._items[Figure] if figure.path in paths]:
             self._items[Figure].remove(figure)
             attempt.outline.remove(figure)
+
+    def _on_checkpoint(self, event: Checkpoint, writer: Writer, attempt: AttemptCollector) -> None:
+        listed = self._items[Checkpoint]
+        if listed and listed[-1].file == event.was:
+            attempt.outline.remove(listed.pop())
+        self._on_item(event, writer, attempt)
 
     def _on_note(self, event: Note, writer: Writer, attempt: AttemptCollector) -> None:
         self._notes.setdefault(event.message, event)

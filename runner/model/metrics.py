@@ -10,6 +10,7 @@ from runner.model.points import Points
 
 _LOWER = re.compile(
     r".*loss(es)?|cost|err(or|ors)?|r?mse|mae|mape|nll|ppl|perplexity|[wc]er|fid|lpips|residual|regret|bp[cd]"
+    r"|brier"
 )
 _HIGHER = re.compile(
     r"acc|accuracy|score|reward|returns?|f1|precision|recall|auc|auroc|m?iou|dice|psnr|snr|ssim|bleu|rouge"
@@ -122,13 +123,11 @@ class Metric:
             found and _MINOR.fullmatch(found[-1]) and found[-1] != "epoch"
         ):
             return None
-        return (
-            "min"
-            if any(map(_LOWER.fullmatch, found))
-            else "max"
-            if any(map(_HIGHER.fullmatch, found))
-            else None
-        )
+        if "neg" in found or "negative" in found:  # `neg_loss` may be a loss negated, or that of negatives.
+            return "min" if "likelihood" in found else None
+        if any(map(_LOWER.fullmatch, found)):
+            return "min"
+        return "max" if any(map(_HIGHER.fullmatch, found)) else None
 
     @property
     def _numbers(self) -> "list[float] | array[float]":

@@ -1,5 +1,6 @@
 """Decides how an object is shown in the report."""
 
+import binascii
 import io
 import os
 from typing import Any
@@ -44,7 +45,7 @@ def _show_rich(recorder: Recorder, value: Any, caption: str | None) -> bool:
         add_figure(recorder, images.encode(value), caption)
     elif type(value).__module__.partition(".")[0] == "pandas" and (table := rows_of(recorder, value)):
         add_table(recorder, table, caption)
-    elif isinstance(picture := _ask(value, "png") or _ask(value, "jpeg"), bytes):
+    elif picture := _picture(value):
         add_figure(recorder, images.encode(io.BytesIO(picture), lossless=True), caption)
     elif isinstance(html := _ask(value, "html"), str):
         _add_value(recorder, repr(value), html if len(html) <= _LONGEST_HTML else None, caption)
@@ -53,6 +54,19 @@ def _show_rich(recorder: Recorder, value: Any, caption: str | None) -> bool:
     else:
         return False
     return True
+
+
+def _picture(value: Any) -> bytes | None:
+    if images.is_instance(value, "IPython.core.display", "Image") and isinstance(value.data, bytes):
+        return value.data
+    picture = _ask(value, "png") or _ask(value, "jpeg")
+    return (
+        binascii.a2b_base64(picture)
+        if isinstance(picture, str)
+        else picture
+        if isinstance(picture, bytes)
+        else None
+    )
 
 
 def _ask(value: Any, form: str) -> object:

@@ -23,6 +23,8 @@ _FENCE = re.compile(r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})")
 _LITERAL = re.compile(
     r"((?<![`\\])(`+)(?!`).*?(?<!`)\2(?!`)|</?(?:b|i|em|strong|sub|sup|br|kbd|code) ?/?>|<https?:[^\s<>]*>)"
 )
+_ITEM = re.compile(r"( *)(?:[-*+]|\d{1,3}\.) +\S")
+_VERBATIM = re.compile(r"\s*(?:```|~~~|\$\$\s*$)")
 _ADMONITION = re.compile(r'!!! +(\w+)(?: +"(.*)")? *')
 _ALERTS = ("note", "tip", "important", "warning", "caution")
 
@@ -59,7 +61,7 @@ def prose(text: str, anchor: str) -> Prose:
 
 def _to_html(text: str) -> str:
     try:
-        page = _converter().reset().convert(text)
+        page = _converter().reset().convert("\n".join(_strict_lists(text)))
     except RecursionError:
         page = f"<pre>{html.escape(text)}</pre>"
     page = _MATHS.sub(_mathml, page)
@@ -68,6 +70,23 @@ def _to_html(text: str) -> str:
     return sanitise(
         _TAG.sub(lambda tag: tag[0] if (tag[1] or "").lower() in TAGS else html.escape(tag[0]), page)
     )
+
+
+def _strict_lists(text: str) -> Iterator[str]:
+    """Unlike Jupyter and GitHub, Python-Markdown needs a blank line above a list, and four spaces a level."""
+    levels: list[int] = []
+    above, is_verbatim = "", False
+    for line in text.split("\n"):
+        is_verbatim ^= bool(_VERBATIM.match(line))
+        item = None if is_verbatim else _ITEM.match(line)
+        if item and (levels or len(item[1]) < 4):
+            if not levels and above.strip():
+                yield ""
+            levels = [each for each in levels if each + 2 <= len(item[1])] + [len(item[1])]
+            line = "    " * (len(levels) - 1) + line.lstrip()
+        elif line[:1].strip() and not above.strip():
+            levels = []
+        yield (above := line)
 
 
 @cache
@@ -80,12 +99,15 @@ def _converter() -> "markdown.Markdown":
             "admonition",
             "sane_lists",
             "pymdownx.highlight",
+            "pymdownx.magiclink",
+            "pymdownx.tilde",
             "pymdownx.superfences",
             "pymdownx.arithmatex",
         ],
         extension_configs={
             "tables": {"use_align_attribute": True},
             "pymdownx.highlight": {"css_class": "code"},
+            "pymdownx.tilde": {"subscript": False},
             "pymdownx.arithmatex": {"generic": True},
         },
     )

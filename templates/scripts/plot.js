@@ -24,11 +24,13 @@ runner.plot = (() => {
     return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
   }
 
-  // A value that can't be drawn breaks the line. The "h0" makes a dot of a point that stands alone.
+  // A value that can't be drawn breaks the line, as does a count that starts again.
+  // The "h0" makes a dot of a point that stands alone.
   function path(xs, ys, x, y, isDrawn, dotted) {
     let joined = false;
     const steps = ys.map((value, index) => {
-      const wasJoined = joined;
+      const startsAgain = xs[index] < xs[index - 1] && xs[index] < xs[index + 1];
+      const wasJoined = joined && !startsAgain;
       joined = isDrawn(value);
       if (!joined) return "";
       const place = `${x.at(xs[index]).toFixed(1)},${y.at(value).toFixed(1)}`;

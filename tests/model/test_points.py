@@ -25,6 +25,9 @@ def test_thinning_keeps_the_ends_a_spike_a_dip_and_the_first_nan():
 @pytest.mark.parametrize(
     ("name", "best"),
     [
+        ("neg_log_likelihood", (2, 1)),
+        ("brier_score", (2, 1)),
+        ("neg_mse", None),
         ("valid/loss", (2, 1.0)),
         ("top1_acc", (3, 5.0)),
         ("valAccuracy", (3, 5.0)),

@@ -193,3 +193,12 @@ def test_the_example(project):
     project.write("plain.py", "\n".join(line for line in lines if not line.startswith("%")))
     printed = [line for line in result.stdout.splitlines() if "wall time" not in line]
     assert printed == project.python("plain.py", env={"MPLBACKEND": "agg"}).stdout.splitlines()
+
+
+def test_ipythons_images_are_shown(project):
+    cells = (
+        "import PIL.Image\nfrom IPython.display import Image\nPIL.Image.new('L', (3, 2)).save('a.gif')",
+        "Image('a.gif')",
+    )
+    run = project.run(notebook(*cells), name="a.ipynb", flags=["--no-auto"]).run
+    assert [(figure.width, figure.height) for figure in run.figures] == [(3, 2)]

@@ -87,10 +87,11 @@ class Attachment(Placed, kind="attachment"):
 
 @stored
 class Checkpoint(Placed, kind="checkpoint"):
-    """A file that the script saved, which is listed and not copied."""
+    """A file that the script saved, which is listed and not copied. `was` is its name in an earlier event."""
 
     file: str
     bytes: int
+    was: str | None = None
 
 
 @stored

@@ -81,6 +81,8 @@ class Shape:
         )
         if epoch is None and self.has_score and [each.role for each in self.fields[:2]] == [Role.BARE] * 2:
             epoch = replace(self.fields[0], name="epoch")
+        if [(each.role, each.axis) for each in self.fields] == [(Role.GROUP, "run")]:
+            step = self.fields[0]  # Alone on its line, it counts whatever has no counter of its own.
         return epoch, step
 
 
@@ -163,7 +165,9 @@ class _Reader:
         """The name in `388 rounds` or `0.9 accuracy`, unless those words are the next number's."""
         gap = self._gaps[following]
         phrase, *others = _phrases(gap)
-        word = phrase.partition(" ")[0]
+        word, *later = phrase.split(" ")
+        if later and vocabulary.split_words(word) and vocabulary.counts(later[0]):  # `300 training steps`
+            gap, phrase, word = gap.replace(f"{word} ", "", 1), " ".join(later), later[0]
         is_next_name = not others and following < len(self._places)
         is_next_name |= gap.lstrip().removeprefix(phrase).lstrip().startswith(("=", ":"))
         if vocabulary.counts(word) and not (is_next_name and word == phrase and not word.endswith("s")):

@@ -66,7 +66,7 @@ def _groups(table: Table) -> list[tuple[str, Table]]:
         if field.role is Role.GROUP and axes.varies(column) and axes.is_whole(column):
             members = sorted(set(column))
             if len(members) == len(table) and vocabulary.is_sequence(field.name):
-                continue
+                break  # Each line is a trial's, whichever other trial it names, such as the best.
             if len(members) > MOST_PARTS or len(table) < 2 * len(members):
                 return []
             return [

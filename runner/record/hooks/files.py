@@ -14,6 +14,7 @@ from runner.record.images import Encoded
 # A hash is matched whole, so that its digits aren't taken for numbers.
 _HASH = r"(?<![0-9a-z])(?=[0-9-]*[a-f])[0-9a-f]{8,}(?:-[0-9a-f]{4,})*(?![0-9a-z])"
 _NUMBER = re.compile(rf"{_HASH}|((?:(?<=[_=])-)?[0-9]+(?:\.[0-9]+)?)")
+_COUNTER = re.compile(r"(?<![a-z])(?:it|iter|iteration|step|epoch)[-_=]?$", re.IGNORECASE)
 _NAMES = (str, bytes, os.PathLike)
 _LARGEST_COPY = 2**20
 _COPIED = {"PNG": ".png", "JPEG": ".jpg"}
@@ -49,6 +50,7 @@ class FileSeries(Series):
             if _is_whole(numbers[index]) and (numbers is latest or int(numbers[index]) > int(latest[index]))
         ]
         choices = list(self._changing) if len(self._changing) == 1 else self._rising
+        choices = sorted(choices, key=lambda each: not _COUNTER.search(self._parts[each]))
         self._step = next((each for each in choices if each in self._changing), None)
         masked = ("#" if index in self._changing else number for index, number in enumerate(numbers))
         name = "".join(part + number for part, number in zip(self._parts, [*masked, ""], strict=True))

@@ -1,5 +1,6 @@
 """Lists the files that `torch.save` writes. None is ever copied."""
 
+import contextlib
 import os
 from dataclasses import replace
 from typing import Any
@@ -18,8 +19,10 @@ class _Checkpoints:
     def __init__(self) -> None:
         self._count = 0
         self._latest: tuple[Recorder, Checkpoint] | None = None
+        self._listed: tuple[Recorder, Checkpoint, str, int] | None = None
 
     def on_save(self, obj: object, f: Any, *_: Any, **options: Any) -> Hook:
+        self._follow_renaming()
         yield None
         path, recorder = path_of(f), recording()
         if path is None or recorder is None or not os.path.isfile(path):
@@ -29,13 +32,27 @@ class _Checkpoints:
         self._count += 1
         if self._count <= MOST_CHECKPOINTS:
             recorder.add(checkpoint)
+            self._listed = recorder, replace(checkpoint, **recorder.place()), path, os.stat(path).st_ino
             return
         self._latest = recorder, replace(checkpoint, **recorder.place())
         if self._count == MOST_CHECKPOINTS + 1:
             note = f"After {MOST_CHECKPOINTS:,} checkpoints, only the last of each block is listed."
             recorder.journal.write(Note(message=note))
 
+    def _follow_renaming(self) -> None:
+        """A careful script saves under a temporary name, and then gives the file its real one."""
+        listed, self._listed = self._listed, None
+        if listed is None or os.path.exists(listed[2]) or not listed[0].active:
+            return
+        recorder, checkpoint, path, inode = listed
+        with contextlib.suppress(OSError), os.scandir(os.path.dirname(path)) as entries:
+            for entry in entries:
+                if entry.inode() == inode and entry.stat().st_size == checkpoint.bytes:
+                    file = recorder.project.shorten(entry.path)
+                    recorder.journal.write(replace(checkpoint, file=file, was=checkpoint.file))
+
     def catch_up(self) -> None:
+        self._follow_renaming()
         latest, self._latest = self._latest, None
         if latest is not None and latest[0].active:
             latest[0].journal.write(latest[1])

@@ -53,8 +53,13 @@ def _plot(axes: Axes, chart: Chart) -> None:
         values = [
             min(max(value, -_HUGE), _HUGE) if math.isfinite(value) else math.nan for value in points.values
         ]
+        steps = points.steps.tolist()
+        for index in range(len(steps) - 2, 0, -1):
+            if steps[index - 1] > steps[index] < steps[index + 1]:  # The count starts again: break the line.
+                steps.insert(index, steps[index])
+                values.insert(index, math.nan)
         (drawn,) = axes.plot(
-            points.steps,
+            steps,
             values,
             color=COLOURS[line.colour % len(COLOURS)],
             linewidth=1.2,

@@ -1,7 +1,7 @@
 """A classifier's figures, from three counts for each class. No prediction is kept."""
 
 from collections.abc import Sequence, Sized
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -22,7 +22,10 @@ class Evaluation:
     """
 
     def __init__(self, classes: int | Sequence[object]) -> None:
-        self.classes: Sequence[object] = classes if isinstance(classes, Sized) else range(classes)
+        is_number = not isinstance(classes, Sized) or getattr(classes, "ndim", 1) == 0
+        self.classes: Sequence[object] = (
+            range(cast(int, classes)) if is_number else cast(Sequence[object], classes)
+        )
         count = len(self.classes)
         if count < 1:
             raise RunnerError(f"an Evaluation needs at least one class, and was given {classes!r}")

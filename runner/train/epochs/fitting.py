@@ -10,6 +10,7 @@ from typing import Any
 
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
+from torch.nn.parameter import is_lazy
 from torch.optim import Optimizer
 
 import runner
@@ -61,6 +62,7 @@ def fit(
     with runner.block("Fit"):
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         ranks = Ranks.join(like.device)
+        outside = _outside_parameters(bare, optimizer, ranks)
         train = Batches(train_loader, "train_loader", ranks, like, training=True)
         valid = None
         if valid_loader is not None:
@@ -78,7 +80,7 @@ def fit(
         )
         randomness = Randomness(like.device, train.generators + (valid.generators if valid else []))
         folder = None if checkpoints is None else Checkpoints(Path(checkpoints), ranks)
-        return _Fitting(trainer, train, valid, stopping, randomness, folder).run()
+        return _Fitting(trainer, train, valid, stopping, randomness, folder, outside).run()
 
 
 @dataclass
@@ -89,9 +91,11 @@ class _Fitting:
     stopping: Stopping
     randomness: Randomness
     checkpoints: Checkpoints | None
+    outside: nn.ParameterList
     epoch: int = 0
     scores: list[float] = field(default_factory=list)
     best_weights: dict[str, Any] | None = None
+    best_outside: dict[str, Any] = field(default_factory=dict)
     best_evaluation: Evaluation | None = None
 
     def run(self) -> FitResult:
@@ -106,6 +110,7 @@ class _Fitting:
         finally:
             if self.best_weights is not None:
                 model.load_state_dict(self.best_weights)
+                self.outside.load_state_dict(self.best_outside)
             for module, training in modes.items():
                 module.training = training
         result = self.stopping.result(reason, self.scores)
@@ -116,8 +121,9 @@ class _Fitting:
     def _next_epoch(self) -> Reason | None:
         trainer = self.trainer
         self.epoch += 1
-        if self.best_weights is None:  # Until there are better ones, so that a divergence leaves no NaN.
-            self.best_weights = _copied_weights(trainer.model)
+        # Until there are better ones, so that a divergence leaves no NaN. A lazy module has none yet.
+        if self.best_weights is None and not any(map(is_lazy, trainer.model.state_dict().values())):
+            self._keep_as_best(None)
         loss, cut = trainer.train(self.train, self.epoch)
         if cut == "non-finite":
             return cut
@@ -128,14 +134,18 @@ class _Fitting:
         self.scores.append(validation.figures[self.stopping.score])
         improved = self.stopping.best_epoch(self.scores) == self.epoch
         if improved:
-            self.best_weights, self.best_evaluation = _copied_weights(trainer.model), validation.evaluation
+            self._keep_as_best(validation.evaluation)
         if not cut:
             trainer.schedule(validation.loss, self.scores[-1])
             if self.checkpoints:
                 self.checkpoints.save_latest(self._state(improved))
-        if self.checkpoints and improved:
+        if self.checkpoints and improved and self.best_weights is not None:
             self.checkpoints.save_best(self.best_weights)
         return cut or self.stopping.reason(self.scores) or ("timeout" if trainer.is_late() else None)
+
+    def _keep_as_best(self, evaluation: Evaluation | None) -> None:
+        self.best_weights, self.best_outside = map(_copied_weights, (self.trainer.model, self.outside))
+        self.best_evaluation = evaluation
 
     def _validate(self, training_loss: float) -> Validation:
         self.trainer.ranks.share_buffers(self.trainer.model)
@@ -160,6 +170,7 @@ class _Fitting:
             "optimizer": trainer.optimizer,
             "scheduler": trainer.scheduler,
             "sampler": self.train.hard_examples,
+            "list of parameters outside the model": self.outside or None,
         }
         return {name: part for name, part in parts.items() if part is not None}
 
@@ -176,6 +187,7 @@ class _Fitting:
             "step": self.trainer.step,
             "scores": self.scores,
             "best": state["model"] if is_best else self.best_weights,  # Shared tensors are stored once.
+            "best_outside": self.best_outside,
             "evaluation": self.best_evaluation and self.best_evaluation.state_dict(),
             "random": self.trainer.ranks.gather(self.randomness.state_dict()),
         }
@@ -190,7 +202,7 @@ class _Fitting:
             except (RuntimeError, ValueError) as error:
                 raise checkpoints.refuse(f"its {name} does not fit this one") from error
         self.scores, self.epoch, trainer.step = state["scores"], len(state["scores"]), state["step"]
-        self.best_weights = state["best"]
+        self.best_weights, self.best_outside = state["best"], state["best_outside"]
         if self.valid and (counts := state["evaluation"]):
             self.best_evaluation = named_evaluation(self.valid.classes, counts["counts"].shape[1])
             self.best_evaluation.load_state_dict(counts)
@@ -224,6 +236,18 @@ def _trained_parameter(model: nn.Module, optimizer: Optimizer) -> Tensor:
         if id(parameter) in trained:
             return parameter
     raise RunnerError("the optimizer has none of this model's parameters: make it from model.parameters()")
+
+
+def _outside_parameters(model: nn.Module, optimizer: Optimizer, ranks: Ranks) -> nn.ParameterList:
+    """Those that are trained but aren't the model's, such as a loss's temperature."""
+    own = set(model.parameters())
+    outside = [each for group in optimizer.param_groups for each in group["params"] if each not in own]
+    if outside and ranks.count > 1:
+        raise RunnerError(
+            f"the optimizer has {len(outside)} parameter(s) outside the model, whose gradients ranks would"
+            " not share: make them attributes of the model"
+        )
+    return nn.ParameterList(outside)
 
 
 def _check_classes(train: Batches, valid: Batches) -> None:

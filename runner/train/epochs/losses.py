@@ -41,6 +41,20 @@ class Loss:
         rows = zip(outputs.split(1), labels.split(1), strict=True)  # type: ignore[no-untyped-call]
         return torch.stack([self.function(*row).mean() for row in rows])
 
+    def classified(self, outputs: Any, labels: Tensor) -> tuple[int, Tensor, Tensor] | None:
+        """The number of classes, the predictions and their labels. None unless these plainly are classes."""
+        if not isinstance(outputs, Tensor) or labels.is_floating_point() or outputs.ndim < 2:
+            return None
+        shape, is_standard = outputs.shape, isinstance(self.function, nn.CrossEntropyLoss | nn.NLLLoss)
+        choices = {1} if is_standard else {1, outputs.ndim - 1}
+        axes = [axis for axis in choices if shape[:axis] + shape[axis + 1 :] == labels.shape]
+        if len(axes) != 1 or (count := shape[axes[0]]) < 2:
+            return None
+        counted = labels != self.ignored_label
+        if ((labels < 0) | (labels >= count))[counted].any():
+            return None
+        return count, outputs.argmax(axes[0])[counted], labels[counted]
+
     def _count(self, labels: Tensor) -> float:
         """What the function divides by."""
         function = self.function

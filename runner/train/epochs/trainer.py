@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import CyclicLR, OneCycleLR, ReduceLROnPlateau
 
@@ -89,19 +89,22 @@ class Trainer:
     @torch.no_grad()
     def validate(self, batches: Batches, epoch: int) -> Validation:
         self.model.eval()
-        own, evaluation = Tally(), None
+        own, evaluation, classifies = Tally(), None, True
         with self._progress(f"Validating epoch {epoch}", batches) as bar:
             for batch in batches.epoch(epoch - 1):
                 outputs = self.model(*batch.inputs)
                 own.add(Tally(*self.loss(outputs, batch.labels)[1:]))
-                if _classifies(outputs, batch.labels):
-                    evaluation = evaluation or named_evaluation(batches.classes, outputs.shape[1])
-                    counted = batch.labels != self.loss.ignored_label
-                    evaluation.update(outputs.argmax(1)[counted], batch.labels[counted])
+                if classifies and (found := self.loss.classified(outputs, batch.labels)):
+                    evaluation = evaluation or named_evaluation(batches.classes, found[0])
+                    evaluation.update(*found[1:])
+                else:
+                    classifies = False
                 bar.advance()
         whole = Tally(*self.ranks.sum(own.total, own.count))
         if not whole.count:
             raise RunnerError("valid_loader gave no samples")
+        if self.ranks.sum(not classifies)[0]:
+            return Validation(whole.mean)
         parts = [part for part in self.ranks.gather(evaluation) if part]
         for part in parts[1:]:
             parts[0].merge(part)
@@ -159,13 +162,6 @@ class Trainer:
 
 def named_evaluation(names: Sequence[object] | None, count: int) -> Evaluation:
     return Evaluation(names if names is not None and len(names) == count else count)
-
-
-def _classifies(outputs: Any, labels: Tensor) -> bool:
-    """Whether these are scores and class numbers, as `cross_entropy` takes them."""
-    if not isinstance(outputs, Tensor) or labels.is_floating_point() or outputs.ndim < 2:
-        return False
-    return outputs.shape[1] > 1 and (len(outputs), *outputs.shape[2:]) == labels.shape
 
 
 def _counts_batches(scheduler: Any) -> bool:

@@ -133,11 +133,8 @@ def _find_table(path: Path, sample: list[Row], options: Options) -> tuple[Row | 
         return None, sample[_after_titles(sample, first, width) :]
     # A wider header is still the header. It is the rows that lack a cell.
     headings = [index for index, row in enumerate(above) if len(row.cells) >= width]
-    if above and not headings and len(above[-1].cells) == width - 1 > 1:
-        raise RunnerError(
-            f"{path}, line {above[-1].line} has one cell fewer than the rows below it. If it is a header,"
-            " give every column a name, and if it is a title, pass header=False"
-        )
+    if above and not headings and (short := _short_header(path, above[-1], width, options)):
+        return short, sample[first:]
     place: int | None
     if isinstance(options.label, str):
         named = [
@@ -151,6 +148,22 @@ def _find_table(path: Path, sample: list[Row], options: Options) -> tuple[Row | 
     if place + 1 == len(sample):
         raise RunnerError(f"{path} has a header, but no rows")
     return sample[place], sample[place + 1 :]
+
+
+def _short_header(path: Path, row: Row, width: int, options: Options) -> Row | None:
+    """For a row above the data that is narrower. None for a title, which has few cells."""
+    if len(row.cells) == width - 1 > 1:  # R's `write.table` has no heading above the rows' names.
+        if options.header:
+            return Row(row.line, ["", *row.cells])
+        advice = "If it is a header and the first column names the rows, pass header=True"
+    elif len(row.cells) >= max(3, width / 2):
+        advice = "If it is a header, look for decimal commas or a column without a name"
+    else:
+        return None
+    raise RunnerError(
+        f"{path}, line {row.line} has {len(row.cells):,} cells, and the rows below it {width:,}. {advice}."
+        " If it is a title, pass header=False"
+    )
 
 
 def _find_header(

@@ -9,6 +9,12 @@ from tests.model.printed.reading import COUNT, FALL, NESTED, NOISE, RISE, STEPS,
 SHARES = [count / 64 for count in WHOLE]
 
 READ = [
+    ("After {step} training steps, cost is {fall}", STEPS, {"cost": FALL}),
+    (
+        "run [{step}]:\nLook Loss : {fall} Shape Loss: {rise}\n",
+        STEPS,
+        {"Look Loss": FALL, "Shape Loss": RISE},
+    ),
     ("iter {step}: risk {fall}, wall {noise}ms", STEPS, {"risk": FALL, "wall": NOISE}),
     ("step {step}: fit nll {fall}, dev nll {rise}", STEPS, {"fit nll": FALL, "dev nll": RISE}),
     ("Fit Epoch: {epoch} [{batch}/40 ({whole}%)]\tCost: {fall}", NESTED, {"Cost": FALL}),
@@ -206,6 +212,11 @@ def test_lines_that_are_not(template, pause):
 @pytest.mark.parametrize(("header", "row", "expected"), TABLES)
 def test_columns_take_the_names_in_their_header(header, row, expected):
     assert curves(read([header, *lines(row)])) == {name: (COUNT, values) for name, values in expected.items()}
+
+
+def test_a_trial_that_names_the_best_so_far_is_one_curve():
+    text = "".join(f"Trial {n} ended with cost: 0.{n + 11}. Best is trial {n // 3}.\n" for n in range(9))
+    assert {name: each.steps for name, each in read(text).items()} == {"cost": tuple(range(9))}
 
 
 def test_a_pandas_series_is_no_curve():

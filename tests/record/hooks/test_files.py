@@ -1,5 +1,6 @@
 import pytest
 
+from runner.record.hooks.files import FileSeries
 from tests.record.hooks.oracle import notes, picture, pictures_in, run_both, script_errors, steps
 
 SCRIPT = """
@@ -73,6 +74,12 @@ def result(shared_project):
 
 def greys(run, items):
     return [picture(run, item).getpixel((0, 0))[0] for item in items]
+
+
+def test_the_number_named_like_a_step_is_the_step():
+    series = FileSeries("120007_it50.png", ["", "_it", ".png"], ["120007", "50"])
+    series.observe(label := ("120009_it100.png", ["120009", "100"]))
+    assert series.describe(label)[0] == 100
 
 
 def test_the_script_prints_and_writes_as_under_python(result):

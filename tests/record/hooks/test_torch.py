@@ -118,3 +118,15 @@ def test_checkpoints_are_listed_and_never_copied(run, shared_project):
 def test_a_data_set_of_tensors_is_not_listed_whole(run):
     assert (len(run.checkpoints), run.checkpoints[-1].file) == (1001, "1009.pt")
     assert notes(run) == ["After 1,000 checkpoints, only the last of each block is listed."]
+
+
+def test_a_checkpoint_that_is_renamed_is_listed_by_its_new_name(project):
+    source = """
+        import os, torch
+        for epoch in (1, 2):
+            torch.save(epoch, "partial")
+            os.replace("partial", f"{epoch}.pt")
+    """
+    run = project.run(source).run
+    assert [each.file for each in run.checkpoints] == ["1.pt", "2.pt"]
+    assert "Saved `partial`" not in run.folder.markdown.read_text()

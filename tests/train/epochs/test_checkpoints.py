@@ -149,3 +149,19 @@ def test_a_folder_that_cannot_be_made_is_refused_before_training(project):
     with pytest.raises(RunnerError, match=r"can't keep checkpoints in .*model.pt"):
         train(hooked(network(), calls.append), checkpoints=project.write("model.pt", "a file"))
     assert calls == []
+
+
+def test_a_parameter_outside_the_model_is_resumed_and_restored_too(tmp_path):
+    def outcome(epochs, folder):
+        model, scale = network(), torch.ones((), dtype=torch.float64, requires_grad=True)
+        result = train(
+            model,
+            optimizer=torch.optim.Adam([*model.parameters(), scale], lr=0.1),
+            loss=lambda outputs, labels: nn.functional.cross_entropy(outputs * scale, labels),
+            epochs=epochs,
+            checkpoints=folder,
+        )
+        return result.scores, scale.item()
+
+    assert outcome(2, tmp_path)[1] != 1
+    assert outcome(4, tmp_path) == outcome(4, None)

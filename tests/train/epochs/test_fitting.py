@@ -1,3 +1,4 @@
+import functools
 import math
 from types import SimpleNamespace
 
@@ -233,3 +234,34 @@ def test_it_trains_and_resumes_on_a_gpu(tmp_path):
     train(network(nn.Dropout(0.2)).cuda(), epochs=1, checkpoints=tmp_path)
     train(resumed := network(nn.Dropout(0.2), seed=1).cuda(), checkpoints=tmp_path)
     assert weights(resumed) == pytest.approx(weights(unbroken))
+
+
+def test_labels_that_are_no_classes_are_trained_on_without_an_evaluation():
+    inputs, labels = samples(12).tensors
+    batches = [(inputs, labels), (inputs, labels.index_fill(0, torch.tensor([0]), 255))]
+    loss = functools.partial(nn.functional.cross_entropy, ignore_index=255)
+    assert len(train(network(), batches, batches, loss=loss).scores) == 3
+    with pytest.raises(RunnerError, match="labels that are class numbers"):
+        train(network(), batches, batches, loss=loss, score="accuracy")
+
+
+def test_classes_on_the_last_axis_are_counted_unless_the_shape_leaves_doubt():
+    def accuracy(length):
+        tokens, model = (
+            torch.arange(6 * length).view(6, length) % 5,
+            nn.Embedding.from_pretrained(torch.eye(5), False),
+        )
+        batches = [(tokens, tokens)]
+        return train(model, batches, batches, loss=loss, score="accuracy").best_score
+
+    def loss(outputs, labels):
+        return nn.functional.cross_entropy(outputs.flatten(0, 1), labels.flatten())
+
+    assert accuracy(7) == 1
+    with pytest.raises(RunnerError, match="needs a model that gives a score"):
+        accuracy(5)
+
+
+def test_a_lazy_model_is_trained():
+    scores = train(nn.LazyLinear(3, dtype=torch.float64)).scores
+    assert scores[-1] < scores[0]

@@ -118,7 +118,9 @@ def test_given_classes_renumber_numbers(read, classes):
         ("400,500,c\n7,2,a\n5,1,b\n", "header=False", {"header": False}, [400, 500]),
         ("0,1,2\n7,2,2\n5,1,0\n", "header=True", {"header": True}, [7, 2]),
         ("id,400,500,600\n7,2,3,0\n5,1,4,1\n", "header=True", {"header": True}, [7, 2, 3]),
-        ("a,b\n1,7,0\n2,5,1\n", "one cell fewer", {"header": False}, [1, 7]),
+        ("a,b\n1,7,0\n2,5,1\n", "has 2 cells, and the rows below it 3", {"header": False}, [1, 7]),
+        ("a,b,kind\n1,7,3,0\n2,5,4,1\n", "names the rows, pass header=True", {"header": True}, [7, 3]),
+        ("a,b,kind\n5,1,3,5,0\n4,9,3,2,1\n", "decimal commas", {"header": False}, [5, 1, 3, 5]),
     ],
 )
 def test_an_ambiguous_file_names_the_argument_that_settles_it(read, text, asked, options, first_row):
