@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from runner.journal.events.blocks import Span
-from runner.journal.writer import APPEND, JournalWriter
+from runner.journal.writer import APPEND, JournalWriter, set_aside
 
 
 class Owner(NamedTuple):
@@ -22,7 +22,7 @@ class ConsoleWriter:
 
     def __init__(self, journal: JournalWriter) -> None:
         self._journal = journal
-        self._descriptor = os.open(journal.folder.console, APPEND, 0o666)
+        self._descriptor = set_aside(os.open(journal.folder.console, APPEND, 0o666))
         self._offset = os.fstat(self._descriptor).st_size
         self._held: dict[int, tuple[Owner, bytes]] = {}
         self._span: tuple[int, Owner] | None = None

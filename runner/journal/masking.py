@@ -16,7 +16,7 @@ SHORTEST_SEARCHED = 8
 _COLOUR = rb"\x1b\[[0-9;]*m"
 _URL_TEXT = re.compile(secrets.URL_CREDENTIALS)
 _URL_BYTES = re.compile(secrets.URL_CREDENTIALS.encode())
-_OPEN_URL = re.compile(rb":(?:/(?:/[^\s/?#@]{0,512})?)?\Z")
+_OPEN_URL = re.compile(rb":(?:/(?:/[^\s/?#]{0,512})?)?\Z")
 _VISIBLE = re.compile(_COLOUR + rb"|\x1b(?:\[[0-9;]*)?\Z|(.)", re.DOTALL)
 
 
@@ -39,7 +39,7 @@ class Masker:
 
     def learn(self, values: Iterable[str]) -> None:
         # Each line counts alone, since output and diffs change line ends and indent.
-        for line in (line.strip() for value in values for line in value.splitlines()):
+        for line in (line.strip().removeprefix("Bearer ") for value in values for line in value.splitlines()):
             if len(line) >= SHORTEST_SEARCHED and line not in self.known and MASK not in line:
                 # Longest first, in case one holds another. New tuples, since other threads read them.
                 self.known = tuple(sorted((*self.known, line), key=len, reverse=True))
@@ -115,12 +115,17 @@ class Masker:
             if path.stat().st_size:
                 with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
                     for secret in spellings:
-                        position = 0
-                        while (position := content.find(secret, position)) >= 0:
-                            content[position : position + len(secret)] = MASK.encode().ljust(
-                                len(secret), b"*"
-                            )
-                            position += len(secret)
+                        _overwrite(content, secret, is_json=path.suffix == ".jsonl")
+
+
+def _overwrite(content: mmap.mmap, secret: bytes, *, is_json: bool) -> None:
+    position = 0
+    while (position := content.find(secret, position)) >= 0:
+        # A secret of digits may also be part of a number, which must stay one.
+        before = content[content.rfind(b"\n", 0, position) + 1 : position] if is_json else b'"'
+        if re.sub(rb"\\.", b"", before).count(b'"') % 2:
+            content[position : position + len(secret)] = MASK.encode().ljust(len(secret), b"*")
+        position += len(secret)
 
 
 def _overlap(text: bytes, secret: bytes) -> int:

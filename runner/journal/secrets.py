@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 MASK = "[masked]"
 
-URL_CREDENTIALS = r"(?<=://)(?!git@|\[masked\])[^\s/?#@'\"<>{}]{1,512}(?=@)"
+URL_CREDENTIALS = r"(?<=://)(?!git@|\[masked\])[^\s/?#'\"<>{}]{1,512}(?=@)"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ALWAYS = re.compile(r".*(password|passwd|passphrase|apikey)|secrets?|credentials?|(auth|access|api|hf)token")
+_ALWAYS = re.compile(
+    r".*(password|passwd|passphrase|apikey)s?|secrets?|credentials?|authorization|(auth|access|api|hf)token"
+)
 _ABOUT_A_SECRET = re.compile(r"file|path|dir|name|url|length|len|size|type|env|var|prompt|bits")
 _KEY_OWNERS = re.compile(
     r"api|access|account|app|auth|aws|azure|client|encryption|licen[cs]e|master|private|service|signing"
@@ -19,7 +21,7 @@ _TEXT_TOKENS = re.compile(
     r"|placeholder|prefix|sep|sos|special|start|stop|think|unk|unknown|video"
 )
 _PASS_OWNERS = re.compile(r"admin|database|db|ftp|mail|mysql|pg|postgres|proxy|redis|smtp|user")
-_NO_SECRET = re.compile(r"<.*>|\[.*\]|\$\{.*\}|true|false|none|null|", re.IGNORECASE)
+_NO_SECRET = re.compile(r"<.*>|\[.*\]|\$\{.*\}|true|false|none|null|(bearer|basic) *|", re.IGNORECASE)
 _QUOTED = r"""[rRbBuU]?(?P<quote>["'])(?P<value>(?:(?!(?P=quote))[^\\\n]|\\.){1,4096})(?P=quote)"""
 # NAME = "value", NAME: str = "value", "name": "value", environ["NAME"] = "value", get("NAME", "value")
 _LITERAL = re.compile(
@@ -32,9 +34,13 @@ _DEFAULT = re.compile(
 )
 # A line of a .env, shell or YAML file, perhaps in a diff.
 _SETTING = re.compile(
-    r"""^[-+ ]?[ \t]*(?:export )?(?P<name>[\w.-]{3,80})(?:=|: +)(?P<value>[^\s"'(\[{$,]+)[ \t]*\r?$""", re.M
+    r"""^[-+ ]?[ \t]*(?:export )?(?P<name>[\w.-]{3,80})"""
+    # With spaces around `=` it may be Python, where the value is a name, and seldom has a digit.
+    r"""(?:=|: +| += +(?=\S*\d))(?P<value>[^\s"'(\[{$,]+)(?:[ \t]+[#;].*|[ \t]*\r?)$""",
+    re.M,
 )
-_HINT = re.compile(r"key|token|pass|pwd|secret|credential", re.IGNORECASE)
+_WORD_OF_TEXT = re.compile(r"""token["']: *["'][A-Za-z][a-z]{0,15}["']""")  # {"token": "training", "tag": …}
+_HINT = re.compile(r"key|token|pass|pwd|secret|credential|authorization", re.IGNORECASE)
 
 
 def is_secret(name: str, value: object = "?", *, environment: bool = False) -> bool:
@@ -51,6 +57,8 @@ def is_secret(name: str, value: object = "?", *, environment: bool = False) -> b
         return not _TEXT_TOKENS.fullmatch(before)
     if words[-1] == "key":
         return environment or bool(_KEY_OWNERS.fullmatch(before))
+    if words[-1] == "keys":
+        return bool(_KEY_OWNERS.fullmatch(before))
     return words[-1] in ("pass", "pwd") and bool(_PASS_OWNERS.fullmatch(before))
 
 
@@ -86,4 +94,11 @@ def in_source(text: str, *, settings: bool = False) -> list[tuple[int, int]]:
         return []
     patterns = (_LITERAL, _DEFAULT, _SETTING) if settings else (_LITERAL, _DEFAULT)
     matches = (match for pattern in patterns for match in pattern.finditer(text))
-    return sorted({match.span("value") for match in matches if is_secret(match["name"], match["value"])})
+    return sorted({match.span("value") for match in matches if _is_secret_match(match)})
+
+
+def _is_secret_match(match: re.Match[str]) -> bool:
+    if _WORD_OF_TEXT.fullmatch(match[0]):
+        return False
+    is_variable = match.re is _SETTING and match["name"].isupper()
+    return is_secret(match["name"], match["value"], environment=is_variable)

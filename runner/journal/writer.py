@@ -5,6 +5,7 @@ another thread, and survives the death of the process as soon as the call return
 """
 
 import os
+import sys
 from collections.abc import Callable
 
 from runner.journal.codec import encode
@@ -13,7 +14,21 @@ from runner.journal.folder import RunFolder
 from runner.journal.masking import Masker
 from runner.journal.version import FORMAT
 
+if sys.platform != "win32":
+    import fcntl
+
 APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0)
+_HIGH_DESCRIPTOR = 768
+
+
+def set_aside(descriptor: int) -> int:
+    """Move it to a high number. If the script closes it, its own next file won't get that, and our writes."""
+    try:
+        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
+    except OSError:  # The limit on open files is lower.
+        return descriptor
+    os.close(descriptor)
+    return moved
 
 
 class JournalWriter:
@@ -29,7 +44,7 @@ class JournalWriter:
         self.incomplete = False
         self.path = folder.new_journal_file(attempt, role)
         self._torn = False
-        self._descriptor = os.open(self.path, APPEND, 0o666)
+        self._descriptor = set_aside(os.open(self.path, APPEND, 0o666))
         number, local = rank or (None, 0)
         self.write(
             Header(

@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import linecache
+import mmap
 import os
 import re
 import sys
@@ -21,7 +22,7 @@ from runner.journal.writer import JournalWriter
 from runner.record.guard import guarded
 
 MOST_FAILURES = 100
-_MOST_ERRORS = 100
+_MOST_ERRORS = 5000  # A recursion may wrap its error once at each level, and the root comes last.
 _MOST_ARRAYS = 12
 # DataLoader, torch.multiprocessing, concurrent.futures, multiprocessing and joblib all embed it so.
 _WORKER_TRACEBACK = re.compile(r'\s*(?:Original |"""\n)?(?=Traceback \(most recent call last\):\n  File )')
@@ -29,7 +30,14 @@ _WORKER_TRACEBACK = re.compile(r'\s*(?:Original |"""\n)?(?=Traceback \(most rece
 Fingerprint = tuple[int, type, int]
 
 
+# Address space that is never touched, and is given back so that a MemoryError can be recorded.
+_spare = mmap.mmap(-1, 2**25, access=mmap.ACCESS_COPY)
+
+
 def is_failure(error: BaseException | None) -> bool:
+    """It is asked first of every exception, and so also makes room for recording one."""
+    if isinstance(error, MemoryError):
+        _spare.close()
     if isinstance(error, SystemExit):
         return error.code not in (None, 0)
     return error is not None and not isinstance(error, GeneratorExit)
@@ -155,7 +163,7 @@ def _callers(frame: FrameType) -> list[tuple[FrameType, int]]:
 def _text(value: object) -> str:
     try:
         return str(value)
-    except Exception:  # noqa: BLE001
+    except (Exception, SystemExit):  # noqa: BLE001
         return "<exception str() failed>"
 
 

@@ -11,6 +11,7 @@ from runner.journal.console import Owner
 from runner.journal.link import Link
 from runner.journal.markers import marker
 from runner.journal.threads import label_threads
+from runner.journal.writer import APPEND, set_aside
 from runner.record.guard import guarded
 from runner.record.ranks import Rank, take_streams
 from runner.record.recorder import Recorder
@@ -27,10 +28,14 @@ class MarkedStreams(Streams):
 
     def __init__(self, link: Link) -> None:
         self._tag = link.tag or ""
-        self._descriptors = [os.dup(1)] if os.path.sameopenfile(1, 2) else [os.dup(1), os.dup(2)]
+        self._descriptors = [
+            set_aside(os.dup(each)) for each in ((1,) if os.path.sameopenfile(1, 2) else (1, 2))
+        ]
 
     def switch(self, owner: Owner) -> None:
-        for stream in (sys.__stdout__, sys.__stderr__):
+        # Scripts wrap the streams anew to choose an encoding. Any other stand-in's `flush` is their own code.
+        rewrapped = [each for each in (sys.stdout, sys.stderr) if type(each) is io.TextIOWrapper]
+        for stream in {*rewrapped, sys.__stdout__, sys.__stderr__}:
             with contextlib.suppress(AttributeError, OSError, ValueError, RuntimeError):
                 stream.flush()  # type: ignore[union-attr]
         LIBC.fflush(C_STDOUT)
@@ -64,7 +69,7 @@ def _prepare(link: Link) -> None:
     _allow_tracing(link.supervisor or 0)
     label_threads(link)
     if "faulthandler" not in sys._xoptions and not os.environ.get("PYTHONFAULTHANDLER"):
-        faulthandler.enable(os.open(link.fault_file(os.getpid()), os.O_WRONLY | os.O_CREAT | os.O_APPEND))
+        faulthandler.enable(set_aside(os.open(link.fault_file(os.getpid()), APPEND)))
 
 
 def _buffer_lines() -> None:

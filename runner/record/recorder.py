@@ -113,8 +113,8 @@ class Recorder:
     def leave(self, block: OpenBlock, error: BaseException | None = None, *, fatal: bool = False) -> None:
         if not self.active or block not in self.stack:
             return
-        start, end = block.start, meter.read()
         failed = is_failure(error)
+        start, end = block.start, meter.read()
         if error is not None and failed:
             with guarded("a failure"):
                 self.failures.record(error, fatal=fatal)

@@ -16,7 +16,7 @@ def number(value: float) -> str:
     if not math.isfinite(value):
         return str(strict_number(value))
     if abs(value) < 1e15 and (value == int(value) or abs(value) >= 1e4):
-        return f"{value:,.0f}"
+        return f"{value:z,.0f}"
     return f"{value:.4g}"
 
 

@@ -18,14 +18,19 @@ _SIGNALS = {
     "Aborted": "SIGABRT",
     "Bus error": "SIGBUS",
     "Illegal instruction": "SIGILL",
+    "Floating point exception": "SIGFPE",
+    "Floating-point exception": "SIGFPE",
 }
 _SEARCHED_BYTES = 2**18
 
 
 def record_crash(journal: JournalWriter, link: Link, pid: int, number: int) -> None:
     # A script that enabled faulthandler itself has sent the stack to stderr.
-    text = _last_fault(link.fault_file(pid)) or _last_fault(journal.folder.console)
-    if failure := _failure(journal, link, text, signal_name(number)):
+    name = signal_name(number)
+    texts = map(_last_fault, (link.fault_file(pid), journal.folder.console))
+    # A stack of another signal is that of a worker, which the script survived. Python's own errors abort.
+    own = (text for text in texts if text and _SIGNALS.get(text.partition("\n")[0], "SIGABRT") == name)
+    if failure := _failure(journal, link, next(own, ""), name):
         journal.write(failure)
 
 

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runner.journal.events.run import Note
 from runner.journal.link import VARIABLE, Link
@@ -19,6 +20,9 @@ from runner.supervise.console import Console
 from runner.supervise.ending import Stop
 from runner.supervise.say import say
 from runner.supervise.signals import Signals
+
+if TYPE_CHECKING:
+    import psutil
 
 GRACE_SECONDS = 10.0
 _RENDEZVOUS = ("NNODES", "RDZV_ENDPOINT", "RDZV_BACKEND", "MASTER_ADDR", "MASTER_PORT")
@@ -41,6 +45,7 @@ class Script:
         self.stopped: Stop | None = None
         self._signals = signals
         self._kill_at: float | None = None
+        self._members: list[psutil.Process] = []
         self._complaints: set[str] = set()
         self.console = Console(journal, link, lambda error: self.complain("recording output", error))
         self.started = time.monotonic()
@@ -65,7 +70,7 @@ class Script:
         while (returncode := self._process.poll()) is None:
             if self._kill_at is not None and time.monotonic() >= self._kill_at:
                 self._kill_at = None
-                tree.kill(self.pid, str(self.link))
+                self.kill()
             for number in self._signals.wait(5.0 if self._kill_at is None else 0.1):
                 # The script may have asked for its terminal's size before we had passed the new one on.
                 if number != signal.SIGWINCH or self.console.resize():
@@ -76,10 +81,15 @@ class Script:
     def stop(self, stop: Stop) -> None:
         """Send SIGTERM, and kill all of the script's processes after a grace period. Any thread may call."""
         if self.stopped is None and self._process.returncode is None:
+            self._members = tree.members(self.pid, str(self.link))  # Once it has ended, they are orphans.
             self.stopped = stop
             self._kill_at = time.monotonic() + GRACE_SECONDS
             self._process.send_signal(signal.SIGTERM)
             self._signals.wake()
+
+    def kill(self) -> None:
+        """End all of the script's processes that are left."""
+        tree.kill(self.pid if self._process.returncode is None else None, str(self.link), self._members)
 
     @contextlib.contextmanager
     def guarded(self, what: str) -> Iterator[None]:

@@ -20,7 +20,6 @@ from runner.journal.masking import Masker
 from runner.journal.surroundings import record_git, record_machine, record_source
 from runner.journal.writer import JournalWriter
 from runner.script.prepare import Prepared, Target, prepare
-from runner.supervise import tree
 from runner.supervise.crash import record_crash, record_rank_crash
 from runner.supervise.ending import ending
 from runner.supervise.say import say
@@ -181,7 +180,7 @@ def _run(
 
 def _clear_up(script: Script, end: End, returncode: int) -> None:
     if end.status in ("interrupted", "crashed") or (script.console.ranks and returncode):
-        tree.kill(None, str(script.link))
+        script.kill()
     if script.console.finish():
         message = (
             "A process that the script started outlived it and held its output open, which was then closed."

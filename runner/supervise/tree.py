@@ -5,6 +5,8 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     import psutil
 
 
@@ -29,9 +31,9 @@ def members(root: int | None, link: str) -> "list[psutil.Process]":
     return found
 
 
-def kill(root: int | None, link: str) -> None:
+def kill(root: int | None, link: str, known: "Iterable[psutil.Process]" = ()) -> None:
     import psutil
 
-    for process in members(root, link):
+    for process in (*members(root, link), *known):
         with contextlib.suppress(psutil.Error):
             process.kill()

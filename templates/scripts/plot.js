@@ -1,6 +1,7 @@
 // Draws a chart's data as SVG, for a given view: { log, byTime, smoothing, zoom }.
 runner.plot = (() => {
-  const MARGIN = { left: 50, right: 12, top: 8, bottom: 22 };
+  const LETTER_WIDTH = 7;
+  const MARGIN = { right: 12, top: 8, bottom: 22 };
 
   function shape(tag, attributes, ...children) {
     const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -39,10 +40,12 @@ runner.plot = (() => {
     return steps.join("");
   }
 
+  const yTicks = (y, box) => y.ticks(Math.max(3, box.height / 45));
+
   function axes(x, y, box, spellX, spellY, isWhole) {
-    const across = y.ticks(Math.max(3, box.height / 45)).flatMap((tick) => [
-      shape("line", { class: "grid", x1: MARGIN.left, x2: box.width - MARGIN.right, y1: y.at(tick), y2: y.at(tick) }),
-      shape("text", { x: MARGIN.left - 6, y: y.at(tick) + 4, "text-anchor": "end" }, spellY(tick)),
+    const across = yTicks(y, box).flatMap((tick) => [
+      shape("line", { class: "grid", x1: box.left, x2: box.width - MARGIN.right, y1: y.at(tick), y2: y.at(tick) }),
+      shape("text", { x: box.left - 6, y: y.at(tick) + 4, "text-anchor": "end" }, spellY(tick)),
     ]);
     const along = x
       .ticks(Math.max(2, box.width / 90))
@@ -86,7 +89,8 @@ runner.plot = (() => {
   }
 
   // Returns the picture, with its x scale and lines for the pointer to look things up in.
-  return function plot(data, view, box) {
+  return function plot(data, view, size) {
+    const box = { width: size.width, height: size.height };
     const isDrawn = (value) => value !== null && (!view.log || value > 0);
     const lines = data.lines.map((line) => ({
       ...line,
@@ -94,17 +98,19 @@ runner.plot = (() => {
       shown: view.smoothing && !line.scatter ? smoothed(line.y, view.smoothing) : line.y,
     }));
     const xs = lines.flatMap((line) => line.xs);
-    const x = runner.scales.scale(...(view.zoom ?? extent(xs)), MARGIN.left, box.width - MARGIN.right);
-    const inView = (line, index) => line.xs[index + 1] >= x.low || line.xs[index] >= x.low;
+    const [low, high] = view.zoom ?? extent(xs);
+    const inView = (line, index) => line.xs[index + 1] >= low || line.xs[index] >= low;
     const seen = lines.flatMap((line) =>
-      line.y.filter((value, index) => isDrawn(value) && inView(line, index) && !(line.xs[index - 1] > x.high)),
+      line.y.filter((value, index) => isDrawn(value) && inView(line, index) && !(line.xs[index - 1] > high)),
     );
     const floor = data.unit && !view.log ? [0] : [];
     const y = runner.scales.scale(...extent([...floor, ...seen]), box.height - MARGIN.bottom, MARGIN.top + 4, view.log);
     const isTime = view.byTime || data.axis === "seconds";
     const [spellX, spellY] = [runner.scales.speller(isTime ? "seconds" : ""), runner.scales.speller(data.unit)];
+    box.left = Math.max(50, 10 + LETTER_WIDTH * Math.max(...yTicks(y, box).map((tick) => spellY(tick).length)));
+    const x = runner.scales.scale(low, high, box.left, box.width - MARGIN.right);
     // An inner svg clips its content to the plot's area.
-    const area = [MARGIN.left - 3, 0, Math.max(0, box.width - MARGIN.left - MARGIN.right + 6), box.height];
+    const area = [box.left - 3, 0, Math.max(0, box.width - box.left - MARGIN.right + 6), box.height];
     const clipped = shape(
       "svg",
       { x: area[0], y: 0, width: area[2], height: area[3], viewBox: area.join(" "), style: `width:${area[2]}px` },

@@ -66,6 +66,8 @@ def test_a_command_is_masked_however_short_the_value():
         'config = {{"password": "{}"}}',
         'os.getenv("HF_TOKEN", "{}")',
         'parser.add_argument("--api-key", type=str, default="{}")',
+        'headers = {{"Authorization": "Bearer {}"}}',
+        'API_KEYS = "{}"',
         'url = "postgres://me:{}@localhost/db"',
     ],
 )
@@ -77,7 +79,25 @@ def test_source_gives_up_its_secrets(line):
 
 def test_ordinary_source_is_unchanged():
     source = 'token = tokens[0]\npad_token = "padding_x"\nparser.add_argument("--token", help="your access code")\n'
-    assert Masker().source(source) == source
+    source += (
+        'word = {"token": "training"}\ntoken = next_word\nheaders = {"Authorization": "Bearer " + key}\n'
+    )
+    assert Masker().source(source, settings=True) == source
+
+
+@pytest.mark.parametrize("line", ["+api_key: {}  # mine", " WANDB_API_KEY = {}", "-STRIPE_KEY={}\r"])
+def test_a_diff_of_settings_gives_up_its_secrets(line):
+    assert Masker().source(line.format(SECRET), settings=True) == line.format("[masked]")
+
+
+def test_a_urls_password_may_hold_an_at_sign():
+    assert Masker().text("db://me:p@ssword@host/a@b") == "db://[masked]@host/a@b"
+
+
+def test_scrubbing_leaves_a_journals_numbers(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"a\\"":0.12345678,"b":"is 12345678"}\n')
+    Masker(["12345678"]).scrub([path])
+    assert path.read_text() == '{"a\\"":0.12345678,"b":"is [masked]"}\n'
 
 
 def test_output_is_masked_wherever_it_is_cut_or_coloured():

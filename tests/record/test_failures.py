@@ -178,3 +178,16 @@ def test_a_failure_in_a_sub_report_is_in_both(project):
     for each in (run, project.load(run.sub_reports[0].id)):
         (failure,) = each.failures
         assert (each.status, [frame.line for frame in frames(failure.root)]) == ("failed", [3])
+
+
+def test_the_root_of_a_long_chain_is_found(project):
+    source = """
+        def descend(depth):
+            try:
+                descend(depth - 1) if depth else {}["root"]
+            except Exception as error:
+                raise RuntimeError(depth) from error
+        descend(150)
+    """
+    run = project.run(source).run
+    assert (run.failures[0].message, run.failures[0].root_type) == ("150", "KeyError")

@@ -223,3 +223,12 @@ def test_an_open_page_says_when_its_run_has_gone_quiet_for_good(project, page):
     page.clock.fast_forward(130_000)
     page.locator("#pulse", has_text="gone quiet for good").wait_for()
     assert page.locator("h1 .status").inner_text() == "lost"
+
+
+def test_long_labels_fit_beside_a_chart_whose_count_starts_again(project, page):
+    source = "import runner\nfor step in (0, 1, 2, 0, 1, 2):\n    runner.log(energy=-2e8 * step, step=step)"
+    page.goto(project.run(source).run.folder.html.as_uri())
+    plot = page.locator(".plot").first
+    label = plot.locator("text", has_text="-200,000,000")
+    assert label.bounding_box()["x"] >= plot.bounding_box()["x"]
+    assert plot.locator(".curve").first.get_attribute("d").count("M") == 2

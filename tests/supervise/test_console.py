@@ -101,3 +101,23 @@ def test_a_bar_stays_one_line_past_the_blocks_and_figures_in_its_loop(project):
                 pass
     """).run
     assert [line[:4] for line in run.blocks[1].output.splitlines()] == ["100%"]
+
+
+def test_a_script_that_closes_descriptors_and_rewraps_stdout(project):
+    source = """
+        import io, os, sys
+        os.closerange(3, 256)
+        files = [open(f"{number}.data", "w") for number in range(6)]
+        sys.stdout = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8")
+        # %% One
+        print("a")
+        # %% Two
+        print("b")
+    """
+    assert [block.output for block in project.run(source).run.blocks] == ["", "a\n", "b\n"]
+    assert {path.read_bytes() for path in project.path.glob("*.data")} == {b""}
+
+
+def test_markdown_says_when_output_is_the_outer_blocks_again(project):
+    source = "import runner\nwith runner.block('Outer'):\n    with runner.block('Inner'):\n        pass\n    print('a')"
+    assert "Back in **Outer**:\n\n```text\na\n" in project.run(source).run.folder.markdown.read_text()

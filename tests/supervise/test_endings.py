@@ -10,6 +10,7 @@ import psutil
 import pytest
 from PIL import Image
 
+from runner.journal.liveness import birth
 from tests.support import RUNNER, wait_for
 
 WAITING = """
@@ -141,7 +142,8 @@ def test_ctrl_c_comes_once_and_may_be_caught(project):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize(
-    ("name", "status"), [("SIGTERM", "interrupted"), ("SIGHUP", "interrupted"), ("SIGUSR1", "failed")]
+    ("name", "status"),
+    [("SIGTERM", "interrupted"), ("SIGHUP", "interrupted"), ("SIGUSR1", "failed"), ("SIGXCPU", "failed")],
 )
 def test_a_handler_runs_once_and_has_time_to_save(project, send, name, status):
     project.write(
@@ -248,3 +250,35 @@ def test_a_running_run_is_not_resumed(project):
     refused = project.command("run", "--id", "job", "--resume", "a.py")
     assert (refused.returncode, "still running" in refused.stderr) == (2, True)
     assert (project.load().status, project.load().attempts) == ("running", 1)
+
+
+def test_a_workers_old_crash_is_not_blamed_for_a_kill(project):
+    source = """
+        import ctypes, os
+        if os.fork() == 0:
+            ctypes.string_at(0)
+        os.wait()
+        os.kill(os.getpid(), 9)
+    """
+    run = project.run(source).run
+    assert (run.signal, run.failures) == ("SIGKILL", ())
+
+
+def test_a_memory_error_is_recorded_when_no_memory_is_left(project):
+    source = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (300 << 20,) * 2)
+        rows = []
+        while True:
+            rows.append({"id": len(rows), "text": "x" * (1000 + len(rows) % 7)})
+    """
+    run = project.run(source).run
+    assert ([each.type for each in run.failures], run.notes) == (["MemoryError"], ())
+
+
+def test_a_timeout_ends_a_child_that_has_an_environment_of_its_own(project):
+    source = (
+        "import subprocess, time\nprint(subprocess.Popen(['/bin/sleep', '99'], env={}).pid)\ntime.sleep(99)"
+    )
+    pid = int(project.run(source, flags=["--timeout", "2"]).stdout)
+    wait_for(lambda: birth(pid) is None, seconds=10)

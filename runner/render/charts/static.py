@@ -92,5 +92,5 @@ def _label(axes: Axes, chart: Chart) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
     if chart.unit:
         axes.set_ylim(bottom=0)
-    spell = {"bytes": formats.size, "percent": "{:.0f}%".format}.get(chart.unit, "{:.6g}".format)
+    spell = {"bytes": formats.size, "percent": "{:.0f}%".format}.get(chart.unit, "{:.5g}".format)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: spell(value)))
