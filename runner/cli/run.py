@@ -77,7 +77,7 @@ def end_by_interrupt() -> None:
     signal.raise_signal(signal.SIGINT)
 
 
-def resumed_folder(arguments: argparse.Namespace) -> RunFolder | None:
+def resumed_folder(arguments: argparse.Namespace, *, sweep: bool = False) -> RunFolder | None:
     """The run that `--id` and `--resume` name, if it exists."""
     if not arguments.resume:
         return None
@@ -91,7 +91,11 @@ def resumed_folder(arguments: argparse.Namespace) -> RunFolder | None:
         raise RunnerError(f"{folder.path} exists and is not a run: choose another --id")
     from runner.model.loading import read
 
-    if read(folder).status == "running":
+    run = read(folder)
+    if run.command and run.sweep != sweep:
+        kinds = ("a sweep", "a single run")
+        raise RunnerError(f"{folder.id} is {kinds[sweep]} and not {kinds[not sweep]}: choose another --id")
+    if run.status == "running":
         raise RunnerError(f"the run {folder.id} is still running: stop it with `runner stop {folder.id}`")
     return folder
 

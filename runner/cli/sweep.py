@@ -84,7 +84,7 @@ def _plan(arguments: argparse.Namespace) -> "Plan":
         trials=arguments.trials,
         name=arguments.name,
         id=arguments.id,
-        resumed=resumed_folder(arguments),
+        resumed=resumed_folder(arguments, sweep=True),
     )
     return make_plan(request)
 

@@ -7,7 +7,6 @@ import contextlib
 import os
 import time
 import zlib
-from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,6 @@ from runner.journal.reader import JournalReader, Writer
 from runner.journal.version import VERSION
 from runner.model.builder import RunBuilder
 from runner.model.metrics import Metric
-from runner.model.points import Points
 from runner.model.run import Run
 from runner.model.summary import UNREADABLE, Summary, is_trial, main_metric, summarise
 
@@ -172,11 +170,9 @@ def _sweep_summary(run: Run) -> Summary:
     sweep = SweepBuilder(run.folder).update(running=run.status == "running")
     summary, goal = summarise(run, None), sweep.plan.goal
     if goal and sweep.ranked:
-        curve = sweep.ranked[0].result.curves[goal.metric]
-        points = Points(
-            *(array("d", map(float, each)) for each in (curve.steps, curve.values, curve.seconds))
-        )
-        metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=curve.axis)
+        best = sweep.ranked[0]
+        points, axis = best.points(goal.metric), best.result.curves[goal.metric].axis
+        metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=axis)
         summary = _towards(goal, run, metric)
     failed = sum(len(trials) for _, trials in sweep.failures)
     if run.status == "failed" and failed:

@@ -19,12 +19,29 @@ Key = tuple[str, str]
 
 
 @dataclass(eq=False)
+class Trend:
+    """The means of a growing curve, each of `width` points. The `rest` don't fill a mean yet."""
+
+    means: Points = field(default_factory=Points)
+    rest: Points = field(default_factory=Points)
+    width: int = 1
+
+    def extend(self, points: Points) -> None:
+        rest = self.rest + points
+        whole = len(rest) - len(rest) % self.width
+        self.means, self.rest = self.means + rest[:whole].means(self.width), rest[whole:]
+        while len(self.means) > _LIVE_POINTS:
+            self.means, self.width = self.means.means(2), 2 * self.width
+
+
+@dataclass(eq=False)
 class Series:
     """One name's points in one attempt. `dropped` counts those thinned away."""
 
     next_step: float
     points: Points = field(default_factory=Points)
     dropped: int = 0
+    trend: Trend = field(default_factory=Trend)
     writer: Writer | None = None
     is_shared: bool = False
 
@@ -74,6 +91,8 @@ class CurveCollector:
         for key, points, counted in batches:
             series = table.get(key) or table.setdefault(key, self._begin(key))
             series.extend(points, counted, writer)
+            if self._bounded:
+                series.trend.extend(points)
             if self._bounded and len(series.points) > 2 * _LIVE_POINTS:
                 before, series.points = len(series.points), series.ordered().thinned(_LIVE_POINTS)
                 series.dropped += before - len(series.points)
@@ -129,4 +148,5 @@ def join_attempts(attempts: Iterable[Points]) -> tuple[Points, tuple[Points, ...
 def _join(name: str, origin: str, history: list[Series]) -> Metric:
     points, earlier = join_attempts(series.ordered() for series in history)
     count = len(points) + sum(series.dropped for series in history)
-    return Metric(name=name, origin=origin, points=points, count=count, earlier=earlier)
+    trend = join_attempts(series.trend.means for series in history)[0] if count > len(points) else None
+    return Metric(name=name, origin=origin, points=points, count=count, earlier=earlier, trend=trend)

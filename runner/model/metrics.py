@@ -47,8 +47,9 @@ def is_held_out(name: str) -> bool:
 class Metric:
     """`origin` is `log`, `tensorboard` or `printed`.
 
-    `points` has all `count` points, but in a live report, where it is thinned. `earlier` has those that a
-    resumed attempt replaced. `axis` names the steps, and `sample` is a printed one's line.
+    `points` has all `count` points, but in a live report, where it is thinned and `trend` has the means of
+    all, or is empty. `earlier` has those that a resumed attempt replaced. `axis` names the steps, and `sample`
+    is a printed one's line.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Metric:
     points: Points = field(repr=False)
     count: int
     earlier: tuple[Points, ...] = field(default=(), repr=False)
+    trend: Points | None = field(default=None, repr=False)
     axis: str = "step"
     sample: str | None = None
     minor: bool = False

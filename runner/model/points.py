@@ -28,6 +28,18 @@ class Points:
             *(array("d", map(each.__getitem__, indexes)) for each in (self.steps, self.values, self.seconds))
         )
 
+    def __getitem__(self, part: slice) -> "Points":
+        return Points(self.steps[part], self.values[part], self.seconds[part])
+
+    def means(self, width: int) -> "Points":
+        """Of each `width` points in turn. Smoothing needs these, since the extremes of skewed data lie high."""
+        starts = range(0, len(self), width)
+        columns = (self.steps, self.values, self.seconds)
+        return Points(*(array("d", [_mean(each[at : at + width]) for at in starts]) for each in columns))
+
+    def trend(self, most: int) -> "Points":
+        return self.means(math.ceil(len(self) / most) or 1)
+
     def first_non_finite(self) -> int | None:
         return _first_non_finite(self.values)
 
@@ -62,6 +74,13 @@ class Points:
 def wants_log_axis(low: float, high: float) -> bool:
     """Whether values from `low` to `high` are all positive, and span over a hundred times."""
     return low > 0 and high > 100 * low
+
+
+def _mean(values: "array[float]") -> float:
+    if math.isfinite(total := sum(values)):
+        return total / len(values)
+    finite = list(filter(math.isfinite, values))
+    return sum(value / len(finite) for value in finite) if finite else math.nan
 
 
 def _first_non_finite(values: "array[float] | list[float]") -> int | None:

@@ -4,6 +4,7 @@ from runner.journal.events.base import strict_number
 from runner.journal.events.content import Figure
 from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still
 from runner.model.metrics import Metric, by_importance
+from runner.model.points import Points
 from runner.model.run import Run
 from runner.model.timelines import TimelineFrame
 
@@ -16,27 +17,31 @@ _LONGEST_MESSAGE = 300
 
 def result_of(run: Run, goal: Goal | None) -> Result:
     """The paths of its stills are relative to the trial's folder."""
-    metrics = by_importance(run.metrics)
+    before = sum(attempt.seconds for attempt in run.earlier)  # What only an earlier try logged doesn't count.
+    metrics = [each for each in by_importance(run.metrics) if each.points.seconds[-1] >= before]
     wanted = goal and goal.metric
-    main = sorted(metrics, key=lambda metric: metric.name != wanted)
+    first = sorted(metrics, key=lambda metric: metric.name != wanted)[:_MOST_CURVES]
+    main = [metric for metric in first if metric.name == wanted or not metric.is_minor]
     return Result(
         status=run.status,
         seconds=run.seconds,
         attempts=run.attempts,
         goal=goal,
         names=tuple(metric.name for metric in metrics[:_MOST_NAMES]),
-        curves={
-            metric.name: _curve(metric)
-            for metric in main[:_MOST_CURVES]
-            if metric.name == wanted or not metric.is_minor
+        curves={each.name: _curve(each, each.points.thinned(_MOST_POINTS)) for each in main},
+        trends={
+            each.name: _curve(
+                each, (each.points if each.trend is None else each.trend).trend(_MOST_POINTS // 2)
+            )
+            for each in main
+            if each.count > _MOST_POINTS
         },
         stills=_stills(run),
         cause=_cause(run),
     )
 
 
-def _curve(metric: Metric) -> Curve:
-    points = metric.points.thinned(_MOST_POINTS)
+def _curve(metric: Metric, points: Points) -> Curve:
     return Curve(
         axis=metric.axis,
         steps=tuple(points.steps),
@@ -69,7 +74,7 @@ def _cause(run: Run) -> Cause | None:
     if run.status == "lost":
         return Cause(type="Lost", message="no end was recorded")
     if failure is None:
-        return Cause(type=f"Exit status {run.exit_code}", message=_last_line(run))
+        return Cause(type=f"Exit status {run.exit_code}", message=run.reason or _last_line(run))
     first_line = failure.root_message.strip().partition("\n")[0]
     return Cause(type=failure.root_type, message=first_line[:_LONGEST_MESSAGE], own=own)
 

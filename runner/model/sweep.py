@@ -54,10 +54,15 @@ class Trial:
         return float(curve.values[-1]) if curve else None
 
     def points(self, metric: str) -> Points:
-        curve = self.result.curves[metric]
-        return Points(
-            array("d", curve.steps), array("d", map(float, curve.values)), array("d", curve.seconds)
-        )
+        return _points(self.result.curves[metric])
+
+    def trend(self, metric: str) -> Points | None:
+        curve = self.result.trends.get(metric)
+        return None if curve is None else _points(curve) if _is_sound(curve) else Points()
+
+
+def _points(curve: Curve) -> Points:
+    return Points(array("d", curve.steps), array("d", map(float, curve.values)), array("d", curve.seconds))
 
 
 @dataclass(frozen=True, kw_only=True)

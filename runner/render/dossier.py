@@ -95,7 +95,12 @@ def _reading(metric: Metric) -> dict[str, Any]:
 
 
 def _curve(metric: Metric) -> dict[str, Any]:
-    chart = Chart(key=metric.name, title=metric.name, lines=(Line("", metric.points),), axis=metric.axis)
+    chart = Chart(
+        key=metric.name,
+        title=metric.name,
+        lines=(Line("", metric.points, trend=metric.trend),),
+        axis=metric.axis,
+    )
     return {"name": metric.name, **chart.data(_MOST_POINTS)}
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from runner.journal.events.failures import Error, Failed
@@ -21,6 +22,7 @@ _SIGNALS = {
     "Floating point exception": "SIGFPE",
     "Floating-point exception": "SIGFPE",
 }
+_KILLED_RANK = re.compile(r"failed \(exitcode: -9\) local_rank: \d+ \(pid: (\d+)\)")
 _SEARCHED_BYTES = 2**18
 
 
@@ -32,6 +34,16 @@ def record_crash(journal: JournalWriter, link: Link, pid: int, number: int) -> N
     own = (text for text in texts if text and _SIGNALS.get(text.partition("\n")[0], "SIGABRT") == name)
     if failure := _failure(journal, link, next(own, ""), name):
         journal.write(failure)
+
+
+def record_rank_kill(journal: JournalWriter, link: Link, ranks: Mapping[int, tuple[int, int]]) -> None:
+    """SIGKILL leaves no stack, but torchrun names the rank that failed first. It is dated before the others."""
+    killed = _KILLED_RANK.search(_tail(journal.folder.console))
+    if killed and (rank := ranks.get(int(killed[1]))):
+        builder = FailureBuilder(Project(link.project))
+        builder.add(Error(type="SIGKILL", message="the process was killed, perhaps for want of memory"))
+        failure = builder.event(journal, thread="MainThread", fatal=True)
+        journal.write(replace(failure, rank=rank[0], time=link.launch_file.stat().st_mtime_ns))
 
 
 def record_rank_crash(journal: JournalWriter, link: Link, pid: int, rank: int) -> None:
@@ -57,13 +69,17 @@ def _failure(journal: JournalWriter, link: Link, text: str, name: str) -> Failed
 
 
 def _last_fault(path: os.PathLike[str]) -> str:
+    _, found, text = _tail(path).rpartition(_HEADING)
+    return text if found else ""
+
+
+def _tail(path: os.PathLike[str]) -> str:
     try:
         with open(path, "rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_BYTES))
-            _, found, text = file.read().decode(errors="replace").rpartition(_HEADING)
+            return file.read().decode(errors="replace")
     except OSError:
         return ""
-    return text if found else ""
 
 
 def _unescape(text: str) -> str:

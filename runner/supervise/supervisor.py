@@ -20,7 +20,7 @@ from runner.journal.masking import Masker
 from runner.journal.surroundings import record_git, record_machine, record_source
 from runner.journal.writer import JournalWriter
 from runner.script.prepare import Prepared, Target, prepare
-from runner.supervise.crash import record_crash, record_rank_crash
+from runner.supervise.crash import record_crash, record_rank_crash, record_rank_kill
 from runner.supervise.ending import ending
 from runner.supervise.say import say
 from runner.supervise.script import Script
@@ -191,6 +191,8 @@ def _clear_up(script: Script, end: End, returncode: int) -> None:
             os.write(2, b"\n")
     if end.status == "crashed":
         record_crash(script.journal, script.link, script.pid, -returncode)
+    if end.status == "failed" and script.link.has_ranks:
+        record_rank_kill(script.journal, script.link, script.console.ranks)
     if end.status != "finished":
         for pid, (rank, _) in script.console.ranks.items():
             record_rank_crash(script.journal, script.link, pid, rank)

@@ -42,8 +42,11 @@ def check_script(script: str, settings: Sequence[str]) -> Prepared:
     return prepare(Target(name=script, settings=tuple(settings)))
 
 
-def trial_environment(sweep_id: str, params: dict[str, Any]) -> dict[str, str]:
-    return {Trial.VARIABLE: str(Trial(parent=sweep_id, params=params))}
+def trial_environment(sweep_id: str, params: dict[str, Any], words: Sequence[str]) -> dict[str, str]:
+    """A worker has an environment of its own, so it is told which of the trial's `words` hold our secrets."""
+    secrets = (each for each in Masker.for_command([]).known if any(each in word for word in words))
+    told = {f"RUNNER_SECRET_{number}": secret for number, secret in enumerate(secrets)}
+    return {**told, Trial.VARIABLE: str(Trial(parent=sweep_id, params=params))}
 
 
 def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[str, ...], Masker]:

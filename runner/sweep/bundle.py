@@ -15,8 +15,8 @@ from runner.model.stored import RunnerError
 LARGEST_BUNDLE = 50_000_000
 _GLANCE = 500
 _NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages", "dist-packages"})
-# What marks a virtual environment, a conda environment and a run's folder.
-_MARKS = ("pyvenv.cfg", "conda-meta", "console.log")
+# What marks a virtual environment, a conda environment and a run's folder, which has both.
+_MARKS = ("pyvenv.cfg", "conda-meta", "journal/../console.log")
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from runner.model.builder import RunBuilder
 from runner.model.loading import read
 from runner.model.results import result_of
+from runner.model.run import Run
 from runner.model.stored import RunFolder, RunnerError
 from runner.model.sweep import Cause, Result, Sweep, SweepBuilder, Trial
 from runner.supervise.supervisor import Reporter
@@ -106,6 +107,7 @@ class _Conductor:
     record: SweepRecord
     terminal: Terminal
     received: list[int]
+    digests: dict[str, str] = field(default_factory=dict)
 
     @property
     def stops(self) -> int:
@@ -163,7 +165,9 @@ class _Conductor:
             order = self.plan.order(self.record.folder.id, trial)
             ended = self.pool.run(order, folder, _Try(self, trial))
         if _attempts(folder) > attempts:
-            result = result_of(read(folder), self.plan.stored.goal)
+            run = read(folder)
+            self._check_code(trial, run)
+            result = result_of(run, self.plan.stored.goal)
             if result.status == "lost" and ended is not None:
                 message = f"its supervisor ended with status {ended.status}. {ended.last_line}"
                 result = replace(result, cause=Cause(type="Lost", message=self.record.mask(message.strip())))
@@ -176,6 +180,15 @@ class _Conductor:
             return
         self.record.end_trial(trial.number, folder, result)
         self.terminal.trial_ended(trial, result)
+
+    def _check_code(self, trial: Trial, run: Run) -> None:
+        """Here each trial reads the files anew. With `--set`, the copies of the script differ by design."""
+        for source in run.environment.sources[bool(self.plan.request.settings) :]:
+            if self.digests.setdefault(source.file, source.digest) != source.digest:
+                self.digests[source.file] = source.digest
+                self.warn(
+                    f"{source.file} was edited: trial {trial.number} ran other code than the one before."
+                )
 
     def _finished_meanwhile(self, trial: Trial, folder: RunFolder) -> bool:
         """Settle a try that seems to be running still, because the sweep that started it was killed."""

@@ -49,13 +49,16 @@ class Plan:
 
     def order(self, sweep_id: str, trial: Trial) -> Order:
         point, request = self.points[trial.number - 1], self.request
-        settings = (f"--set={fill(setting, point)}" for setting in request.settings)
+        settings = [f"--set={fill(setting, point)}" for setting in request.settings]
+        arguments = tuple(fill(word, point) for word in request.arguments)
         return Order(
             id=trial.id,
             flags=(f"--name={self.name} #{trial.number}", *request.flags, *settings),
             script=request.script,
-            arguments=tuple(fill(word, point) for word in request.arguments),
-            environment=trial_environment(sweep_id, self.stored.points[trial.number - 1]),
+            arguments=arguments,
+            environment=trial_environment(
+                sweep_id, self.stored.points[trial.number - 1], [*settings, *arguments]
+            ),
         )
 
 
@@ -96,9 +99,6 @@ def _check_script(request: Request, grid: Grid) -> Prepared:
 
 
 def _earlier_plan(folder: RunFolder) -> SweepPlan | None:
-    run = read(folder)
-    if run.command and not run.sweep:
-        raise RunnerError(f"{folder.id} is a single run and not a sweep: choose another --id")
     plan = SweepBuilder(folder).update(running=False).plan
     return plan if plan.points else None
 

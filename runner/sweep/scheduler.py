@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import pkgutil
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def connect(address: str | None, file: Path | None, plan: Plan, jobs: int | None
         client = open_client(address, timeout=_CONNECT_SECONDS, set_as_default=False, name="runner-sweep")
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise RunnerError(
-            f"can't reach the scheduler at {address} ({error.__cause__ or error}): check the address, that "
+            f"can't reach the scheduler at {address} ({_cause(error)}): check the address, that "
             "it is running, and Dask's TLS settings"
         ) from error
     with contextlib.closing(Connection(client, address)) as connection:
@@ -52,6 +53,10 @@ def connect(address: str | None, file: Path | None, plan: Plan, jobs: int | None
             if version != VERSION and not isinstance(version, OSError):
                 raise unfit(worker, version)
         yield ClusterPool(connection, bundle, min(jobs or len(plan.points), len(plan.points)))
+
+
+def _cause(error: Exception) -> str:
+    return re.sub(r"^in <.*?>: ", "", str(error.__cause__ or error))
 
 
 def _read_address(file: Path) -> str:

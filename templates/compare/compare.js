@@ -109,7 +109,7 @@ runner.compare = (() => {
       const base = runs[choice.selectedIndex];
       const parts = runs.filter((run) => run !== base).flatMap((run) => {
         const found = runner.sourceChanges(base, run);
-        const same = base.sources.length ? "The code is the same." : "These runs recorded no source.";
+        const same = base.sources.length ? "The script and its modules are the same. Other committed files aren't compared." : "These runs recorded no source.";
         return [element("h3", {}, tag(base), " → ", tag(run)), ...(found.length ? found : [hint(same)])];
       });
       changes.replaceChildren(...parts);

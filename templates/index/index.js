@@ -51,7 +51,7 @@ runner.index = (settings, first) => {
 
   // A first click puts the newest, the longest or the best on top.
   function sortBy(column) {
-    const rising = [...drawn.values()].reduce((sum, { row }) => sum + ({ max: 1, min: -1 }[row.direction] ?? 0), 0) > 0;
+    const rising = [...drawn.values()].filter(({ row }) => !row.depth).reduce((sum, { row }) => sum + ({ max: 1, min: -1 }[row.direction] ?? 0), 0) > 0;
     const isDescending = ["last", "best"].includes(column) ? rising : ["started", "duration", "step"].includes(column);
     const [current, descending] = state.sort ? [state.sort, state.descending] : ["started", true];
     change({ sort: column, descending: column === current ? !descending : isDescending });

@@ -48,7 +48,10 @@ runner.widgets.chart = (host) => {
 
   function showValues(pixel) {
     const wanted = drawn.x.valueAt(pixel);
-    const found = drawn.lines.filter((line) => line.xs.length).map((line) => ({ line, index: nearest(line.xs, wanted) }));
+    const found = drawn.lines
+      .map((line) => ({ ...line, ...line.smooth }))
+      .filter((line) => line.xs.length)
+      .map((line) => ({ line, index: nearest(line.xs, wanted) }));
     if (!found.length) return;
     const places = found.map(({ line, index }) => line.xs[index]);
     const at = places[nearest(places, wanted)];

@@ -75,28 +75,29 @@ runner.plot = (() => {
   }
 
   function curves(line, x, y, isDrawn) {
-    const stroke = (kind, values, dotted) =>
+    const stroke = (kind, { xs, y: values }, dotted) =>
       shape("path", {
         class: `curve ${kind}`,
         stroke: line.colour,
         style: dotted ? "stroke-width:5" : "",
-        d: path(line.xs, values, x, y, isDrawn, dotted),
+        d: path(xs, values, x, y, isDrawn, dotted),
       });
-    if (line.scatter) return [stroke("", line.y, true)];
-    const main = stroke(line.faint ? "faint" : "", line.shown, false);
-    if (line.shown !== line.y) return [stroke("raw", line.y, false), main];
-    return line.y.length < 30 && !line.faint ? [main, stroke("", line.y, true)] : [main];
+    if (line.scatter) return [stroke("", line, true)];
+    const main = stroke(line.faint ? "faint" : "", line.smooth ?? line, false);
+    if (line.smooth) return [stroke("raw", line, false), main];
+    return line.y.length < 30 && !line.faint ? [main, stroke("", line, true)] : [main];
   }
 
   // Returns the picture, with its x scale and lines for the pointer to look things up in.
   return function plot(data, view, size) {
     const box = { width: size.width, height: size.height };
     const isDrawn = (value) => value !== null && (!view.log || value > 0);
-    const lines = data.lines.map((line) => ({
-      ...line,
-      xs: view.byTime ? line.t : line.x,
-      shown: view.smoothing && !line.scatter ? smoothed(line.y, view.smoothing) : line.y,
-    }));
+    const lines = data.lines.map((line) => {
+      const source = line.trend ?? line; // A thinned line has only extremes, whose average would mislead.
+      const [xs, places] = [line, source].map((each) => (view.byTime ? each.t : each.x));
+      const isSmoothed = view.smoothing && !line.scatter && source.y.length;
+      return { ...line, xs, smooth: isSmoothed ? { xs: places, y: smoothed(source.y, view.smoothing) } : null };
+    });
     const xs = lines.flatMap((line) => line.xs);
     const [low, high] = view.zoom ?? extent(xs);
     const inView = (line, index) => line.xs[index + 1] >= low || line.xs[index] >= low;

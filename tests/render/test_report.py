@@ -7,6 +7,7 @@ import subprocess
 import markdown
 import pytest
 
+from runner.model.builder import RunBuilder
 from tests.support import wait_for
 
 HOSTILE = "</script><img src=x onerror=alert(1)> ```` {{ 7*7 }} | *a* [b](c) $d$ &amp;"
@@ -232,3 +233,16 @@ def test_long_labels_fit_beside_a_chart_whose_count_starts_again(project, page):
     label = plot.locator("text", has_text="-200,000,000")
     assert label.bounding_box()["x"] >= plot.bounding_box()["x"]
     assert plot.locator(".curve").first.get_attribute("d").count("M") == 2
+
+
+def test_a_long_skewed_curve_is_smoothed_to_its_mean(project, page):
+    source = "import runner\nfor step in range(50_000):\n    runner.log(cost=91.0 if step % 10 == 3 else 1.0, step=step)"
+    folder = project.run(source).run.folder
+    live = RunBuilder(folder, bounded=True).update().metrics["cost"]
+    assert (len(live.points) < 1000, live.trend.values[-1]) == (True, pytest.approx(10, rel=0.1))
+    page.goto(folder.html.as_uri())
+    chart = page.locator(".chart").first
+    assert "50,000 points" in chart.inner_text()
+    chart.locator("input[type=range]").press("ArrowRight")
+    chart.locator(".plot").hover()
+    assert float(chart.locator(".tip b").inner_text()) == pytest.approx(10, rel=0.1)

@@ -20,6 +20,8 @@ def work(rank, how):
         raise KeyError("rank one")
     if rank == 1 and how == "crash":
         os.abort()
+    if rank == 1 and how == "kill":
+        os.kill(os.getpid(), 9)
     dist.barrier()
     dist.destroy_process_group()
 """
@@ -62,7 +64,12 @@ def test_the_first_ranks_blocks_and_curves_with_every_ranks_output(project, requ
 
 @pytest.mark.parametrize(
     ("launcher", "how", "kind"),
-    [("torchrun", "raise", "KeyError"), ("spawn", "raise", "KeyError"), ("torchrun", "crash", "SIGABRT")],
+    [
+        ("torchrun", "raise", "KeyError"),
+        ("spawn", "raise", "KeyError"),
+        ("torchrun", "crash", "SIGABRT"),
+        ("torchrun", "kill", "SIGKILL"),
+    ],
 )
 def test_the_rank_that_failed_first_is_the_headline(project, require, launcher, how, kind):
     result, run = launch(project, require, launcher, how)

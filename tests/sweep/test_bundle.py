@@ -11,7 +11,13 @@ def bundle_of(project):
 def test_it_has_the_projects_modules_and_nothing_else(project):
     wanted = ["jobs/train.py", "jobs/helper.py", "lib/deep/model.py"]
     others = ["data.csv", ".env", ".hidden/a.py", "env/pyvenv.cfg", "env/b.py", "reports/run/source/c.py"]
-    others += ["old/run/console.log", "old/run/source/d.py", "images/0/e.py"]
+    others += [
+        "lib/console.log",
+        "old/run/console.log",
+        "old/run/journal/1.jsonl",
+        "old/run/source/d.py",
+        "images/0/e.py",
+    ]
     for name in (*wanted, *others, *(f"images/{index}.png" for index in range(500))):
         project.write(name, name)
     (project.path / "lib/loop").symlink_to(project.path)

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from runner.cli.main import main
+from runner.supervise.sweep import trial_environment
 from tests.support import wait_for
 from tests.sweep.support import are_gone, gated, starts, sweep_of, trials
 
@@ -178,3 +179,32 @@ def test_a_wrong_call_is_refused_before_anything_starts(project, monkeypatch, ca
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not project.reports.exists()
+
+
+def test_a_failed_trys_value_is_not_ranked_and_an_edit_is_noticed(project):
+    source = """
+        import os, sys, runner
+        if sys.argv[1] == "1" and not os.path.exists("tried"):
+            open("tried", "w").close()
+            runner.log(final=0.001)
+            open(__file__, "a").write("# edited")
+            sys.exit(3)
+        if sys.argv[1] == "2":
+            runner.log(final=0.5)
+    """
+    project.write("a.py", source)
+    words = ["sweep", "--id", "s", "--resume", "--grid", "x=1,2", "--minimize", "final", "a.py", "{x}"]
+    assert "a.py was edited: trial 2 ran other code" in project.command(*words).stderr
+    assert "Best trial: s-002" in project.command(*words).stdout
+    refused = project.command("run", "--id", "s", "--resume", "a.py", "1")
+    assert (refused.returncode, "s is a sweep and not a single run" in refused.stderr) == (2, True)
+
+
+def test_a_trial_masks_the_sweeps_secrets_wherever_it_runs(project, monkeypatch):
+    monkeypatch.setenv("MY_API_TOKEN", "supersecret12345")
+    monkeypatch.setenv("OTHER_TOKEN", "not-in-the-command")
+    told = trial_environment("s", {}, ["--creds=supersecret12345"])
+    assert "not-in-the-command" not in str(told)
+    project.write("a.py", "import sys; print(sys.argv[1])")
+    project.command("run", "--id", "t", "a.py", "--creds=supersecret12345", env=told)
+    assert project.load("t").folder.console.read_text() == "--creds=[masked]\n"

@@ -60,7 +60,10 @@ class Cause:
 
 @stored
 class Result:
-    """A trial in brief. `curves` has its main metrics, that of the `goal` first, and `names` lists all."""
+    """A trial in brief. `curves` has its main metrics, that of the `goal` first, and `names` lists all.
+
+    `trends` has the means of those that were thinned.
+    """
 
     status: str
     seconds: float = 0.0
@@ -68,6 +71,7 @@ class Result:
     goal: Goal | None = None
     names: tuple[str, ...] = ()
     curves: dict[str, Curve] = field(default_factory=dict)
+    trends: dict[str, Curve] = field(default_factory=dict)
     stills: dict[str, Still] = field(default_factory=dict)
     cause: Cause | None = None
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from runner.model.curves import join_attempts
 from runner.model.metrics import Metric, words
+from runner.model.points import Points
 from runner.model.printed import vocabulary
 from runner.model.printed.axes import FEWEST_LINES
 from runner.model.printed.traces import Trace
@@ -79,6 +80,7 @@ def to_metric(name: str, trace: Trace) -> Metric:
         points=points,
         count=len(points) + trace.dropped,
         earlier=earlier,
+        trend=Points() if trace.dropped else None,
         axis=trace.axis,
         sample=trace.sample,
         minor=trace.is_minor,

@@ -14,13 +14,17 @@ COLOURS = ("#3b74d1", "#e07b1a", "#2a9d6f", "#c9485b", "#8b62c9", "#1d9bb5", "#a
 
 @dataclass(frozen=True)
 class Line:
-    """`colour` is an index into `COLOURS`. A `faint` line is dashed, and a `scatter` is only its dots."""
+    """`colour` is an index into `COLOURS`. A `faint` line is dashed, and a `scatter` is only its dots.
+
+    Where `points` are thinned already, `trend` has the means to smooth, and an empty one turns that off.
+    """
 
     label: str
     points: Points
     colour: int = 0
     faint: bool = False
     scatter: bool = False
+    trend: Points | None = None
 
 
 @dataclass(frozen=True)
@@ -94,10 +98,23 @@ class Chart:
                     "colour": COLOURS[line.colour % len(COLOURS)],
                     "faint": line.faint,
                     "scatter": line.scatter,
-                    "x": [int(step) if step.is_integer() else round(step, 5) for step in points.steps],
-                    "y": [float(f"{value:.6g}") for value in points.values],
-                    "t": [round(seconds, 3) for seconds in points.seconds],
+                    **_columns(points),
+                    "trend": _trend(line, points, most),
                 }
                 for line, points in zip(self.lines, self.thinned(most), strict=True)
             ],
         }
+
+
+def _trend(line: Line, shown: Points, most: int) -> dict[str, list[float]] | None:
+    if line.trend is None and len(shown) == len(line.points):
+        return None
+    return _columns((line.points if line.trend is None else line.trend).trend(max(20, most // 5)))
+
+
+def _columns(points: Points) -> dict[str, list[float]]:
+    return {
+        "x": [int(step) if step.is_integer() else round(step, 5) for step in points.steps],
+        "y": [float(f"{value:.6g}") for value in points.values],
+        "t": [round(seconds, 3) for seconds in points.seconds],
+    }

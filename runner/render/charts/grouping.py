@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from runner.model.metrics import Metric, by_importance, stem
 from runner.render.charts.chart import Chart, Line
 
+MOST_POINTS_A_LINE = 2000
 _MOST_LINES = 8
 
 
@@ -35,6 +36,12 @@ def group_curves(metrics: dict[str, Metric]) -> list[Curves]:
     ]
 
 
+def _about_thinning(metrics: tuple[Metric, ...]) -> str:
+    count = max(metric.count for metric in metrics)
+    is_thinned = count > MOST_POINTS_A_LINE or any(metric.trend is not None for metric in metrics)
+    return f"{count:,} points, drawn by the lowest and highest of each stretch." if is_thinned else ""
+
+
 def _curves(metrics: tuple[Metric, ...]) -> Curves:
     first = metrics[0]
     lines = (
@@ -43,7 +50,7 @@ def _curves(metrics: tuple[Metric, ...]) -> Curves:
                 Line(f"{metric.name}, earlier attempt", points, colour, faint=True)
                 for points in metric.earlier
             ),
-            Line(metric.name, metric.points, colour),
+            Line(metric.name, metric.points, colour, trend=metric.trend),
         ]
         for colour, metric in enumerate(metrics)
     )
@@ -52,6 +59,6 @@ def _curves(metrics: tuple[Metric, ...]) -> Curves:
         title=first.name if len(metrics) == 1 else " ".join(stem(first.name)),
         lines=tuple(itertools.chain.from_iterable(lines)),
         axis=first.axis,
-        note=f"Read from output such as: {first.sample}" if first.sample else "",
+        note=f"Read from output such as: {first.sample}" if first.sample else _about_thinning(metrics),
     )
     return Curves(chart, metrics)

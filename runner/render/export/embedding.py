@@ -85,7 +85,9 @@ def embed_frames(run: Run, allowance: int) -> Embedded:
         shown = [kept[frame.path] for frame in timeline.frames if frame.path in kept]
         result.size += sum(len(picture.text) for picture in shown)
         is_reduced = any(picture.reduced for picture in shown)
-        if len(shown) < timeline.count or is_reduced:
+        if not sizes[timeline.name]:
+            result.remarks.append(f"The frames of {formats.shorten(timeline.name, 120)} are missing.")
+        elif len(shown) < timeline.count or is_reduced:
             count = "all" if len(shown) == timeline.count else f"{len(shown):,} of the"
             quality = f", recompressed at up to {FRAME_SIDE} pixels a side" if is_reduced else ""
             result.remarks.append(

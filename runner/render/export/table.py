@@ -51,8 +51,7 @@ def _chunks(run: Run) -> Iterator[tuple[str, Points]]:
         earlier = [(f"{name} (replaced {number})", each) for number, each in enumerate(metric.earlier, 1)]
         for label, points in ((name, metric.points), *earlier):
             for start in range(0, len(points), _CHUNK_POINTS):
-                part = slice(start, start + _CHUNK_POINTS)
-                yield label, Points(points.steps[part], points.values[part], points.seconds[part])
+                yield label, points[start : start + _CHUNK_POINTS]
 
 
 def _write_points(file: IO[str], name: str, points: Points) -> None:

@@ -11,7 +11,7 @@ from runner.model.metrics import by_importance
 from runner.model.run import Run
 from runner.model.screen import Output
 from runner.render.charts.chart import Chart
-from runner.render.charts.grouping import group_curves
+from runner.render.charts.grouping import MOST_POINTS_A_LINE, group_curves
 from runner.render.colours import coloured
 from runner.render.pages import overview, player
 from runner.render.pages.detail import LARGEST_BODY, LARGEST_MARKDOWN, LEVELS, Detail
@@ -24,7 +24,6 @@ from runner.render.sanitise import sanitise
 from runner.render.templates import render
 
 _MOST_PICTURED = 12
-_MOST_POINTS_A_LINE = 2000
 
 
 class ReportPage:
@@ -93,7 +92,7 @@ class ReportPage:
             detail=detail,
             flow=Flow(self.run, detail),
             other_curves=[each for each in curves if all(each is not main for main in self.main_curves)],
-            points=min(_MOST_POINTS_A_LINE, max(40, detail.points // max(1, lines))),
+            points=min(MOST_POINTS_A_LINE, max(40, detail.points // max(1, lines))),
             listing=lambda block: listing(block, detail),
             traces=lambda failure: traces(failure, max(2, detail.rows // 10), min(detail.rows, 90)),
             timing_line=overview.timing_line,

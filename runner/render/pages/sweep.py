@@ -104,6 +104,7 @@ class SweepPage:
                 trial.points(metric),
                 self.colours.get(trial.number, _GREY),
                 faint=trial.number not in self.colours,
+                trend=trial.trend(metric),
             )
             for trial in shown
         )
