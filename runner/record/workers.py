@@ -22,7 +22,14 @@ class _Arrival:
 def carry(spawn: Any, file: str, text: str) -> None:
     """Have the workers that the module `multiprocessing.spawn` starts run `text` in place of `file`."""
     prepare = spawn.get_preparation_data
-    spawn.get_preparation_data = lambda name: {**prepare(name), "runner": _Arrival(file, text)}
+
+    def prepare_worker(name: str) -> dict[str, Any]:
+        data = prepare(name)
+        if name == "ignore":  # The fork server, which would import the script unchanged, for all its workers.
+            data.pop("init_main_from_path", None)
+        return {**data, "runner": _Arrival(file, text)}
+
+    spawn.get_preparation_data = prepare_worker
 
 
 def _arrive(file: str, text: str) -> None:

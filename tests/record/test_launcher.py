@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -17,7 +18,9 @@ def same(project, command, *, stderr=True, **options):
     assert actual.stdout == expected.stdout, actual.stderr
     assert actual.returncode == expected.returncode
     if stderr:
-        theirs = [line for line in expected.stderr.splitlines() if "<frozen runpy>" not in line]
+        # Python 3.13 adds this hint only for the folder of the file that it was itself given.
+        plain = re.sub(r" \(consider renaming .*", "", expected.stderr)
+        theirs = [line for line in plain.splitlines() if "<frozen runpy>" not in line]
         assert [line for line in actual.stderr.splitlines() if not line.startswith("runner: ")] == theirs
     return expected
 

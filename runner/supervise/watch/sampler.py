@@ -174,7 +174,7 @@ def main_stacks(speedscope: bytes, pid: int) -> Counter[Stack]:
 
 def essence(stack: Sequence[Place]) -> Stack:
     """The script's first frame and the user's own, once each, then the library function that is running."""
-    stack = above_launcher(stack)
+    stack = above_launcher(spy.without_shims(stack))
     if not stack or stack[0].file.startswith(PACKAGE):
         return ()
     own = [index for index, place in enumerate(stack) if index == 0 or is_own(place)]

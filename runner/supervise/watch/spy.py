@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
@@ -83,10 +83,15 @@ def traces(pid: int, *, native: bool, deadline: float, cancel: threading.Event) 
             row["os_thread_id"] or row["thread_id"],
             row["thread_name"],
             row["owns_gil"],
-            tuple(map(_place, reversed(row["frames"]))),
+            without_shims(map(_place, reversed(row["frames"]))),
         )
         for row in json.loads(output)
     ]
+
+
+def without_shims(stack: Iterable[Place]) -> tuple[Place, ...]:
+    """Python 3.13 puts a frame of its own under an `__init__` that is called often."""
+    return tuple(place for place in stack if place.file != "__init__")
 
 
 def diagnosis(errors: bytes) -> UnreadableError:
