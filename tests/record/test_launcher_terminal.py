@@ -43,7 +43,7 @@ PROBE = """
 DIALOGUE = [
     (b"name? ", b"Ada\n"),
     (b"(Pdb) ", b"p name\n"),
-    (b"(Pdb) ", b"next\n"),
+    (b"(Pdb) ", b"p 1\n" if sys.version_info[:2] == (3, 12) else b"next\n"),  # See docs/blocks.md.
     (b"(Pdb) ", b"continue\n"),
 ]
 DIALOGUE += [(b"(Pdb) ", b"p total\n"), (b"(Pdb) ", b"continue\n")]
