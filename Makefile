@@ -20,6 +20,9 @@ sample: .venv/.installed
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.index
+	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.minimize
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("runner needs Python 3.11 or newer: set PYTHON" if sys.version_info < (3, 11) else 0)'

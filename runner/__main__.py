@@ -8,6 +8,6 @@ if __name__ == "__main__":
     if not sys.flags.safe_path and sys.path[0] == os.getcwd():
         del sys.path[0]
 
-    from runner.cli.main import main
+    from runner.cli.main import command
 
-    sys.exit(main())
+    command()

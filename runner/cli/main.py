@@ -1,5 +1,7 @@
 """The `runner` command."""
 
+import atexit
+import contextlib
 import gc
 import importlib
 import os
@@ -26,6 +28,16 @@ COMMANDS = {
 }
 
 
+def command() -> None:
+    """Threads and exit handlers get their turn, but unloading every module would be 5% of a short run."""
+    statuses: list[int] = []
+    atexit.register(lambda: statuses and os._exit(statuses[0]))  # The first registered runs last.
+    statuses.append(main())
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError):
+            stream.flush()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # Imports and parsing make many objects and no cycles.
     words = list(sys.argv[1:] if argv is None else argv)
@@ -44,7 +56,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    gc.freeze()  # The process is about to end, and needn't search what it has loaded.
     return status
 
 
