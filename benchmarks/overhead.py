@@ -52,12 +52,12 @@ for step in range(500_000, 500_600):
 """
 END = "\nopen('ended', 'w').close()\ntime.sleep(5)"
 FILES = """
-import os, numpy, PIL.Image, time
-os.makedirs("data", exist_ok=True)
+import numpy, PIL.Image, tempfile, time
+folder = tempfile.mkdtemp(dir=".")  # Overwriting is slower, and would hide our share.
 pixels = numpy.random.default_rng(0).integers(0, 256, (50_000, 32, 32, 3), "uint8")
 began = time.perf_counter()
 for number, image in enumerate(pixels):
-    PIL.Image.fromarray(image).save(f"data/{number}.png")
+    PIL.Image.fromarray(image).save(f"{folder}/{number}.png")
 print(time.perf_counter() - began)
 """
 

@@ -13,7 +13,7 @@ from runner.render.index import update_index
 # The HTML is never more than five seconds behind, an open page's own second of polling included.
 _SOONEST_SECONDS = 1.5
 _LATEST_SECONDS = 3.0
-_HTML_SHARE = 0.01
+_HTML_SHARE = 0.007
 _CHORE_SHARE = 0.003
 
 
