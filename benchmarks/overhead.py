@@ -35,7 +35,8 @@ while time.monotonic() - began < {SECONDS}:
         Image.fromarray((output[:256].clamp(0, 1) * 255).byte().reshape(128, 128).numpy()).save("now.png")
     step += 1
 """
-# It stands for a run of a week: what such a run has recorded, and then its usual pace.
+# It stands for a run of a week: what such a run has recorded, and then its usual pace for five minutes,
+# which is about the time between two redrawings of its static charts.
 LONG = """
 import time, numpy, runner
 def log(step):
@@ -46,7 +47,7 @@ for step in range(1000):
     runner.snapshot(numpy.eye(160), step)
 time.sleep(60)
 open("begun", "w").close()
-for step in range(500_000, 500_600):
+for step in range(500_000, 501_500):
     log(step)
     time.sleep(0.2)
 """

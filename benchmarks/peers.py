@@ -49,7 +49,7 @@ def start_up(bench: Bench) -> Row:
 
 def cells(bench: Bench) -> Row:
     file = notebook(bench, "cells.ipynb", [f"x = {number}\nprint(x)" for number in range(500)])
-    ours, peer = bench.medians(bench.wall(RUNNER, "run", file), bench.wall(*NBCONVERT, file))
+    ours, peer = bench.medians(bench.wall(RUNNER, "run", file), bench.wall(*NBCONVERT, file), times=3)
     beside = f"nbconvert {peer:.2f} s ({peer / ours:.1f}×)"
     return Row("500 small cells to a report", f"{ours:.2f} s", beside, "8×", peer >= 8 * ours)
 

@@ -33,6 +33,8 @@ class Points:
 
     def means(self, width: int) -> "Points":
         """Of each `width` points in turn. Smoothing needs these, since the extremes of skewed data lie high."""
+        if width == 1:
+            return self
         starts = range(0, len(self), width)
         columns = (self.steps, self.values, self.seconds)
         return Points(*(array("d", [_mean(each[at : at + width]) for at in starts]) for each in columns))

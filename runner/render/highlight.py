@@ -32,10 +32,13 @@ class _Lexer(PythonLexer):
     tokens = {state: list(map(_with_short_names, rules)) for state, rules in PythonLexer.tokens.items()}  # noqa: RUF012
 
 
+_LEXER = _Lexer()  # Its patterns compile here, while the script is still running.
+
+
 @lru_cache(4096)
 def highlight(source: str) -> tuple[Markup, ...]:
     lines: list[list[str]] = [[]]
-    for _, kind, text in _Lexer().get_tokens_unprocessed(source + "\n"):
+    for _, kind, text in _LEXER.get_tokens_unprocessed(source + "\n"):
         name = _class_of(kind)
         for position, part in enumerate(text.split("\n")):
             if position:

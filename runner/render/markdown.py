@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
 _SPECIAL = re.compile(r"[\\`*\[\]|#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= |-|$)|(?<=^\d)[.)](?= )")
@@ -15,9 +16,12 @@ class Markdown(str):
 
 def escape(value: object) -> Markdown:
     """For one line of a paragraph, a heading or a table's cell."""
-    if isinstance(value, Markdown):
-        return value
-    text = _SPECIAL.sub(r"\\\g<0>", re.sub(r"\s+", " ", str(value)))
+    return value if isinstance(value, Markdown) else _escaped(str(value))
+
+
+@lru_cache(1024)
+def _escaped(text: str) -> Markdown:
+    text = _SPECIAL.sub(r"\\\g<0>", re.sub(r"\s+", " ", text))
     return Markdown(html.escape(text, quote=False).translate(_ENTITIES))
 
 
