@@ -35,8 +35,8 @@ while time.monotonic() - began < {SECONDS}:
         Image.fromarray((output[:256].clamp(0, 1) * 255).byte().reshape(128, 128).numpy()).save("now.png")
     step += 1
 """
-# It stands for a run of a week: what such a run has recorded, and then its usual pace for five minutes,
-# which is about the time between two redrawings of its static charts.
+# It stands for a run of a week: what such a run has recorded, and then its usual pace for five minutes.
+# Being young, it redraws its static charts more often than the old run would.
 LONG = """
 import time, numpy, runner
 def log(step):

@@ -31,7 +31,7 @@ _MOST_ROUNDS = 10
 _MOST_PLAIN_ROWS = 200
 _MOST_PARAMETERS = 24
 # A live report writes the index less often the longer that takes, and the page has to wait for as long.
-_PATIENCE_A_SECOND = 700
+_PATIENCE_A_SECOND = 1400
 
 _escaped = lru_cache(4096)(escape)
 
@@ -100,7 +100,7 @@ class Index:
     def _write(self, summaries: Sequence[Summary]) -> None:
         rows = [_shown(row) for row in roster(summaries)]
         written = round(time.time(), 4)
-        patience = LOST_AFTER_SECONDS + min((time.thread_time() - self._began) * _PATIENCE_A_SECOND, 3600)
+        patience = LOST_AFTER_SECONDS + min((time.thread_time() - self._began) * _PATIENCE_A_SECOND, 7200)
         data = script_json({"written": written, "lostAfter": round(patience), "rows": rows})
         context = {
             "rows": rows,

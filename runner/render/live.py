@@ -12,9 +12,9 @@ from runner.render.index import update_index
 
 # The HTML is never more than five seconds behind, an open page's own second of polling included.
 _SOONEST_SECONDS = 1.5
-_LATEST_SECONDS = 3.0
+_LATEST_SECONDS = 3.5
 _HTML_SHARE = 0.007
-_CHORE_SHARE = 0.003
+_CHORE_SHARE = 0.0015
 
 
 class Chore:
