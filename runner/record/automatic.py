@@ -8,7 +8,7 @@ from types import SimpleNamespace, TracebackType
 from typing import Any
 
 from runner.record import displays
-from runner.record.failures import is_failure
+from runner.record.failures import is_failure, make_room
 from runner.record.guard import guarded
 from runner.record.recorder import Recorder
 from runner.script.launch import Launch
@@ -37,6 +37,7 @@ class Marks:
         self._floors.append(len(self.recorder.stack))
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        make_room(error)
         with guarded("a block"):
             self.recorder.leave_above(self._floors.pop(), error)
 
@@ -56,6 +57,7 @@ class Marks:
         try:
             yield
         except BaseException as error:
+            make_room(error)
             with guarded("a failure"):
                 if self.recorder.active and not self.recorder.stack and is_failure(error):
                     self.recorder.failures.record(error, fatal=True)

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast, overload
 
 from runner.journal.events.blocks import Declare, Retitle, Section
 from runner.record import displays
+from runner.record.failures import make_room
 from runner.record.guard import caller, guarded
 from runner.record.recorder import OpenBlock, Recorder
 from runner.record.standalone import current
@@ -41,6 +42,7 @@ class Block:
         self._passes.setdefault(threading.get_ident(), []).append(entered)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        make_room(error)
         with guarded("a block"):
             if entered := self._passes[threading.get_ident()].pop():
                 entered[0].leave(entered[1], error)

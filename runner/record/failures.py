@@ -34,10 +34,13 @@ Fingerprint = tuple[int, type, int]
 _spare = mmap.mmap(-1, 2**25, access=mmap.ACCESS_COPY)
 
 
-def is_failure(error: BaseException | None) -> bool:
-    """It is asked first of every exception, and so also makes room for recording one."""
+def make_room(error: BaseException | None) -> None:
+    """Whatever is handed the script's exception calls this first, since even `guarded` needs memory."""
     if isinstance(error, MemoryError):
         _spare.close()
+
+
+def is_failure(error: BaseException | None) -> bool:
     if isinstance(error, SystemExit):
         return error.code not in (None, 0)
     return error is not None and not isinstance(error, GeneratorExit)
@@ -58,6 +61,7 @@ class FailureWriter:
 
         def record(arguments: threading.ExceptHookArgs) -> None:
             error = arguments.exc_value
+            make_room(error)
             if error is not None and not isinstance(error, SystemExit) and os.getpid() == pid:
                 with guarded("a failure"):
                     self.record(error)

@@ -20,7 +20,7 @@ from runner.journal.paths import PACKAGE, Project
 from runner.journal.surroundings import record_git, record_machine, record_source
 from runner.journal.version import UNSUPPORTED
 from runner.record import session
-from runner.record.failures import is_failure
+from runner.record.failures import is_failure, make_room
 from runner.record.guard import guarded
 from runner.record.inventory import Inventory
 from runner.record.recorder import Recorder
@@ -106,6 +106,7 @@ class Standalone:
         earlier = getattr(sys, "last_value", None)
 
         def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+            make_room(error)
             with self.recorder.hidden_output(hook is sys.__excepthook__):
                 hook(kind, error, trace)
 
@@ -122,6 +123,7 @@ class Standalone:
             sys.modules["multiprocessing.util"].Finalize(None, end, exitpriority=-100)
 
     def end(self, error: BaseException | None) -> None:
+        make_room(error)
         recorder = self.recorder
         if not recorder.active:
             return

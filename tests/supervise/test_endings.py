@@ -276,6 +276,34 @@ def test_a_memory_error_is_recorded_when_no_memory_is_left(project):
     assert ([each.type for each in run.failures], run.notes) == (["MemoryError"], ())
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "fill()",
+        "for epoch in range(2):\n    # %% Pass\n    fill()",
+        "def work():\n    with runner.block('Work'):\n        fill()\nwork()",
+    ],
+    ids=["top", "loop", "explicit"],
+)
+def test_a_memory_error_is_recorded_when_not_even_a_small_object_fits(project, use):
+    source = """
+import resource, runner
+hoard, sizes = [None] * 1_000_000, [1 << 20, 1 << 14, *range(2000, 0, -8)]
+places = iter(list(range(len(hoard))))
+def fill():
+    resource.setrlimit(resource.RLIMIT_AS, (300 << 20,) * 2)
+    for size in sizes:
+        try:
+            for place in places:
+                hoard[place] = bytes(size)
+        except MemoryError:
+            pass
+    bytes(1 << 20)
+"""
+    run = project.run(source + use).run
+    assert ([each.type for each in run.failures], run.notes) == (["MemoryError"], ())
+
+
 def test_a_timeout_ends_a_child_that_has_an_environment_of_its_own(project):
     source = (
         "import subprocess, time\nprint(subprocess.Popen(['/bin/sleep', '99'], env={}).pid)\ntime.sleep(99)"
