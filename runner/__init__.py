@@ -3,13 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from runner.journal.errors import RunnerError, RunnerWarning
-from runner.journal.version import VERSION
+from runner.basics.errors import RunnerError, RunnerWarning
+from runner.basics.version import VERSION
 
 if TYPE_CHECKING:
     from runner.model.loading import load
     from runner.record.api import attach, log, params, show, snapshot, text
-    from runner.record.explicit import block
+    from runner.record.explicit_blocks import block
     from runner.record.standalone import notebook
 
 __version__ = VERSION
@@ -30,7 +30,7 @@ __all__ = [
 # Each is imported on first use: a script has no need of the readers, nor a command of the recorder.
 _HOMES = {
     **dict.fromkeys(("attach", "log", "params", "show", "snapshot", "text"), "runner.record.api"),
-    "block": "runner.record.explicit",
+    "block": "runner.record.explicit_blocks",
     "notebook": "runner.record.standalone",
     "load": "runner.model.loading",
 }

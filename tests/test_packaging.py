@@ -11,8 +11,7 @@ from tests.support import ROOT
 def test_the_wheel_has_every_file_and_makes_a_report(project):
     skipped = shutil.ignore_patterns("__pycache__")
     source = project.path / "source"
-    for folder in ("runner", "templates"):
-        shutil.copytree(ROOT / folder, source / folder, ignore=skipped)
+    shutil.copytree(ROOT / "runner", source / "runner", ignore=skipped)
     wanted = {str(path.relative_to(source)) for path in source.rglob("*") if path.is_file()}
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / file, source)
@@ -21,9 +20,7 @@ def test_the_wheel_has_every_file_and_makes_a_report(project):
     shutil.rmtree(source)
     (wheel,) = project.path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        assert (
-            wanted - {name.replace("runner/templates/", "templates/") for name in archive.namelist()} == set()
-        )
+        assert wanted - set(archive.namelist()) == set()
 
     # The dependencies are borrowed by path, which leaves out the editable install of the checkout.
     project.python("-m", "venv", "--without-pip", "venv", check=True)

@@ -4,7 +4,7 @@ import argparse
 import math
 from typing import Any, NoReturn
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.journal.folder import RunFolder, reports_folder
 
 RUN_HELP = "an id, a unique part of one, a folder, or `latest`"

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
+from runner.basics.errors import RunnerError
+from runner.basics.files import write_atomically
+from runner.basics.quoting import printable
 from runner.cli.arguments import RUN_HELP, find_run
-from runner.journal.errors import RunnerError
-from runner.journal.folder import write_atomically
-from runner.journal.quoting import printable
 from runner.model.loading import read
 from runner.render import terminal
-from runner.render.comparison import comparison
+from runner.render.compare.comparison_page import comparison
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,10 +3,10 @@
 import argparse
 import sys
 
+from runner.basics.errors import RunnerError
 from runner.cli.arguments import RUN_HELP, find_run
-from runner.cli.asking import Supervisor
-from runner.journal.errors import RunnerError
-from runner.journal.requests import dump_file
+from runner.cli.supervisor_client import Supervisor
+from runner.ipc.requests import dump_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

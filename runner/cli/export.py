@@ -6,10 +6,11 @@ import signal
 import sys
 from pathlib import Path
 
+from runner.basics.errors import RunnerError
+from runner.basics.files import replacing
+from runner.basics.quoting import printable
 from runner.cli.arguments import RUN_HELP, find_run
-from runner.journal.errors import RunnerError
-from runner.journal.folder import RunFolder, replacing
-from runner.journal.quoting import printable
+from runner.journal.folder import RunFolder
 from runner.model.loading import read
 from runner.render import terminal
 from runner.render.export import archive, movie, notebook, single_page, table

@@ -6,12 +6,12 @@ import sys
 import time
 from pathlib import Path
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.journal.events.run import Heartbeat
 from runner.journal.folder import RunFolder
-from runner.journal.liveness import HEARTBEAT_SECONDS
-from runner.journal.masking import Masker
 from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
+from runner.probes.liveness import HEARTBEAT_SECONDS
 from runner.render.live import LiveReport
 from runner.render.publish import announcement, publish
 

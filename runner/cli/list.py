@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 from runner.model.as_json import as_json
-from runner.model.catalogue import Catalogue, why_unreadable
+from runner.model.listing.catalogue import Catalogue, why_unreadable
+from runner.model.listing.rows import roster
 from runner.model.loading import read, run_folders
-from runner.model.roster import roster
 from runner.render import terminal
 
 

@@ -9,9 +9,9 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from runner.basics.errors import RunnerError
+from runner.basics.version import UNSUPPORTED, VERSION
 from runner.cli.arguments import Parser, add_reports
-from runner.journal.errors import RunnerError
-from runner.journal.version import UNSUPPORTED, VERSION
 
 # Each is the module of that name, with `configure(parser)` and `execute(arguments)`.
 COMMANDS = {

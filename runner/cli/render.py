@@ -5,11 +5,11 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from runner.basics.errors import RunnerError
+from runner.basics.quoting import printable
 from runner.cli.arguments import RUN_HELP, find_run
-from runner.journal.errors import RunnerError
 from runner.journal.folder import RunFolder
-from runner.journal.quoting import printable
-from runner.model.catalogue import why_unreadable
+from runner.model.listing.catalogue import why_unreadable
 from runner.model.loading import run_folders
 from runner.render import terminal
 from runner.render.index import Index

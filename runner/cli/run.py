@@ -5,12 +5,12 @@ import os
 import signal
 import threading
 
+from runner.basics.errors import RunnerError
+from runner.basics.stderr import say
 from runner.cli.arguments import count, seconds
-from runner.journal.errors import RunnerError
 from runner.journal.folder import RunFolder, check_id
 from runner.script.prepare import Target
-from runner.supervise.say import say
-from runner.supervise.supervisor import Options, supervise
+from runner.supervise.supervisor import RunOptions, supervise
 
 # A short script is over before a live report would be of use, and would only wait for it.
 _FIRST_REPORT_SECONDS = 1.0
@@ -48,7 +48,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if not words:
         raise RunnerError("name a script to run, as in `runner run train.py`")
     _open_closed_streams()
-    options = Options(
+    options = RunOptions(
         target=Target(
             name=words[0],
             is_module=arguments.module is not None,

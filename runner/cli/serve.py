@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import errno
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.render.server import HOST, Server
 
 _PORT = 8642

@@ -3,7 +3,7 @@
 import argparse
 
 from runner.cli.arguments import RUN_HELP, find_run
-from runner.cli.asking import Supervisor
+from runner.cli.supervisor_client import Supervisor
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,9 @@ import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from runner.basics.errors import RunnerError
 from runner.cli.arguments import count, seconds
 from runner.cli.run import Reporter, end_by_interrupt, resumed_folder
-from runner.journal.errors import RunnerError
 from runner.journal.events.sweep import Goal
 
 if TYPE_CHECKING:
@@ -50,18 +50,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from runner.sweep.conductor import conduct
+    from runner.sweep.coordinator import run_sweep
 
     plan = _plan(arguments)
     with _pool(arguments, plan) as pool:
-        status = conduct(plan, pool, lambda folder: Reporter(folder, opens=arguments.open))
+        status = run_sweep(plan, pool, lambda folder: Reporter(folder, opens=arguments.open))
     if status == 128 + signal.SIGINT:
         end_by_interrupt()
     return status
 
 
 def _plan(arguments: argparse.Namespace) -> "Plan":
-    from runner.sweep.plan import Request, make_plan
+    from runner.sweep.plan import SweepRequest, make_plan
 
     words = arguments.script[1:] if arguments.script[:1] == ["--"] else arguments.script
     if not words or not arguments.grid:
@@ -70,7 +70,7 @@ def _plan(arguments: argparse.Namespace) -> "Plan":
         )
     limits = {"--stall": arguments.stall, "--timeout": arguments.timeout}
     switches = {"--no-split": arguments.no_split, "--no-auto": arguments.no_auto}
-    request = Request(
+    request = SweepRequest(
         script=words[0],
         arguments=tuple(words[1:]),
         grid=tuple(arguments.grid),

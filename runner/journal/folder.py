@@ -4,11 +4,11 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
+from runner.basics.files import slug, token, write_atomically
 
 RESERVE_BYTES = 2**20
 _ID = re.compile(r"\w[\w.+=@-]{0,119}")
@@ -18,32 +18,6 @@ _TAKEN_NAMES = ("latest", "index.html", "index.md")
 
 def reports_folder(given: str | os.PathLike[str] | None = None) -> Path:
     return Path(given or os.environ.get("RUNNER_REPORTS") or "reports").expanduser()
-
-
-def slug(text: str, limit: int = 40) -> str:
-    """Reduce any text to a part of a file name that is safe everywhere."""
-    return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:limit].strip("-") or "run"
-
-
-def token(size: int = 4) -> str:
-    """Random hex digits that leave the script's random generators alone."""
-    return os.urandom(size).hex()
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a temporary path that takes the place of `path` on success, and is removed on failure."""
-    partial = path.with_name(f".{token()}.partial{path.suffix}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(data)
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from typing import Any
 
 import orjson
 
+from runner.basics.errors import RunnerError
+from runner.basics.version import FORMAT
 from runner.journal.codec import decode
-from runner.journal.errors import RunnerError
 from runner.journal.events.base import Event, Header, stored
 from runner.journal.events.content import Log
 from runner.journal.folder import JournalFile, RunFolder
-from runner.journal.version import FORMAT
 
 _CHUNK_BYTES = 2**16
 

@@ -8,11 +8,11 @@ import os
 import sys
 from collections.abc import Callable
 
+from runner.basics.version import FORMAT
 from runner.journal.codec import encode
 from runner.journal.events.base import Event, Header
 from runner.journal.folder import RunFolder
-from runner.journal.masking import Masker
-from runner.journal.version import FORMAT
+from runner.masking.masker import Masker
 
 if sys.platform != "win32":
     import fcntl

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from runner.model.screen import Output
+from runner.model.terminal_emulator import Output
 
 
 class Item(Protocol):

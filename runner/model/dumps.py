@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from runner.journal.dumps import process_name, thread_facts
+from runner.attempt.dump_text import process_name, thread_facts
 from runner.journal.events.watch import Dumped, DumpFrame, DumpProcess
 from runner.model.failures import Stretch, fold
 
-__all__ = ["Dump", "DumpFrame", "DumpProcess", "Group", "Thread", "build_dump"]
+__all__ = ["Dump", "DumpFrame", "DumpProcess", "Thread", "ThreadGroup", "build_dump"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class Group:
+class ThreadGroup:
     """Threads with the same stack, which is empty where none could be had."""
 
     threads: tuple[Thread, ...]
@@ -42,7 +42,7 @@ class Dump:
     busy: bool
     findings: tuple[str, ...]
     processes: tuple[DumpProcess, ...]
-    groups: tuple[Group, ...]
+    groups: tuple[ThreadGroup, ...]
     memory: dict[str, int]
 
 
@@ -50,7 +50,7 @@ def build_dump(event: Dumped, *, number: int, block: str | None) -> Dump:
     """Raises LookupError for a damaged event."""
     names = {each.pid: process_name(each) for each in event.processes}
     groups = tuple(
-        Group(
+        ThreadGroup(
             tuple(
                 Thread(each.name, each.id, names[each.pid], thread_facts(each), each.busy, each.daemon)
                 for each in group.threads

@@ -89,7 +89,7 @@ def build_failure(
     return Failure(event.key, time, errors, errors[root], block, event.thread, rank, event.fatal, full_text)
 
 
-def _error(error: events.Error, frames: Sequence[Frame], index: int) -> Error:
+def _error(error: events.StoredError, frames: Sequence[Frame], index: int) -> Error:
     if error.of is not None and not 0 <= error.of < index:
         raise IndexError("an error comes after the one that it is behind")
     stack = tuple(

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.journal.events.run import Start
 from runner.journal.folder import RunFolder, reports_folder
 from runner.journal.reader import JournalReader
-from runner.model.builder import RunBuilder
+from runner.model.collect.builder import RunBuilder
 from runner.model.run import Run
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from runner.journal.events.content import Attachment, Checkpoint, Figure, SubReport
 from runner.journal.events.run import Note
 from runner.journal.folder import RunFolder
-from runner.model.attempts import Attempt, Environment
 from runner.model.blocks import Block, Item
+from runner.model.collect.attempts import Attempt, Environment
+from runner.model.collect.parameters import Parameter
 from runner.model.failures import Failure
 from runner.model.metrics import Metric
-from runner.model.parameters import Parameter
 from runner.model.timelines import Timeline
 from runner.model.watch import Dump, Watched
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, TrialEnd, TrialStart
 from runner.journal.folder import RunFolder, check_id
 from runner.journal.reader import JournalReader
-from runner.model.builder import RunBuilder
-from runner.model.family import is_child
+from runner.model.collect.builder import RunBuilder
+from runner.model.listing.relatives import is_child
 from runner.model.points import Points
-from runner.model.results import result_of
+from runner.model.trial_result import result_of
 
 __all__ = ["Cause", "Curve", "Goal", "Result", "Still", "Sweep", "SweepBuilder", "SweepPlan", "Trial"]
 

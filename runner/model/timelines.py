@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from runner.basics.files import slug
 from runner.journal.events.content import Snapshot
-from runner.journal.folder import slug
 
 Each = TypeVar("Each")
 

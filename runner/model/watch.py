@@ -7,8 +7,8 @@ from typing import Any
 from runner.journal.events.failures import Frame
 from runner.journal.events.watch import Dumped, Samples, Sighting, Usage
 from runner.journal.reader import Writer
+from runner.model.collect.outline import OutlineCollector
 from runner.model.dumps import Dump, build_dump
-from runner.model.outline import OutlineCollector
 from runner.model.profile import Stack
 
 __all__ = ["Dump", "LastSeen", "Reading", "WatchCollector", "Watched"]

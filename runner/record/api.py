@@ -9,15 +9,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from runner.basics.files import replacing, token
 from runner.journal.events.content import Attachment, Text
-from runner.journal.folder import replacing, token
-from runner.record import displays, images
-from runner.record.curves import whole_step
 from runner.record.guard import complain, guarded
-from runner.record.pictures import add_frame
+from runner.record.log_writer import whole_step
+from runner.record.params import add_params, fields_of
 from runner.record.session import opened
-from runner.record.settings import add_params, fields_of
 from runner.record.standalone import current
+from runner.record.values import displays, images
+from runner.record.values.picture_store import add_frame
 
 _FIRST_CALLS = 5
 

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-from runner.journal.errors import RunnerWarning
-from runner.journal.paths import is_ours
+from runner.basics.errors import RunnerWarning
+from runner.basics.paths import is_ours
 
 _MOST_WARNINGS = 100
 _warned: set[tuple[str, str, int]] = set()

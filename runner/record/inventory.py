@@ -9,9 +9,9 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+from runner.attempt.environment import record_source
+from runner.basics.paths import PACKAGE
 from runner.journal.events.run import Facts
-from runner.journal.paths import PACKAGE
-from runner.journal.surroundings import record_source
 from runner.record.recorder import Recorder
 
 _MOST_SOURCES = 1000

@@ -8,7 +8,7 @@ from operator import getitem, setitem, sub
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from runner.journal.residence import residence
+from runner.probes.memory import residence
 
 if sys.platform != "win32":
     import resource
@@ -16,7 +16,7 @@ if sys.platform != "win32":
 _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
-class Reading(NamedTuple):
+class MeterReading(NamedTuple):
     wall: float
     cpu: float
     gc: float
@@ -24,15 +24,15 @@ class Reading(NamedTuple):
     highest: int
 
 
-def read() -> Reading:
+def read() -> MeterReading:
     own, children = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
     resident, highest = residence()
     highest = highest or own.ru_maxrss * _PEAK_UNIT
-    return Reading(perf_counter(), cpu, _collector_clock()["total"], resident or highest, highest)
+    return MeterReading(perf_counter(), cpu, _collector_clock()["total"], resident or highest, highest)
 
 
-def peak(start: Reading, end: Reading) -> int:
+def peak(start: MeterReading, end: MeterReading) -> int:
     """Exact if the process set a new record. Otherwise a floor, which the supervisor's samples raise.
 
     Linux can reset the record, but the script would see that in its own `getrusage`.

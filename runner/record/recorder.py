@@ -10,20 +10,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.journal.console import Owner
+from runner.attempt.console_log import Owner
+from runner.basics.paths import Project
+from runner.ipc.link import Link
 from runner.journal.events.base import Placed
 from runner.journal.events.blocks import Enter, Leave
 from runner.journal.events.content import Checkpoint, Snapshot
-from runner.journal.link import Link
-from runner.journal.masking import Masker
-from runner.journal.paths import Project
-from runner.journal.secrets import in_environment
+from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
+from runner.masking.secrets import in_environment
 from runner.record import meter
-from runner.record.curves import CurveWriter
-from runner.record.failures import FailureWriter, is_failure
+from runner.record.exceptions import FailureWriter, is_failure
 from runner.record.guard import guarded, warn
-from runner.record.ranks import this_rank
+from runner.record.launch.rank_streams import this_rank
+from runner.record.log_writer import CurveWriter
 from runner.record.streams import Streams
 
 
@@ -33,7 +34,7 @@ class OpenBlock:
 
     key: str
     visit: int
-    start: meter.Reading
+    start: meter.MeterReading
     explicit: tuple[str, int, int] | None = None
 
 
@@ -46,7 +47,7 @@ class Recorder:
 
     def __init__(self, link: Link, masker: Masker, role: str, journal: JournalWriter | None = None) -> None:
         self.link = link
-        self.folder = link.folder
+        self.folder = RunFolder(link.folder)
         self.project = Project(link.project)
         self.masker = masker
         self.rank = this_rank() if link.has_ranks or role == "child" else None

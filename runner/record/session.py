@@ -4,9 +4,9 @@ import os
 import sys
 import threading
 
+from runner.ipc.link import VARIABLE, Link
 from runner.journal.events.run import Note
-from runner.journal.link import VARIABLE, Link
-from runner.journal.masking import Masker
+from runner.masking.masker import Masker
 from runner.record import guard
 from runner.record.recorder import Recorder
 

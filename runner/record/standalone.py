@@ -9,18 +9,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
 
-from runner.journal.attempt import begin_attempt, end_attempt
-from runner.journal.errors import RunnerError
+from runner.attempt.environment import record_git, record_machine, record_source
+from runner.attempt.lifecycle import begin_attempt, end_attempt
+from runner.basics.errors import RunnerError
+from runner.basics.paths import PACKAGE, Project
+from runner.basics.version import UNSUPPORTED
+from runner.ipc.link import VARIABLE, Link
 from runner.journal.events.content import SubReport
 from runner.journal.events.run import End
 from runner.journal.folder import RunFolder, reports_folder
-from runner.journal.link import VARIABLE, Link
-from runner.journal.masking import Masker
-from runner.journal.paths import PACKAGE, Project
-from runner.journal.surroundings import record_git, record_machine, record_source
-from runner.journal.version import UNSUPPORTED
+from runner.masking.masker import Masker
 from runner.record import session
-from runner.record.failures import is_failure, make_room
+from runner.record.exceptions import is_failure, make_room
 from runner.record.guard import guarded
 from runner.record.inventory import Inventory
 from runner.record.recorder import Recorder

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from runner.journal.console import ConsoleWriter, Owner
+from runner.attempt.console_log import ConsoleWriter, Owner
 from runner.journal.writer import JournalWriter
 
 

@@ -6,7 +6,7 @@ from typing import IO
 
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
 from runner.model.timelines import Timeline, TimelineFrame, evenly
 from runner.render.pictures import decoded
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from markupsafe import Markup, escape
 
-from runner.model.screen import COLOUR
+from runner.model.terminal_emulator import COLOUR
 
 _SPLITTER = re.compile(f"({COLOUR.pattern})")
 _EFFECTS = {1: "bold", 2: "dim", 3: "italic", 4: "underline"}

@@ -6,7 +6,8 @@ import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from runner.model.stored import size, strict_number
+from runner.basics.units import size
+from runner.journal.events.base import strict_number
 
 __all__ = ["command", "duration", "moment", "number", "plural", "setting", "shorten", "size"]
 

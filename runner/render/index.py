@@ -16,14 +16,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from runner.model.catalogue import CACHE_FOLDER, Catalogue
-from runner.model.roster import Row, roster
+from runner.basics.files import write_atomically
+from runner.model.listing.catalogue import CACHE_FOLDER, Catalogue
+from runner.model.listing.rows import ListedRun, roster
+from runner.model.listing.summary import SPARK_HEIGHT, SPARK_WIDTH, UNREADABLE, Summary
 from runner.model.run import Run
-from runner.model.stored import LOST_AFTER_SECONDS, write_atomically
-from runner.model.summary import SPARK_HEIGHT, SPARK_WIDTH, UNREADABLE, Summary
+from runner.probes.liveness import LOST_AFTER_SECONDS
 from runner.render import formats
 from runner.render.charts.chart import COLOURS
-from runner.render.dossier import Neighbour, dossier
+from runner.render.compare.run_data import Neighbour, dossier
 from runner.render.markdown import Markdown, escape
 from runner.render.templates import render, script_json
 
@@ -130,7 +131,7 @@ def _script(run_id: str) -> str:
     return f"run-{hashlib.sha256(run_id.encode()).hexdigest()[:20]}.js"
 
 
-def _shown(row: Row) -> dict[str, Any]:
+def _shown(row: ListedRun) -> dict[str, Any]:
     """What the templates and the page's script get. A pair is a value to sort by, and its text."""
     run = row.run
     folder, is_read = quote(run.id, safe=""), run.status != UNREADABLE

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from runner.model.builder import RunBuilder
+from runner.journal.folder import RunFolder
+from runner.model.collect.builder import RunBuilder
+from runner.model.listing.summary import is_trial
 from runner.model.run import Run
-from runner.model.stored import RunFolder
-from runner.model.summary import is_trial
 from runner.render import publish
 from runner.render.index import update_index
 

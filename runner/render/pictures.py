@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
@@ -16,7 +16,7 @@ _QUALITY = 80
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedPicture:
     """A picture as base64 text. It is `reduced` if it is no longer the stored file."""
 
     mime: str
@@ -28,8 +28,8 @@ class Encoded:
         return f"data:{self.mime};base64,{self.text}"
 
 
-def encode(data: bytes, mime: str, *, reduced: bool = False) -> Encoded:
-    return Encoded(mime, base64.b64encode(data).decode(), reduced)
+def encode(data: bytes, mime: str, *, reduced: bool = False) -> EncodedPicture:
+    return EncodedPicture(mime, base64.b64encode(data).decode(), reduced)
 
 
 def text_size(folder: RunFolder, path: str) -> int:
@@ -38,7 +38,7 @@ def text_size(folder: RunFolder, path: str) -> int:
     return (file.stat().st_size + 2) // 3 * 4 if file else 0
 
 
-def as_stored(folder: RunFolder, path: str) -> Encoded | None:
+def as_stored(folder: RunFolder, path: str) -> EncodedPicture | None:
     if (file := _file(folder, path)) is None:
         return None
     try:
@@ -48,7 +48,7 @@ def as_stored(folder: RunFolder, path: str) -> Encoded | None:
         return None
 
 
-def smaller(folder: RunFolder, path: str, longest: int) -> Encoded | None:
+def smaller(folder: RunFolder, path: str, longest: int) -> EncodedPicture | None:
     """As a JPEG of at most `longest` pixels a side, unless the stored file is smaller, as a plot's PNG is."""
     if (image := decoded(folder, path, (longest, longest))) is None:
         return None

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from runner.journal.folder import RunFolder
+from runner.model.listing.summary import is_trial
 from runner.model.loading import read
 from runner.model.run import Run
-from runner.model.stored import RunFolder
-from runner.model.summary import is_trial
 from runner.render import formats
 from runner.render.index import update_index
 from runner.render.pages import player

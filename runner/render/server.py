@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from runner.model.catalogue import CACHE_FOLDER
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
+from runner.model.listing.catalogue import CACHE_FOLDER
 from runner.render.pages.page import LIVE_SCRIPT
 from runner.render.pages.player import FRAMES_SCRIPT
 

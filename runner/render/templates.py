@@ -10,11 +10,11 @@ import orjson
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from runner import templates
-from runner.model.stored import VERSION
+from runner.basics.paths import PACKAGE
+from runner.basics.version import VERSION
 from runner.render import formats, markdown
 
-_FOLDER = Path(templates.__file__).parent
+_FOLDER = Path(PACKAGE, "templates")
 
 
 def render(name: str, **context: Any) -> str:

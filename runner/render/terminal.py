@@ -11,11 +11,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from runner.basics.quoting import printable
+from runner.model.listing.rows import ListedRun
+from runner.model.listing.summary import UNREADABLE, cause_of
 from runner.model.metrics import by_importance
-from runner.model.roster import Row
 from runner.model.run import Run
-from runner.model.stored import printable
-from runner.model.summary import UNREADABLE, cause_of
 from runner.render import formats
 
 Each = TypeVar("Each")
@@ -72,7 +72,7 @@ def _tracked(things: Sequence[Each], description: str) -> Iterator[Each]:
         yield from progress.track(things, description=description)
 
 
-def list_lines(rows: Sequence[Row], width: int) -> Iterator[Text]:
+def list_lines(rows: Sequence[ListedRun], width: int) -> Iterator[Text]:
     """Laid out by hand, since a rich Table of 10,000 rows takes many seconds. Ids are the last to be cut."""
     headings = ("id", "status", "name", "started", "duration", "metric", "last", "best", "details")
     table = [tuple(Text(heading, "bold") for heading in headings), *map(_cells, rows)]
@@ -99,7 +99,7 @@ def list_lines(rows: Sequence[Row], width: int) -> Iterator[Text]:
         yield joined
 
 
-def _cells(row: Row) -> tuple[Text, ...]:
+def _cells(row: ListedRun) -> tuple[Text, ...]:
     run = row.run
     differences = [f"{name}={value}" for name, value in row.params.items()]
     differences += ["(code changed)"] if row.changed_since else []

@@ -5,8 +5,8 @@ import re
 from itertools import pairwise, takewhile
 
 from runner.script.group import Group
-from runner.script.rest import has_title, to_markdown
-from runner.script.source import Source, first_line, last_line
+from runner.script.restructured_text import has_title, to_markdown
+from runner.script.source import SourceText, first_line, last_line
 from runner.script.statements import kind_of, preamble_length
 
 _CELL = re.compile(r"# ?%%+(?:\s+(?P<title>.*))?|#%%(?P<close>[A-Z\[].*)|# In\[[\d ]*\]:")
@@ -15,7 +15,7 @@ _METADATA = re.compile(r"(?:^|\s)\w+=[\[{\"].*|\[raw\]")
 _RULE = re.compile(r"#{20,}|# #{20,}")
 
 
-def cells(source: Source) -> tuple[list[Group], str] | None:
+def cells(source: SourceText) -> tuple[list[Group], str] | None:
     """The cells that hold code, each with the prose above it, and the prose after them."""
     body, introduction = source.tree.body, ast.get_docstring(source.tree) or ""
     ends = [0, *map(last_line, body)]

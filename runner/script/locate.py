@@ -4,7 +4,7 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 
 
 def module_file(module: str) -> str:

@@ -5,7 +5,7 @@ import re
 import tokenize
 from dataclasses import dataclass
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.script import marks
 
 _MAGIC = re.compile(r"(?P<indent>\s*)(?P<target>[\w.,\[\]() ]+=\s*)?(?P<sign>%%?|!!?)(?P<rest>.*)")

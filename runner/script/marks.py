@@ -8,7 +8,7 @@ import ast
 from types import CodeType
 from typing import TypeVar
 
-from runner.script.source import Source, first_line
+from runner.script.source import SourceText, first_line
 from runner.script.statements import called_name
 
 _PLACEHOLDER = "\0runner marks\0"
@@ -38,7 +38,7 @@ def shell(command: str, capture: bool) -> str:
     return f"{_PLACEHOLDER!r}.shell({command!r}, {capture})"
 
 
-def display_last(statement: ast.stmt, source: Source) -> None:
+def display_last(statement: ast.stmt, source: SourceText) -> None:
     """Show a cell's last statement, if it is an expression that no semicolon silences."""
     is_silent = source.rest_of_line(statement).startswith(";") or _starts_debugger(statement)
     if isinstance(statement, ast.Expr) and not is_silent:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 
 _EMBEDDED_IMAGE = re.compile(
     r"!\[([^\]\n]{0,500})\]\((?:attachment|data):[^)]*\)|<img\b[^<>]{0,500}?src=.(?:attachment|data):[^>]*>"

@@ -16,7 +16,7 @@ from runner.script.group import Group
 from runner.script.launch import Launch
 from runner.script.magics import Translation, translate
 from runner.script.notebook import Cell, as_script
-from runner.script.source import Source, first_line
+from runner.script.source import SourceText, first_line
 from runner.script.statements import Kind, kind_of
 from runner.script.titles import title_from_comments, title_of
 
@@ -27,7 +27,7 @@ _ANNOTATIONS = __future__.annotations.compiler_flag
 def with_settings(cells: list[Cell], words: Sequence[str], name: str) -> tuple[list[Cell], dict[str, object]]:
     code = [cell for cell in cells if cell.is_code]
     try:
-        sources = [Source(cell.text, ast.parse(_translate(cell, name).python)) for cell in code]
+        sources = [SourceText(cell.text, ast.parse(_translate(cell, name).python)) for cell in code]
     except UNCOMPILABLE:
         return cells, {}  # The run will fail on that cell before any other runs.
     texts, replaced = settings.apply(words, sources, name)
@@ -56,12 +56,12 @@ def compile_cells(cells: list[Cell], file: str, launch: Launch, *, split: bool) 
         translation, name = _translate(cell, file), launch.file + label
         code: CodeType | str
         try:
-            source = Source(cell.text, ast.parse(translation.python, name))
+            source = SourceText(cell.text, ast.parse(translation.python, name))
             section, is_explicit = _describe(section, source)
             if is_explicit and split:
                 explicit[key] = (name, 1, len(source.lines))
             if source.tree.body:
-                marks.display_last(source.tree.body[-1], Source(translation.python, source.tree))
+                marks.display_last(source.tree.body[-1], SourceText(translation.python, source.tree))
             translation.add_timers(source.tree)
             code = compile(source.tree, name, "exec", flags, dont_inherit=True)
             flags |= code.co_flags & _ANNOTATIONS
@@ -81,7 +81,7 @@ def _translate(cell: Cell, name: str) -> Translation:
     return translate(cell.text, f"cell {cell.number} of {name}")
 
 
-def _describe(section: Section, source: Source) -> tuple[Section, bool]:
+def _describe(section: Section, source: SourceText) -> tuple[Section, bool]:
     """Give a cell its title, and tell whether it is a `with runner.block`."""
     body = [each for each in source.tree.body if not isinstance(each, ast.Pass)]  # As `%matplotlib` is.
     end = first_line(body[0]) if body else len(source.lines) + 1

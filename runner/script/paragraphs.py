@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from runner.script.group import Group
-from runner.script.source import Source, first_line, last_line
+from runner.script.source import SourceText, first_line, last_line
 from runner.script.statements import Kind, is_constant
 from runner.script.titles import is_banner, title_from_comments
 
@@ -29,7 +29,7 @@ FINE = Grain(comment=1, blank=2)
 
 
 def paragraphs(
-    source: Source, statements: list[ast.stmt], kinds: list[Kind], after: int, grain: Grain
+    source: SourceText, statements: list[ast.stmt], kinds: list[Kind], after: int, grain: Grain
 ) -> list[Group]:
     """Split statements that follow line `after`."""
     pieces = _pieces(source, statements, _with_import_settings(statements, kinds), after)
@@ -79,7 +79,7 @@ def _is_setting(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(getattr(statement.value, "func", 0), ast.Attribute)
 
 
-def _pieces(source: Source, statements: list[ast.stmt], kinds: list[Kind], after: int) -> list[Group]:
+def _pieces(source: SourceText, statements: list[ast.stmt], kinds: list[Kind], after: int) -> list[Group]:
     """A group for each statement, with the comments above it. Statements that share a line stay together."""
     pieces: list[Group] = []
     for statement, kind in zip(statements, kinds, strict=True):

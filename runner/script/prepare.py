@@ -12,15 +12,15 @@ from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
+from runner.basics.paths import Project
 from runner.journal.events.blocks import Outline, Section
-from runner.journal.paths import Project
 from runner.script import settings
 from runner.script.launch import Launch
 from runner.script.locate import module_file
 from runner.script.notebook import as_script, read_cells
 from runner.script.notebook_blocks import UNCOMPILABLE, compile_cells, with_settings
-from runner.script.source import Source
+from runner.script.source import SourceText
 from runner.script.split import Splitter, whole
 
 LARGEST_SCRIPT = 5_000_000
@@ -109,7 +109,7 @@ def _script(prepared: Prepared, target: Target) -> Prepared:
     try:
         if target.settings:
             prepared = _with_settings(prepared, target)
-        source = Source(decode_source(prepared.content), ast.parse(prepared.content, path))
+        source = SourceText(decode_source(prepared.content), ast.parse(prepared.content, path))
         splitter = Splitter(source, file)
         outline = splitter.split() if target.split else whole(source, file, Path(file).name)
         code = compile(source.tree, path, "exec", dont_inherit=True)
@@ -123,7 +123,7 @@ def _script(prepared: Prepared, target: Target) -> Prepared:
 
 
 def _with_settings(prepared: Prepared, target: Target) -> Prepared:
-    source = Source(decode_source(prepared.content), ast.parse(prepared.content))
+    source = SourceText(decode_source(prepared.content), ast.parse(prepared.content))
     (text,), replaced = settings.apply(target.settings, [source], target.name)
     encoding, _ = tokenize.detect_encoding(io.BytesIO(prepared.content).readline)
     launch = replace(prepared.launch, replaced=replaced, text=text)

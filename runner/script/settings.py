@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.script.magics import is_magic
-from runner.script.source import Source, last_line
+from runner.script.source import SourceText, last_line
 from runner.script.statements import inner_statements
 
 _REMARK = "  # changed by --set"
@@ -21,7 +21,7 @@ _BRANCHING = (ast.If, ast.Try, ast.With, ast.Match)
 class _Assignment:
     """`value` is None where the name has no expression to itself, as in `a = b = 1` or `a, b = f()`."""
 
-    source: Source
+    source: SourceText
     outermost: ast.stmt
     statement: ast.stmt
     value: ast.expr | None
@@ -38,7 +38,7 @@ class _Edit:
 
 
 def apply(
-    settings: Sequence[str], sources: Sequence[Source], script: str
+    settings: Sequence[str], sources: Sequence[SourceText], script: str
 ) -> tuple[list[str], dict[str, object]]:
     """The new text of a script or of each of a notebook's cells, and the values that were replaced."""
     assignments: dict[str, list[_Assignment]] = defaultdict(list)
@@ -97,7 +97,7 @@ def _is_literal(node: ast.expr) -> bool:
     return not any(isinstance(each, ast.Name) for each in ast.walk(node))
 
 
-def _assignments(source: Source) -> Iterator[tuple[str, _Assignment]]:
+def _assignments(source: SourceText) -> Iterator[tuple[str, _Assignment]]:
     """Those that bind a global once: in no loop, function or class."""
     for outermost in source.tree.body:
         for statement in inner_statements(outermost, lambda each: isinstance(each, _BRANCHING)):
@@ -164,7 +164,7 @@ def _edits(assignment: _Assignment, name: str, literal: str) -> Iterator[_Edit]:
         yield _Edit(end, end, _REMARK)
 
 
-def _rewrite(source: Source, edits: set[_Edit]) -> str:
+def _rewrite(source: SourceText, edits: set[_Edit]) -> str:
     lines = [line.encode() for line in source.lines]
     # From the end, so that earlier positions stay true. The remark ends its line, so it goes in first.
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.text == _REMARK, edit.text), reverse=True):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceText:
     """`text` has its line ends made `\\n`. Lines count from 1."""
 
     text: str

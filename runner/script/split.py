@@ -8,14 +8,14 @@ from runner.journal.events.blocks import Outline, Section
 from runner.script import marks
 from runner.script.cells import cells
 from runner.script.group import Body, Group
-from runner.script.plan import plan
-from runner.script.rest import has_title, to_markdown
-from runner.script.source import Source
+from runner.script.layout_plan import plan
+from runner.script.restructured_text import has_title, to_markdown
+from runner.script.source import SourceText
 from runner.script.statements import Kind, preamble_length
 from runner.script.titles import title_of
 
 
-def whole(source: Source, file: str, title: str) -> Outline:
+def whole(source: SourceText, file: str, title: str) -> Outline:
     """Mark the script as one block."""
     body, skip = source.tree.body, preamble_length(source.tree.body)
     introduction = _introduction(source)
@@ -26,7 +26,7 @@ def whole(source: Source, file: str, title: str) -> Outline:
     return Outline(sections=(section,), introduction=introduction)
 
 
-def _introduction(source: Source) -> str:
+def _introduction(source: SourceText) -> str:
     docstring = ast.get_docstring(source.tree) or ""
     return to_markdown(docstring) if has_title(docstring) else docstring
 
@@ -34,7 +34,7 @@ def _introduction(source: Source) -> str:
 class Splitter:
     """`split` changes the tree. Afterwards `explicit` has the lines of each `with runner.block`."""
 
-    def __init__(self, source: Source, file: str) -> None:
+    def __init__(self, source: SourceText, file: str) -> None:
         self.explicit: dict[str, tuple[int, int]] = {}
         self._source = source
         self._file = file

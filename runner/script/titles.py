@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from runner.script.group import Group
-from runner.script.source import Source, last_line
+from runner.script.source import SourceText, last_line
 from runner.script.statements import Kind, called_name, is_explicit_block, walk_until
 
 _LONGEST = 60
@@ -37,7 +37,7 @@ _TOPICS = {
 _TOPIC = re.compile("|".join(f"(?P<{topic}>{pattern})" for topic, pattern in _TOPICS.items()))
 
 
-def title_of(group: Group, source: Source) -> str:
+def title_of(group: Group, source: SourceText) -> str:
     return group.title or _authors_title(group) or _title_from_code(group, source)
 
 
@@ -80,7 +80,7 @@ def _authors_title(group: Group) -> str:
     return title_from_comments(group.comments)
 
 
-def _title_from_code(group: Group, source: Source) -> str:
+def _title_from_code(group: Group, source: SourceText) -> str:
     first = group.statements[0]
     if set(group.kinds) == {Kind.DEFINITION}:
         names = [getattr(statement, "name", "") for statement in group.statements[:10]]
@@ -123,7 +123,7 @@ def _topics(group: Group) -> list[str]:
     return list(dict.fromkeys(str(match.lastgroup) for word in words if (match := _TOPIC.fullmatch(word))))
 
 
-def _headline(group: Group, source: Source) -> str:
+def _headline(group: Group, source: SourceText) -> str:
     """The first line of the statement that most likely does the work."""
 
     def rank(pair: tuple[ast.stmt, Kind]) -> tuple[bool, bool, bool]:

@@ -8,8 +8,8 @@ import select
 import sys
 import termios
 
-from runner.journal.console import Owner
-from runner.journal.markers import MarkerSplitter
+from runner.attempt.console_log import Owner
+from runner.ipc.markers import MarkerSplitter
 
 _READ_BYTES = 2**18
 _LONGEST_HELD_LINE = 2**16

@@ -12,8 +12,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from runner.journal.console import ConsoleWriter, Owner
-from runner.journal.link import Link
+from runner.attempt.console_log import ConsoleWriter, Owner
+from runner.ipc.link import Link
 from runner.journal.writer import JournalWriter
 from runner.supervise.channel import Channel
 

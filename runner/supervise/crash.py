@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from runner.journal.events.failures import Error, Failed
-from runner.journal.link import Link
-from runner.journal.paths import Project
-from runner.journal.tracebacks import FailureBuilder, printed_frames
+from runner.attempt.tracebacks import FailureBuilder, printed_frames
+from runner.basics.paths import Project
+from runner.ipc.link import Link
+from runner.journal.events.failures import Failed, StoredError
 from runner.journal.writer import JournalWriter
 from runner.supervise.ending import signal_name
 
@@ -41,7 +41,7 @@ def record_rank_kill(journal: JournalWriter, link: Link, ranks: Mapping[int, tup
     killed = _KILLED_RANK.search(_tail(journal.folder.console))
     if killed and (rank := ranks.get(int(killed[1]))):
         builder = FailureBuilder(Project(link.project))
-        builder.add(Error(type="SIGKILL", message="the process was killed, perhaps for want of memory"))
+        builder.add(StoredError(type="SIGKILL", message="the process was killed, perhaps for want of memory"))
         failure = builder.event(journal, thread="MainThread", fatal=True)
         journal.write(replace(failure, rank=rank[0], time=link.launch_file.stat().st_mtime_ns))
 
@@ -62,7 +62,7 @@ def _failure(journal: JournalWriter, link: Link, text: str, name: str) -> Failed
     builder = FailureBuilder(Project(link.project))
     places, _ = printed_frames(threads[current][1])
     stack = builder.stack([(_unescape(file), line, _unescape(name)) for file, line, name in reversed(places)])
-    builder.add(Error(type=name, message=text.partition("\n")[0], stack=stack))
+    builder.add(StoredError(type=name, message=text.partition("\n")[0], stack=stack))
     # faulthandler lists the oldest thread last, and gives no names.
     thread = "MainThread" if current == len(threads) - 1 else "another thread"
     return builder.event(journal, thread=thread, fatal=True)

@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from runner.basics.paths import PACKAGE
+from runner.basics.stderr import say
+from runner.ipc.link import VARIABLE, Link
 from runner.journal.events.run import Note
-from runner.journal.link import VARIABLE, Link
-from runner.journal.paths import PACKAGE
 from runner.journal.writer import JournalWriter
 from runner.supervise import tree
 from runner.supervise.console import Console
 from runner.supervise.ending import Stop
-from runner.supervise.say import say
 from runner.supervise.signals import Signals
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Script:
         self.console = Console(journal, link, lambda error: self.complain("recording output", error))
         self.started = time.monotonic()
         self._process = subprocess.Popen(
-            [*_torchrun(ranks), sys.executable, Path(PACKAGE, "record", "boot.py"), *command],
+            [*_torchrun(ranks), sys.executable, Path(PACKAGE, "record", "launch", "boot.py"), *command],
             stdout=self.console.stdout,
             stderr=self.console.stderr,
             env={**os.environ, VARIABLE: str(link)},
@@ -102,7 +102,7 @@ class Script:
     def complain(self, what: str, error: Exception) -> None:
         if isinstance(error, OSError) and error.errno in _STORAGE_ERRORS:
             self.journal.fail(error)
-        elif not self.link.folder.is_run():
+        elif not self.journal.folder.is_run():
             self.journal.fail(FileNotFoundError())
         elif what not in self._complaints:
             self._complaints.add(what)

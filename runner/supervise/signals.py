@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.journal.link import Link
+from runner.ipc.link import Link
 
 PASSED_ON = (
     signal.SIGINT,

@@ -10,19 +10,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from runner.journal.attempt import begin_attempt, end_attempt
-from runner.journal.errors import RunnerError
+from runner.attempt.environment import record_git, record_machine, record_source
+from runner.attempt.lifecycle import begin_attempt, end_attempt
+from runner.basics.errors import RunnerError
+from runner.basics.files import token
+from runner.basics.stderr import say
+from runner.ipc.link import Link, TrialLink
 from runner.journal.events.blocks import Outline
 from runner.journal.events.run import End, Note, Params
-from runner.journal.folder import RunFolder, token
-from runner.journal.link import Link, Trial
-from runner.journal.masking import Masker
-from runner.journal.surroundings import record_git, record_machine, record_source
+from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
 from runner.script.prepare import Prepared, Target, prepare
 from runner.supervise.crash import record_crash, record_rank_crash, record_rank_kill
 from runner.supervise.ending import ending
-from runner.supervise.say import say
 from runner.supervise.script import Script
 from runner.supervise.signals import Signals
 from runner.supervise.watch import Watch
@@ -39,7 +40,7 @@ class Reporter(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class RunOptions:
     """`resumed` is the folder of a run to add an attempt to."""
 
     target: Target
@@ -58,7 +59,7 @@ class Options:
         return (*(["-m"] if self.target.is_module else []), self.target.name, *self.arguments)
 
 
-def supervise(options: Options, make_reporter: Callable[[RunFolder], Reporter]) -> End:
+def supervise(options: RunOptions, make_reporter: Callable[[RunFolder], Reporter]) -> End:
     """Raises RunnerError only before the script starts."""
     prepared = prepare(options.target)
     masker = Masker.for_command([*options.arguments, *options.target.settings])
@@ -98,14 +99,14 @@ def _make_scratch() -> str:
         raise RunnerError(f"can't make a temporary folder ({error.strerror}): set TMPDIR") from error
 
 
-def _begin(options: Options, prepared: Prepared, masker: Masker) -> JournalWriter:
+def _begin(options: RunOptions, prepared: Prepared, masker: Masker) -> JournalWriter:
     name = options.name or prepared.name
     folder = options.resumed or RunFolder.create(options.reports, masker.text(name), options.id)
-    outer, trial = Link.inherited(), Trial.take()
+    outer, trial = Link.inherited(), TrialLink.take()
     command = [
         word if word != options.target.name else prepared.project.shorten(word) for word in options.command
     ]
-    parent = trial.parent if trial else outer.folder.id if outer else None
+    parent = trial.parent if trial else outer.folder.name if outer else None
     flags = [word for setting in options.target.settings for word in ("--set", setting)]
     flags += [] if options.ranks is None else ["--ranks", str(options.ranks)]
     journal = begin_attempt(folder, masker, name=name, command=command, parent=parent, options=flags)
@@ -115,7 +116,7 @@ def _begin(options: Options, prepared: Prepared, masker: Masker) -> JournalWrite
     return journal
 
 
-def _hand_over(link: Link, journal: JournalWriter, prepared: Prepared, options: Options) -> None:
+def _hand_over(link: Link, journal: JournalWriter, prepared: Prepared, options: RunOptions) -> None:
     def warn(error: OSError) -> None:
         if message := link.report_loss(error):
             say(f"warning: {message}")
@@ -143,12 +144,12 @@ def _masked(outline: Outline, masker: Masker) -> Outline:
 def _run(
     script: Script,
     signals: Signals,
-    options: Options,
+    options: RunOptions,
     prepared: Prepared,
     make_reporter: Callable[[RunFolder], Reporter],
 ) -> End:
     done = threading.Event()
-    reporter = make_reporter(script.link.folder)
+    reporter = make_reporter(script.journal.folder)
 
     def report() -> None:
         with script.guarded("recording the environment"):

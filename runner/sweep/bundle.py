@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.model.stored import RunnerError
+from runner.basics.errors import RunnerError
 
 LARGEST_BUNDLE = 50_000_000
 _GLANCE = 500

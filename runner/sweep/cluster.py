@@ -8,16 +8,17 @@ from typing import Any
 
 from distributed.comm.addressing import get_address_host
 
+from runner.basics.errors import RunnerError
+from runner.journal.folder import RunFolder
 from runner.model.loading import read
-from runner.model.stored import RunFolder, RunnerError
-from runner.supervise.sweep import close_attempt, pending_requests
 from runner.sweep.bundle import Bundle
 from runner.sweep.connection import Connection, Seat, WorkerLostError
-from runner.sweep.keeper import GRACE_SECONDS
 from runner.sweep.machine import Machine, Shares
 from runner.sweep.mirror import Sender, batch, receive
-from runner.sweep.pool import TICK_SECONDS, Listener
-from runner.sweep.process import Exit, Order
+from runner.sweep.pool import TICK_SECONDS, TrialListener
+from runner.sweep.recording import close_attempt, pending_requests
+from runner.sweep.trial_parent import GRACE_SECONDS
+from runner.sweep.trial_process import Exit, Order
 from runner.sweep.worker import Host, News, call, describe
 
 # A trial that takes its worker down, as by using up the memory, must not take the whole cluster.
@@ -47,7 +48,7 @@ class ClusterPool:
         self._connection.check()
         return min(self._jobs, sum(self._connection.workers.values()) or 1)
 
-    def run(self, order: Order, folder: RunFolder, listener: Listener) -> Exit | None:
+    def run(self, order: Order, folder: RunFolder, listener: TrialListener) -> Exit | None:
         for _ in range(MOST_TRIES):
             seat = None
             try:
@@ -62,7 +63,7 @@ class ClusterPool:
                 raise
         return Exit(1, f"its worker was lost {MOST_TRIES} times")
 
-    def _try(self, seat: Seat, order: Order, folder: RunFolder, listener: Listener) -> Exit | None:
+    def _try(self, seat: Seat, order: Order, folder: RunFolder, listener: TrialListener) -> Exit | None:
         def ask(method: Callable[..., object], *arguments: object) -> Any:
             deadline = time.monotonic() + GRACE_SECONDS
 
@@ -83,7 +84,7 @@ class ClusterPool:
             return _mirror(ask, folder, listener)
 
     @contextlib.contextmanager
-    def _share(self, seat: Seat, listener: Listener) -> Iterator[dict[str, str] | None]:
+    def _share(self, seat: Seat, listener: TrialListener) -> Iterator[dict[str, str] | None]:
         """Wait for a GPU, where the machine has any. None if the sweep is stopped first."""
         host, workers = get_address_host(seat.worker), {seat.worker: 1, **self._connection.workers}
         unknown = [each for each in workers if each not in self._machines and get_address_host(each) == host]
@@ -104,7 +105,7 @@ class ClusterPool:
         yield None
 
 
-def _mirror(ask: Callable[..., Any], folder: RunFolder, listener: Listener) -> Exit:
+def _mirror(ask: Callable[..., Any], folder: RunFolder, listener: TrialListener) -> Exit:
     """A full disk here ends the copying, but not the training."""
     started = time.monotonic()
     trouble = None

@@ -10,7 +10,8 @@ from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
-from runner.model.stored import VERSION, RunnerError
+from runner.basics.errors import RunnerError
+from runner.basics.version import VERSION
 from runner.sweep.pool import TICK_SECONDS
 
 _CENSUS_SECONDS = 0.5
@@ -66,7 +67,7 @@ class Connection:
         # Nested, so it is sent by value: the scheduler needs no runner, and a worker without one can say so.
         def trial(topic: str, ticket: str, version: str) -> object:
             try:
-                from runner.model.stored import VERSION as theirs
+                from runner.basics.version import VERSION as theirs
                 from runner.sweep.worker import hold
             except ImportError as error:
                 found: object = error

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.model.stored import RunnerError
+from runner.basics.errors import RunnerError
 
 MOST_TRIALS = 10_000
 

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.model.stored import RunFolder, RunnerError
+from runner.basics.errors import RunnerError
+from runner.journal.folder import RunFolder
 
 PIECE_BYTES = 2**20
 _MOST_PIECES = 1000

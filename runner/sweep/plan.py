@@ -4,19 +4,20 @@ import secrets
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from runner.basics.errors import RunnerError
+from runner.journal.folder import RunFolder
 from runner.model.loading import read
-from runner.model.stored import RunFolder, RunnerError
 from runner.model.sweep import Goal, SweepBuilder, SweepPlan, Trial, trial_id
-from runner.supervise.sweep import Prepared, check_script, masked, trial_environment
 from runner.sweep.grid import Grid, Point, fill, typed
-from runner.sweep.process import Order
+from runner.sweep.recording import Prepared, check_script, masked, trial_environment
+from runner.sweep.trial_process import Order
 
 _LONGEST_ID = 110
 _CHECKED_VALUES = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class SweepRequest:
     """`flags` go to each `runner run` as they are, and `resumed` is the folder of a sweep to go on with."""
 
     script: str
@@ -34,7 +35,7 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    request: Request
+    request: SweepRequest
     script: Prepared
     points: list[Point]
     stored: SweepPlan
@@ -62,7 +63,7 @@ class Plan:
         )
 
 
-def make_plan(request: Request) -> Plan:
+def make_plan(request: SweepRequest) -> Plan:
     grid = Grid.parse(request.grid)
     grid.check([*request.arguments, *request.settings])
     earlier = _earlier_plan(request.resumed) if request.resumed else None
@@ -90,7 +91,7 @@ def make_plan(request: Request) -> Plan:
     return plan
 
 
-def _check_script(request: Request, grid: Grid) -> Prepared:
+def _check_script(request: SweepRequest, grid: Grid) -> Prepared:
     """With each value of each name, up to a number that keeps a refusal quick."""
     rounds = range(min(_CHECKED_VALUES, max(map(len, grid.axes.values()))))
     points = ({name: values[index % len(values)] for name, values in grid.axes.items()} for index in rounds)
@@ -120,7 +121,7 @@ def _check_same(plan: Plan, earlier: SweepPlan, folder: RunFolder) -> None:
             raise RunnerError(f"the sweep {folder.id} had {was}: give that again, or choose another --id")
 
 
-def _check_id_is_free(request: Request, sweep_id: str, trials: int) -> None:
+def _check_id_is_free(request: SweepRequest, sweep_id: str, trials: int) -> None:
     if len(sweep_id) > _LONGEST_ID:
         raise RunnerError(
             f"a sweep's --id can have up to {_LONGEST_ID} characters, as its trials' are longer"

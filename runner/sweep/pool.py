@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
 from runner.sweep.machine import Machine, Shares
-from runner.sweep.process import Exit, Order, TrialProcess
+from runner.sweep.trial_process import Exit, Order, TrialProcess
 
 TICK_SECONDS = 0.1
 
 
-class Listener(Protocol):
+class TrialListener(Protocol):
     """The sweep, as one of its trials sees it."""
 
     @property
@@ -34,7 +34,7 @@ class Pool(Protocol):
     def slots(self) -> int:
         """How many trials to have under way just now."""
 
-    def run(self, order: Order, folder: RunFolder, listener: Listener) -> Exit | None:
+    def run(self, order: Order, folder: RunFolder, listener: TrialListener) -> Exit | None:
         """Called in a thread of its own. None means that the sweep was stopped before it began."""
 
 
@@ -57,7 +57,7 @@ class LocalPool:
     def slots(self) -> int:
         return self.jobs
 
-    def run(self, order: Order, folder: RunFolder, listener: Listener) -> Exit | None:
+    def run(self, order: Order, folder: RunFolder, listener: TrialListener) -> Exit | None:
         if listener.stops:
             return None
         with self.shares.take(self.jobs) as share:

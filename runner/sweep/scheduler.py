@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from runner.model.stored import VERSION, RunnerError
+from runner.basics.errors import RunnerError
+from runner.basics.version import VERSION
 from runner.sweep.bundle import Bundle
 from runner.sweep.plan import Plan
 from runner.sweep.pool import Pool
@@ -47,7 +48,7 @@ def connect(address: str | None, file: Path | None, plan: Plan, jobs: int | None
     with contextlib.closing(Connection(client, address)) as connection:
         # A function of the standard library, since the question is whether ours are there.
         versions = connection.ask_all(
-            list(connection.workers), pkgutil.resolve_name, "runner.journal.version:VERSION"
+            list(connection.workers), pkgutil.resolve_name, "runner.basics.version:VERSION"
         )
         for worker, version in versions.items():
             if version != VERSION and not isinstance(version, OSError):

@@ -18,13 +18,13 @@ from typing import Any, TypeVar
 from dask.system import CPU_COUNT
 from distributed import Status, get_worker
 
+from runner.basics.errors import RunnerError
 from runner.model.loading import run_folders
-from runner.model.stored import RunnerError
 from runner.sweep.bundle import Bundle
 from runner.sweep.machine import Machine
 from runner.sweep.mirror import Piece, Sender, batch, receive
 from runner.sweep.pool import TICK_SECONDS
-from runner.sweep.process import Exit, Order, TrialProcess
+from runner.sweep.trial_process import Exit, Order, TrialProcess
 
 Answer = TypeVar("Answer")
 

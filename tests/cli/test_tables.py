@@ -9,8 +9,8 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from runner.model.catalogue import Catalogue
-from runner.model.roster import roster
+from runner.model.listing.catalogue import Catalogue
+from runner.model.listing.rows import roster
 from runner.render.terminal import list_lines
 from tests.render.browsing.runs import NASTY, from_the_future, make, rows
 from tests.support import wait_for

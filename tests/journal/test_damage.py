@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import runner
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
 from runner.render import publish
 
 SCRIPT = """

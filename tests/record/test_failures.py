@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.model.stored import Frame
+from runner.journal.events.failures import Frame
 
 
 def frames(error):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter, ImageSequence
 
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
 from runner.model.timelines import Timeline, TimelineFrame
 from runner.render import animation
 

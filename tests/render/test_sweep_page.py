@@ -4,19 +4,20 @@ import shutil
 import pytest
 from PIL import Image
 
-from runner.journal.attempt import begin_attempt, end_attempt
+from runner.attempt.lifecycle import begin_attempt, end_attempt
+from runner.journal.events.base import strict_number
 from runner.journal.events.failures import Frame
 from runner.journal.events.run import End
 from runner.journal.events.sweep import TrialStart
-from runner.journal.masking import Masker
+from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
 from runner.model.loading import read
-from runner.model.stored import RunFolder, strict_number
 from runner.model.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, trial_id
-from runner.render.pages.detail import LARGEST_HTML, LARGEST_MARKDOWN
+from runner.render.pages.size_limits import LARGEST_HTML, LARGEST_MARKDOWN
 from runner.render.pages.sweep import sweep_page
 from runner.render.publish import publish
-from runner.supervise.sweep import SweepRecord, check_script
+from runner.sweep.recording import SweepRecord, check_script
 
 HOSTILE = "<script>alert(1)</script>|*x*"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from runner.journal.events.blocks import Enter, Leave, Outline, Peak, Section
-from runner.journal.events.failures import Error, Failed, Frame
+from runner.journal.events.failures import Failed, Frame, StoredError
 from runner.journal.events.run import End, Start
 from runner.journal.events.watch import (
     Dumped,
@@ -20,8 +20,8 @@ from runner.journal.events.watch import (
     Usage,
 )
 from runner.journal.folder import RunFolder
-from runner.journal.masking import Masker
 from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
 from runner.model.loading import read
 from runner.render.pages.report import ReportPage
 from runner.render.pages.watch import WatchView
@@ -130,7 +130,7 @@ def test_resources_are_charted_with_the_blocks_marked(project):
 )
 def test_memory_leads_the_page_after_a_failure_for_want_of_it(project, kind, message, leads):
     failed = Failed(
-        key="k", errors=(Error(type=kind, message=message),), frames=(), thread="main", fatal=True
+        key="k", errors=(StoredError(type=kind, message=message),), frames=(), thread="main", fatal=True
     )
     run = read(record(project, usage(30), usage(90), Peak(bytes=90_000_000), failed, End(status="failed")))
     first_screen = ReportPage(run).markdown().partition("## Contents")[0]

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.script.prepare import Target, prepare
 from tests.support import ROOT
 

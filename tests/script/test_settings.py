@@ -3,14 +3,14 @@ import textwrap
 
 import pytest
 
-from runner.journal.errors import RunnerError
+from runner.basics.errors import RunnerError
 from runner.script import settings
-from runner.script.source import Source
+from runner.script.source import SourceText
 
 
 def changed(text, *words):
     text = textwrap.dedent(text)
-    (new,), replaced = settings.apply(words, [Source(text, ast.parse(text))], "train.py")
+    (new,), replaced = settings.apply(words, [SourceText(text, ast.parse(text))], "train.py")
     assert new.count("\n") == text.count("\n")
     namespace = {"__name__": "__main__"}
     exec(new, namespace)

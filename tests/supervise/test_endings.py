@@ -10,7 +10,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from runner.journal.liveness import birth
+from runner.probes.liveness import birth
 from tests.support import RUNNER, wait_for
 
 WAITING = """

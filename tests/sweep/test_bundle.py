@@ -1,6 +1,6 @@
 import pytest
 
-from runner.model.stored import RunnerError
+from runner.basics.errors import RunnerError
 from runner.sweep.bundle import LARGEST_BUNDLE, Bundle
 
 

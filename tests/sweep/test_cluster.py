@@ -207,7 +207,7 @@ def test_an_unreachable_scheduler_is_refused_before_anything_starts(project):
     [(None, "can't read"), ("{", "holds no"), ("[]", "holds no"), (b"\xff", "holds no")],
 )
 def test_a_bad_scheduler_file_is_named(tmp_path, content, message):
-    from runner.model.stored import RunnerError
+    from runner.basics.errors import RunnerError
     from runner.sweep.scheduler import connect
 
     file = tmp_path / "scheduler.json"

@@ -2,7 +2,7 @@ import collections
 
 import pytest
 
-from runner.model.stored import RunnerError
+from runner.basics.errors import RunnerError
 from runner.sweep.grid import Grid, fill, typed
 
 

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from runner.model.stored import RunFolder, RunnerError
+from runner.basics.errors import RunnerError
+from runner.journal.folder import RunFolder
 from runner.sweep.mirror import PIECE_BYTES, Piece, Sender, batch, receive
 
 

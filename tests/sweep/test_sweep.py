@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from runner.cli.main import main
-from runner.supervise.sweep import trial_environment
+from runner.sweep.recording import trial_environment
 from tests.support import wait_for
 from tests.sweep.support import are_gone, gated, starts, sweep_of, trials
 

@@ -17,7 +17,7 @@ class Frame:
 
 
 @stored
-class Error:
+class StoredError:
     """One exception.
 
     `stack` holds indexes into the failure's `frames`, outermost first. This error is the `cause`,
@@ -43,7 +43,7 @@ class Failed(Placed, kind="failure"):
     """
 
     key: str
-    errors: tuple[Error, ...]
+    errors: tuple[StoredError, ...]
     frames: tuple[Frame, ...]
     thread: str
     fatal: bool = False

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from runner.model.printed import vocabulary
 from runner.model.printed.shapes import Field
-from runner.model.printed.tables import HEAD_ROWS, Column, Table
+from runner.model.printed.tables import HEAD_ROWS, Column, NumberTable
 from runner.model.printed.vocabulary import Role
 
 FEWEST_LINES = 3
@@ -46,14 +46,14 @@ def varies(column: Column) -> bool:
     return column[:1].tobytes() * len(column) != column.tobytes()
 
 
-def falls(column: Column, table: Table) -> list[int]:
+def falls(column: Column, table: NumberTable) -> list[int]:
     """The rows at which it goes back, other than where a run was resumed."""
     rows = itertools.compress(itertools.count(1), map(operator.gt, column, column[1:]))
     attempts = table.attempts
     return [row for row in rows if attempts[row] == attempts[row - 1]]
 
 
-def is_progress(field: Field, columns: list[Column], table: Table) -> bool:
+def is_progress(field: Field, columns: list[Column], table: NumberTable) -> bool:
     """Whether the denominator stays and the numerator climbs, if only from one new start to the next."""
     if not field.is_pair or (field.role is Role.VALUE and vocabulary.is_score(field.name)):
         return False
@@ -66,7 +66,7 @@ def is_progress(field: Field, columns: list[Column], table: Table) -> bool:
     return not varies(total) and all(start <= done[0] and 2 * start <= total[0] for start in starts)
 
 
-def choose(table: Table) -> Axis | None:
+def choose(table: NumberTable) -> Axis | None:
     """None where nothing advances, neither a counter nor the time."""
     counters = [each for each in _counters(table) if _is_orderly(each, table)]
     used = frozenset(counter.index for counter in counters)
@@ -80,7 +80,7 @@ def choose(table: Table) -> Axis | None:
     return None
 
 
-def _counters(table: Table) -> Iterator[_Counter]:
+def _counters(table: NumberTable) -> Iterator[_Counter]:
     for index, (field, columns) in enumerate(zip(table.shape.fields, table.by_field(), strict=True)):
         values, progress = columns[0], is_progress(field, columns, table)
         if not (progress or _may_count(index, table.shape.fields)):
@@ -108,7 +108,7 @@ def _may_count(index: int, fields: tuple[Field, ...]) -> bool:
     return leads and not (field.is_minor or vocabulary.is_score(field.name))
 
 
-def _own(counters: list[_Counter], table: Table) -> Axis | None:
+def _own(counters: list[_Counter], table: NumberTable) -> Axis | None:
     outer = _outer(counters)
     inner = next((each for each in counters if each.rises and each is not outer), None)
     if outer is None:
@@ -138,7 +138,7 @@ def _outer(counters: list[_Counter]) -> _Counter | None:
     return first if second.falls > first.falls or (is_unnamed and first.rises < second.rises) else None
 
 
-def _alone(counter: _Counter, table: Table) -> Axis:
+def _alone(counter: _Counter, table: NumberTable) -> Axis:
     """A counter that starts again may be inside an epoch that other lines show, or that none does."""
     starts = set(falls(counter.values, table))
     epochs = _filled(table.context[0])
@@ -151,7 +151,7 @@ def _alone(counter: _Counter, table: Table) -> Axis:
     return Axis(counter.field.axis, counter.values)
 
 
-def _is_orderly(counter: _Counter, table: Table) -> bool:
+def _is_orderly(counter: _Counter, table: NumberTable) -> bool:
     """A counter goes back only to start again. The length of an episode goes back and forth."""
     if not counter.falls or counter.totals:
         return True
@@ -173,7 +173,7 @@ def _nested(name: str, outer: Column, inner: _Counter) -> Axis:
     return Axis(name, steps, is_within_epoch=True)
 
 
-def _borrowed(table: Table) -> Axis | None:
+def _borrowed(table: NumberTable) -> Axis | None:
     """The counter that other lines last showed: the epoch, unless the step tells these lines apart better."""
     best, most = None, 0
     for name, column in zip(table.context_names, table.context, strict=True):

@@ -7,7 +7,7 @@ from runner.model.printed import naming
 from runner.model.printed.lines import LineSplitter
 from runner.model.printed.repeats import Logged
 from runner.model.printed.sorter import Sorter
-from runner.model.printed.tables import Table
+from runner.model.printed.tables import NumberTable
 from runner.model.printed.traces import Trace, traces
 
 
@@ -23,7 +23,7 @@ class PrintedCollector:
         self._streams: dict[int, LineSplitter] = defaultdict(LineSplitter)
         self._attempt = 1
         self._logged = Logged()
-        self._traces: dict[Table, tuple[int, list[Trace]]] = {}
+        self._traces: dict[NumberTable, tuple[int, list[Trace]]] = {}
         self._selected: dict[tuple[Trace, ...], list[Trace]] = {}
         self._metrics: dict[tuple[str, Trace], Metric] = {}
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from runner.model.curves import join_attempts
+from runner.model.collect.curves import join_attempts
 from runner.model.metrics import Metric, words
 from runner.model.points import Points
 from runner.model.printed import vocabulary

@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.model.printed import layouts, masking, shapes
 from runner.model.printed.masking import MARK, NUMBER
-from runner.model.printed.tables import Table
+from runner.model.printed.tables import NumberTable
 from runner.model.printed.vocabulary import Role
 
 _MOST_TABLES = 400
@@ -24,7 +24,7 @@ _ALLOWANCE_PER_SECOND = 5000
 class _Route:
     """What to do with the lines of one template. Positions are those in `NUMBER.split(line)`."""
 
-    table: Table | None = None
+    table: NumberTable | None = None
     pick: Callable[[list[Any]], Any] = tuple
     lent: tuple[tuple[int, int, str], ...] = ()
     scales: tuple[tuple[int, float], ...] = ()
@@ -39,14 +39,14 @@ _NOWHERE = _Route()
 
 class Sorter:
     def __init__(self, *, bounded: bool) -> None:
-        self.tables: dict[shapes.Shape, Table] = {}
+        self.tables: dict[shapes.Shape, NumberTable] = {}
         self._bounded = bounded
         self._routes: dict[str, _Route] = {}
         self._columns = layouts.Columns()
         self._box = layouts.Box()
         self._context: list[str | float] = [0.0, 1, math.nan, math.nan]
         self._context_names = ["epoch", "step"]
-        self._touched: set[Table] = set()
+        self._touched: set[NumberTable] = set()
         self._passed_over: set[int] = set()
         self._in_traceback = False
         self._allowance: float = _ALLOWANCE
@@ -64,7 +64,7 @@ class Sorter:
             table.settle(bounded=self._bounded)
         self._touched.clear()
 
-    def try_out(self, line: str) -> Table | None:
+    def try_out(self, line: str) -> NumberTable | None:
         """Add a line that may not be whole yet. `take_back` undoes all of that."""
         if self._in_traceback:
             return None
@@ -77,7 +77,7 @@ class Sorter:
         self.settle()
         return route.table
 
-    def take_back(self, table: Table) -> None:
+    def take_back(self, table: NumberTable) -> None:
         table.drop_last()
         if not table.count:
             self._forget([table])
@@ -184,7 +184,7 @@ class Sorter:
         table = self.tables.get(shape)
         if table is None:
             self._make_room()
-            table = self.tables[shape] = Table(shape, line.strip()[:_LONGEST_SAMPLE])
+            table = self.tables[shape] = NumberTable(shape, line.strip()[:_LONGEST_SAMPLE])
         # Times and sizes are kept in the unit of the table's first line.
         scales = tuple(
             (2 * place + 1, scale)
@@ -210,7 +210,7 @@ class Sorter:
             )
             self._forget(ranked[: _MOST_TABLES // 4])
 
-    def _forget(self, tables: list[Table]) -> None:
+    def _forget(self, tables: list[NumberTable]) -> None:
         gone = {self.tables.pop(table.shape) for table in tables}
         for template in [template for template, route in self._routes.items() if route.table in gone]:
             del self._routes[template]

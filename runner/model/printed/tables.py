@@ -13,7 +13,7 @@ _LIVE_CELLS = 8000
 _CONTEXT = 4
 
 
-class Table:
+class NumberTable:
     """Beside its own numbers, each row has its time, its attempt and the last epoch and step seen.
 
     `ordinals` numbers the rows as they came, which still holds once some were thinned away.
@@ -61,8 +61,8 @@ class Table:
         if bounded and len(self) > (most := max(5 * HEAD_ROWS, _LIVE_CELLS // width)):
             self._thin(most // 2)
 
-    def take(self, rows: list[int]) -> "Table":
-        part = Table(self.shape, self.sample)
+    def take(self, rows: list[int]) -> "NumberTable":
+        part = NumberTable(self.shape, self.sample)
         part.ordinals, *part.columns = (
             array("d", map(column.__getitem__, rows)) for column in (self.ordinals, *self.columns)
         )

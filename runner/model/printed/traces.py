@@ -12,7 +12,7 @@ from runner.model.points import Points
 from runner.model.printed import axes, vocabulary
 from runner.model.printed.axes import FEWEST_LINES, MOST_PARTS, Axis
 from runner.model.printed.shapes import Field, Shape
-from runner.model.printed.tables import HEAD_ROWS, Column, Table
+from runner.model.printed.tables import HEAD_ROWS, Column, NumberTable
 from runner.model.printed.vocabulary import Role
 
 _DEFAULT_NAME = "value"
@@ -45,13 +45,13 @@ class Trace:
         return is_held_out(f"{self.scope} {self.name}")
 
 
-def traces(table: Table) -> list[Trace]:
+def traces(table: NumberTable) -> list[Trace]:
     if not len(table) or _is_data_frame(table):
         return []
     return [trace for name, part in _groups(table) for trace in _traces(part, name)]
 
 
-def _is_data_frame(table: Table) -> bool:
+def _is_data_frame(table: NumberTable) -> bool:
     """Unnamed, aligned columns that count from 0 and were printed in one go."""
     index = table.by_field()[0][0][:4].tolist()  # The first line may be a header of numbers.
     return (
@@ -59,7 +59,7 @@ def _is_data_frame(table: Table) -> bool:
     )
 
 
-def _groups(table: Table) -> list[tuple[str, Table]]:
+def _groups(table: NumberTable) -> list[tuple[str, NumberTable]]:
     """One table for each fold, class or worker that the lines are about."""
     fields = table.shape.fields
     for field, (column, *_) in zip(fields, table.by_field(), strict=True):
@@ -79,7 +79,7 @@ def _groups(table: Table) -> list[tuple[str, Table]]:
     return [("", table)]
 
 
-def _traces(table: Table, group: str) -> Iterator[Trace]:
+def _traces(table: NumberTable, group: str) -> Iterator[Trace]:
     is_curve = table.count >= FEWEST_LINES
     axis = axes.choose(table) if is_curve else _axis_of_few(table)
     if axis is None:
@@ -113,7 +113,7 @@ def _traces(table: Table, group: str) -> Iterator[Trace]:
             )
 
 
-def _axis_of_few(table: Table) -> Axis:
+def _axis_of_few(table: NumberTable) -> Axis:
     """One or two lines don't show how anything moves, so the words alone decide."""
     fields, columns = table.shape.fields, table.by_field()
     used = frozenset(index for index, each in enumerate(fields) if each.role is not Role.VALUE)
@@ -128,7 +128,7 @@ def _axis_of_few(table: Table) -> Axis:
     return Axis("line", table.ordinals, used, is_named=False)
 
 
-def _values(table: Table, axis: Axis) -> Iterator[tuple[Field, Column, bool]]:
+def _values(table: NumberTable, axis: Axis) -> Iterator[tuple[Field, Column, bool]]:
     fields = table.shape.fields
     unnamed = sum(each.role is Role.BARE and index not in axis.used for index, each in enumerate(fields))
     may_be_unnamed = all(each.role is not Role.VALUE for each in fields) and not table.shape.is_bar
@@ -161,7 +161,7 @@ def _unpaired(field: Field, columns: list[Column]) -> list[tuple[Field, Column]]
     return [(replace(field, name=name), column) for name, column in zip(names, columns, strict=True)]
 
 
-def _is_value(field: Field, column: Column, table: Table, axis: Axis) -> bool:
+def _is_value(field: Field, column: Column, table: NumberTable, axis: Axis) -> bool:
     is_score = vocabulary.is_score(field.name)
     if table.count < FEWEST_LINES:
         return True  # It may yet join a longer table's curve. `naming` decides on those that don't.
@@ -182,7 +182,7 @@ def _is_value(field: Field, column: Column, table: Table, axis: Axis) -> bool:
     return is_score or axis.is_named or is_beside_score or field.is_assigned or field.role is Role.BARE
 
 
-def _parts(table: Table, axis: Axis) -> list[tuple[str, list[int] | None, Column, str]]:
+def _parts(table: NumberTable, axis: Axis) -> list[tuple[str, list[int] | None, Column, str]]:
     """The name, rows, steps and axis of each curve that the table's lines are shared among."""
     steps, ordinals = axis.steps, table.ordinals
     if table.count < FEWEST_LINES:

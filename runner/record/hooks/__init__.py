@@ -2,22 +2,13 @@
 
 from typing import Any
 
-from runner.record import images
+from runner.record.capture import image_files
 
 # All now, since a module of the script's may later shadow ours or the standard library's.
-from runner.record.hooks import (
-    argparse,
-    constants,
-    files,
-    hydra,
-    matplotlib,
-    opencv,
-    pillow,
-    tensorboard,
-    torch,
-)
+from runner.record.hooks import argparse, constants, hydra, matplotlib, opencv, pillow, tensorboard, torch
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
+from runner.record.values import images
 from runner.script.launch import Launch
 
 
@@ -26,7 +17,7 @@ def install(recorder: Recorder, watcher: ImportWatcher, script: Launch, namespac
     matplotlib.install(recorder, watcher, notebook=script.cells is not None)
     pillow.install(watcher)
     opencv.install(watcher)
-    images.on_claim.append(files.claim)
+    images.on_claim.append(image_files.claim)
     torch.install(recorder, watcher)
     tensorboard.install(watcher)
     argparse.install(recorder, watcher)

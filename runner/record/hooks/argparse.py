@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from runner.journal.paths import is_library
-from runner.record.hooks.listening import Hook, Listener
-from runner.record.hooks.parameters import Reading, Watched
+from runner.basics.paths import is_library
+from runner.record.capture.live_parameters import LiveParameters, Reading
+from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
+from runner.record.params import plain
 from runner.record.recorder import Recorder
-from runner.record.settings import plain
 
 _MOST_NAMESPACES = 8
 _PROMPT_CHANGES = 3
@@ -34,8 +34,8 @@ class _Parsed:
         return {name: value for name, value in values.items() if not name.startswith("_")}, defaults
 
 
-class _Hooks:
-    def __init__(self, watched: Watched) -> None:
+class _ArgparseHooks:
+    def __init__(self, watched: LiveParameters) -> None:
         self._watched = watched
         self._followed: set[int] = set()
         self._changes: Counter[str] = Counter()
@@ -102,7 +102,7 @@ def _is_the_scripts() -> bool:
 
 def install(recorder: Recorder, watcher: ImportWatcher) -> None:
     listener = Listener("the argparse parameters", watcher)
-    hooks = _Hooks(Watched(recorder, listener, "argparse"))
+    hooks = _ArgparseHooks(LiveParameters(recorder, listener, "argparse"))
     listener.listen("argparse", "ArgumentParser.parse_known_args", hooks.on_parse)
     listener.listen("argparse", "ArgumentParser.parse_known_intermixed_args", hooks.on_parse)
     listener.listen("argparse", "ArgumentParser._get_value", hooks.on_convert)

@@ -12,11 +12,11 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from runner.record import images
-from runner.record.hooks.listening import Listener
-from runner.record.hooks.parameters import Reading, Watched
+from runner.record.capture.live_parameters import LiveParameters, Reading
+from runner.record.capture.wrapping import Listener
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
+from runner.record.values import images
 from runner.script.launch import Launch
 
 _MOST_NAMES = 500
@@ -171,5 +171,5 @@ class _Constants:
 
 def install(recorder: Recorder, watcher: ImportWatcher, script: Launch, namespace: dict[str, Any]) -> None:
     listener = Listener("the script's constants", watcher)
-    watched = Watched(recorder, listener, "constants")
+    watched = LiveParameters(recorder, listener, "constants")
     listener.attempt(lambda: watched.follow(_Constants(recorder, script, namespace).read))

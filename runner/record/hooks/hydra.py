@@ -5,8 +5,8 @@ import sys
 import warnings
 from typing import Any
 
-from runner.record.hooks.listening import Hook, Listener
-from runner.record.hooks.parameters import Watched
+from runner.record.capture.live_parameters import LiveParameters
+from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
 
@@ -14,8 +14,8 @@ _REFERENCE = re.compile(r"\$\{([\w.]+)\}")
 _DEEPEST_REFERENCE = 8
 
 
-class _Hooks:
-    def __init__(self, watched: Watched) -> None:
+class _HydraHooks:
+    def __init__(self, watched: LiveParameters) -> None:
         self._watched = watched
         self._defaults: dict[str, Any] = {}
         self._has_job = False
@@ -86,7 +86,7 @@ def _resolved(value: Any, root: Any, depth: int = 0) -> Any:
 
 def install(recorder: Recorder, watcher: ImportWatcher) -> None:
     listener = Listener("the Hydra config", watcher)
-    hooks = _Hooks(Watched(recorder, listener, "hydra"))
+    hooks = _HydraHooks(LiveParameters(recorder, listener, "hydra"))
     listener.listen("hydra._internal.hydra", "Hydra.compose_config", hooks.on_compose)
     listener.listen("hydra.core.utils", "_save_config", hooks.on_save_config)
     listener.listen("hydra.core.utils", "run_job", hooks.on_job)

@@ -5,18 +5,18 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from runner.record import images, pictures
-from runner.record.hooks import files
-from runner.record.hooks.animations import Animations
-from runner.record.hooks.figures import Figures, place
-from runner.record.hooks.listening import SKIP, Hook, Listener, is_heard, muted, recording, silence
+from runner.record.capture import image_files
+from runner.record.capture.animations import Animations
+from runner.record.capture.figures import Figures, place
+from runner.record.capture.wrapping import SKIP, Hook, Listener, is_heard, muted, recording, silence
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
+from runner.record.values import images, picture_store
 
 _READABLE = ("png", "jpg", "jpeg", "tif", "tiff", "webp")
 
 
-class _Hooks:
+class _MatplotlibHooks:
     def __init__(self, listener: Listener, *, notebook: bool) -> None:
         self._listener = listener
         self._notebook = notebook
@@ -65,7 +65,7 @@ class _Hooks:
             yield None
         if self.animations.take_frame(figure, options.get("format")) or not self.figures.is_new(figure):
             return
-        path = files.path_of(fname)
+        path = image_files.path_of(fname)
         if path is None:
             self.figures.capture([figure], place())
             return
@@ -126,7 +126,7 @@ def install(recorder: Recorder, watcher: ImportWatcher, *, notebook: bool) -> No
     # A listener of its own, so that it stays on if capturing fails.
     Listener("plt.show", watcher).listen("matplotlib.pyplot", "show", _never_block)
     listener = Listener("a matplotlib figure", watcher)
-    hooks = _Hooks(listener, notebook=notebook)
+    hooks = _MatplotlibHooks(listener, notebook=notebook)
     listener.when_imported("matplotlib.figure", hooks.follow_changes)
     listener.listen("matplotlib.figure", "Figure.draw", silence)
     listener.listen("matplotlib.figure", "Figure.savefig", hooks.on_savefig)
@@ -140,4 +140,4 @@ def install(recorder: Recorder, watcher: ImportWatcher, *, notebook: bool) -> No
     listener.listen("matplotlib.animation", "PillowWriter.finish", silence)
     recorder.on_boundary.append(hooks.on_boundary)
     images.on_claim.append(hooks.figures.claim)
-    pictures.presenters.append(hooks.present)
+    picture_store.presenters.append(hooks.present)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from runner.record.hooks import files
-from runner.record.hooks.listening import Hook, Listener
+from runner.record.capture import image_files
+from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 
 
@@ -13,5 +13,5 @@ def install(watcher: ImportWatcher) -> None:
 
 def _on_write(filename: Any, *_: Any, **options: Any) -> Hook:
     written = yield None
-    if written and (path := files.path_of(filename)):
-        files.capture(path)
+    if written and (path := image_files.path_of(filename)):
+        image_files.capture(path)

@@ -4,11 +4,11 @@ import functools
 import os
 from typing import Any
 
-from runner.record import images
-from runner.record.hooks import files
-from runner.record.hooks.listening import Hook, Listener
-from runner.record.hooks.series import captures
+from runner.record.capture import image_files
+from runner.record.capture.image_series import captures
+from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
+from runner.record.values import images
 
 
 def install(watcher: ImportWatcher) -> None:
@@ -16,7 +16,7 @@ def install(watcher: ImportWatcher) -> None:
 
 
 def _on_save(image: Any, fp: Any, *_: Any, **options: Any) -> Hook:
-    path = files.path_of(fp)
+    path = image_files.path_of(fp)
     is_open = hasattr(fp, "write")
     # An open file may be a pipe, a member of an archive, or a pack of many images.
     if path is None or (is_open and not (_is_file(fp, path) and fp.tell() == 0)):
@@ -25,7 +25,7 @@ def _on_save(image: Any, fp: Any, *_: Any, **options: Any) -> Hook:
     if is_open and not fp.closed:
         fp.flush()
     if not (options.get("append_images") and _capture_animation(path)):
-        files.capture(path)
+        image_files.capture(path)
 
 
 def _is_file(file: Any, path: str) -> bool:

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.journal.events.content import Text
-from runner.record import images
-from runner.record.hooks import files
-from runner.record.hooks.listening import Hook, Listener, muted, recording
-from runner.record.hooks.series import MOST_FRAMES, Series, captures
+from runner.record.capture import image_files
+from runner.record.capture.image_series import MOST_FRAMES, ImageSeries, captures
+from runner.record.capture.wrapping import Hook, Listener, muted, recording
 from runner.record.imports import ImportWatcher
-from runner.record.settings import add_params
+from runner.record.params import add_params
+from runner.record.values import images
 
 _ORIGIN = b'"origin":"tensorboard",'
 _PLACEHOLDER = ("hp_metric", -1)  # Lightning logs it only to make TensorBoard list the hyperparameters.
@@ -91,9 +91,9 @@ def _add_image(name: str, data: bytes, step: Any) -> None:
     if kept := captures():
         kept.offer(
             ("tensorboard", name),
-            lambda: Series(name, name + _at(step), "figures"),
+            lambda: ImageSeries(name, name + _at(step), "figures"),
             None if step is None else int(step),
-            lambda: files.read(io.BytesIO(data)),
+            lambda: image_files.read(io.BytesIO(data)),
         )
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from runner.journal.events.content import Checkpoint
 from runner.journal.events.run import Note
-from runner.record.hooks.files import path_of
-from runner.record.hooks.listening import Hook, Listener, recording
+from runner.record.capture.image_files import path_of
+from runner.record.capture.wrapping import Hook, Listener, recording
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
 

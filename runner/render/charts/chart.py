@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from runner.basics.files import slug
 from runner.model.points import Points, wants_log_axis
-from runner.model.stored import slug
 
 COLOURS = ("#3b74d1", "#e07b1a", "#2a9d6f", "#c9485b", "#8b62c9", "#1d9bb5", "#a38a12", "#d160a8", "#7d8590")
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.model.family import family
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
+from runner.model.listing.relatives import family
 from runner.render.export.remarks import about_missing, some
 from runner.render.terminal import with_progress
 

@@ -7,12 +7,12 @@ from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from runner.journal.folder import RunFolder
 from runner.model.run import Run
-from runner.model.stored import RunFolder
 from runner.model.timelines import Timeline
 from runner.render import formats, pictures
 from runner.render.pages.links import Links
-from runner.render.pictures import Encoded
+from runner.render.pictures import EncodedPicture
 from runner.render.terminal import with_progress
 
 MOST_TIMELINES = 50
@@ -44,7 +44,7 @@ class Alone(Links):
 class Embedded:
     """`pictures` are by their path, and `remarks` say what was reduced or left out."""
 
-    pictures: dict[str, Encoded] = field(default_factory=dict)
+    pictures: dict[str, EncodedPicture] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     size: int = 0
 
@@ -101,7 +101,9 @@ def embed_frames(run: Run, allowance: int) -> Embedded:
     return result
 
 
-def _frames(folder: RunFolder, timeline: Timeline, share: int, most: int, size: int) -> dict[str, Encoded]:
+def _frames(
+    folder: RunFolder, timeline: Timeline, share: int, most: int, size: int
+) -> dict[str, EncodedPicture]:
     kept = {}
     is_tiny = all(max(frame.width, frame.height) <= _TINY_SIDE for frame in timeline.frames)
     fits = size * min(1, most / timeline.count) <= share
@@ -133,7 +135,7 @@ def _coarse_to_fine(items: Sequence[object]) -> Iterator[int]:
             gaps += ((middle, high), (low, middle))
 
 
-def _within(folder: RunFolder, path: str, size: int, share: int) -> Encoded | None:
+def _within(folder: RunFolder, path: str, size: int, share: int) -> EncodedPicture | None:
     """The best that fits the share, or else the smallest."""
     if size <= share:
         return pictures.as_stored(folder, path)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from runner.basics.errors import RunnerError
 from runner.model.run import Run
-from runner.model.stored import RunnerError
 from runner.model.timelines import Timeline
 from runner.render import formats
 from runner.render.animation import LABEL_HEIGHT, canvas_size, canvases, reduce_colours, write_gif

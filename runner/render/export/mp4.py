@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from runner.model.stored import RunnerError
+from runner.basics.errors import RunnerError
 
 # H.264 in 4:2:0 is what every browser and player takes, and it needs even sides. Without the colour tags
 # a player guesses the matrix from the size, and tints the picture.

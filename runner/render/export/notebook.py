@@ -11,17 +11,18 @@ from urllib.parse import unquote
 
 import orjson
 
+from runner.basics.version import VERSION
+from runner.journal.events.content import Figure
 from runner.model.run import Run
-from runner.model.stored import VERSION, Figure
 from runner.render import formats, markdown
 from runner.render.export.embedding import Alone, embed_pictures
 from runner.render.export.outputs import outputs
 from runner.render.pages import overview
-from runner.render.pages.detail import Detail
 from runner.render.pages.flow import Flow, Node, Strip
 from runner.render.pages.listing import listing
 from runner.render.pages.page import Page
-from runner.render.pictures import Encoded, encode
+from runner.render.pages.size_limits import Detail
+from runner.render.pictures import EncodedPicture, encode
 from runner.render.prose import Prose
 from runner.render.publish import page_for
 from runner.render.templates import render
@@ -62,7 +63,7 @@ def write(run: Run, path: Path) -> list[str]:
 
 
 class _Cells:
-    def __init__(self, pictures: dict[str, Encoded]) -> None:
+    def __init__(self, pictures: dict[str, EncodedPicture]) -> None:
         self._pictures = pictures
         self._counts = itertools.count(1)
 
@@ -97,7 +98,7 @@ def _context(page: Page) -> dict[str, object]:
     return {"page": page, "run": page.run, "links": Alone(page.run.folder)}
 
 
-def _charts(page: Page, paths: Sequence[str]) -> dict[str, Encoded]:
+def _charts(page: Page, paths: Sequence[str]) -> dict[str, EncodedPicture]:
     """Drawn anew, since those in the folder of a running run lag behind."""
     charts = {}
     for chart in (each for each in page.pictured() if each.path in paths):
@@ -117,7 +118,7 @@ def _pictures(entries: Iterable[object]) -> Iterator[str]:
             yield entry.path
 
 
-def _with_attachments(text: str, pictures: dict[str, Encoded]) -> Cell:
+def _with_attachments(text: str, pictures: dict[str, EncodedPicture]) -> Cell:
     attachments: dict[str, dict[str, str]] = {}
 
     def attach(match: re.Match[str]) -> str:

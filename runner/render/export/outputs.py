@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from runner.journal.events.content import Attachment, Checkpoint, Figure, SubReport, Table, Value
 from runner.model.blocks import Pass
 from runner.model.dumps import Dump
 from runner.model.failures import Failure
-from runner.model.screen import Output
-from runner.model.stored import Attachment, Checkpoint, Figure, SubReport, Table, Value
+from runner.model.terminal_emulator import Output
 from runner.render import formats
 from runner.render.pages.flow import Gap, Strip
 from runner.render.pages.stacks import traces
-from runner.render.pictures import Encoded
+from runner.render.pictures import EncodedPicture
 from runner.render.prose import Prose
 from runner.render.sanitise import sanitise
 from runner.render.templates import render
@@ -23,7 +23,7 @@ _MOST_ERRORS = 100
 _MOST_FRAMES = 200
 
 
-def outputs(item: object, pictures: Mapping[str, Encoded]) -> Iterator[CellOutput]:
+def outputs(item: object, pictures: Mapping[str, EncodedPicture]) -> Iterator[CellOutput]:
     match item:
         case Output():
             yield {"output_type": "stream", "name": "stdout", "text": [f"{line}\n" for line in item.lines]}
@@ -77,7 +77,9 @@ def _error(failure: Failure) -> CellOutput:
     return {"output_type": "error", "ename": failure.type, "evalue": failure.message, "traceback": lines[:-1]}
 
 
-def _picture(picture: Encoded | None, caption: str | None, width: int | None = None) -> Iterator[CellOutput]:
+def _picture(
+    picture: EncodedPicture | None, caption: str | None, width: int | None = None
+) -> Iterator[CellOutput]:
     if picture is None:
         yield _display("The image is not here.")
     else:

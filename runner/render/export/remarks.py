@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.model.family import Family
+from runner.model.listing.relatives import Family
 from runner.render import formats
 
 _MOST_NAMED = 5

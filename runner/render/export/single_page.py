@@ -11,8 +11,8 @@ from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
+from runner.journal.events.run import Note
 from runner.model.run import Run
-from runner.model.stored import Note
 from runner.render.export.embedding import Alone, embed_frames, embed_pictures
 from runner.render.pages.page import whole_page
 from runner.render.publish import page_for

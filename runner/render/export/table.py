@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from runner.model.family import family
+from runner.basics.quoting import spreadsheet_text
+from runner.journal.events.base import strict_number
+from runner.model.listing.relatives import family
 from runner.model.loading import read
 from runner.model.points import Points
 from runner.model.run import Run
-from runner.model.stored import spreadsheet_text, strict_number
 from runner.render import formats
 from runner.render.export.remarks import about_missing
 from runner.render.terminal import with_progress

@@ -9,7 +9,7 @@ from typing import IO
 
 from PIL import Image
 
-from runner.model.stored import RunnerError
+from runner.basics.errors import RunnerError
 
 _RIFF_HEADER_BYTES = 12
 _IS_ANIMATED = 0x02

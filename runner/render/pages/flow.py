@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from runner.journal.events.content import Checkpoint, Text
 from runner.model.blocks import Block, Item, Pass
 from runner.model.failures import Failure
 from runner.model.run import Run
-from runner.model.screen import Output
-from runner.model.stored import Checkpoint, Text
+from runner.model.terminal_emulator import Output
 from runner.model.timelines import Timeline, TimelineFrame, evenly
-from runner.render.pages.detail import Detail
+from runner.render.pages.size_limits import Detail
 from runner.render.prose import Prose, prose
 
 MOST_INLINE_FRAMES = 12

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from runner.model.stored import RunFolder
+from runner.journal.folder import RunFolder
 
 
 class Links:

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from runner.model.blocks import Block
 from runner.render import formats
 from runner.render.highlight import highlight
-from runner.render.pages.detail import Detail
+from runner.render.pages.size_limits import Detail
 
 
 @dataclass(frozen=True)

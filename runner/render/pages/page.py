@@ -6,7 +6,7 @@ from typing import Protocol
 from markupsafe import Markup
 
 from runner.model.run import Run
-from runner.model.stored import LOST_AFTER_SECONDS
+from runner.probes.liveness import LOST_AFTER_SECONDS
 from runner.render.charts.chart import Chart
 from runner.render.templates import render
 

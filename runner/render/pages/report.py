@@ -9,15 +9,15 @@ from markupsafe import Markup
 
 from runner.model.metrics import by_importance
 from runner.model.run import Run
-from runner.model.screen import Output
+from runner.model.terminal_emulator import Output
 from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, group_curves
 from runner.render.colours import coloured
 from runner.render.pages import overview, player
-from runner.render.pages.detail import LARGEST_BODY, LARGEST_MARKDOWN, LEVELS, Detail
 from runner.render.pages.flow import Flow
 from runner.render.pages.links import Links
 from runner.render.pages.listing import listing
+from runner.render.pages.size_limits import LARGEST_BODY, LARGEST_MARKDOWN, LEVELS, Detail
 from runner.render.pages.stacks import traces
 from runner.render.pages.watch import WatchView
 from runner.render.sanitise import sanitise

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from runner.journal.events.failures import Frame
 from runner.model.failures import Error, Failure
-from runner.model.stored import Frame
 
 _HEADINGS = {
     "cause": "It directly caused",
@@ -34,7 +34,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Trace:
+class ShownStack:
     heading: str
     error: Error
     parts: tuple[Part, ...]
@@ -44,7 +44,7 @@ class Trace:
         return "\n".join(line for part in self.parts for line in _lines(part))
 
 
-def traces(failure: Failure, most_errors: int, most_frames: int) -> list[Trace]:
+def traces(failure: Failure, most_errors: int, most_frames: int) -> list[ShownStack]:
     """The root cause, then each error that it led to, then the others of its groups."""
     chain = [("Root cause" if len(failure.errors) > 1 else "", failure.root)]
     while (error := chain[-1][1]).of is not None:
@@ -52,7 +52,7 @@ def traces(failure: Failure, most_errors: int, most_frames: int) -> list[Trace]:
     on_chain = {id(error) for _, error in chain}
     others = [(_aside(failure, error), error) for error in failure.errors if id(error) not in on_chain]
     shown = (chain + others)[:most_errors]
-    return [Trace(heading, error, _parts(error, most_frames)) for heading, error in shown]
+    return [ShownStack(heading, error, _parts(error, most_frames)) for heading, error in shown]
 
 
 def _aside(failure: Failure, error: Error) -> str:

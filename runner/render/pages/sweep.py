@@ -6,14 +6,14 @@ from functools import cached_property, lru_cache
 
 from markupsafe import Markup
 
+from runner.journal.folder import RunFolder
 from runner.model.run import Run
-from runner.model.stored import RunFolder
 from runner.model.sweep import Still, Sweep, SweepBuilder, Trial
 from runner.render import formats
 from runner.render.charts.chart import COLOURS, Chart, Line
-from runner.render.pages.detail import LARGEST_BODY, LARGEST_MARKDOWN, LEVELS
-from runner.render.pages.effects import effects
 from runner.render.pages.links import Links
+from runner.render.pages.parameter_effects import effects
+from runner.render.pages.size_limits import LARGEST_BODY, LARGEST_MARKDOWN, LEVELS
 from runner.render.templates import render
 
 _GREY = len(COLOURS) - 1

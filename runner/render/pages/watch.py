@@ -4,12 +4,12 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from runner.model import memory
+from runner.journal.events.failures import Frame
+from runner.model import memory_growth
 from runner.model.blocks import Block
-from runner.model.dumps import Dump, DumpFrame, Group
+from runner.model.dumps import Dump, DumpFrame, ThreadGroup
 from runner.model.profile import Function, Profile, profile
 from runner.model.run import Run
-from runner.model.stored import Frame
 from runner.render.charts.resources import resource_charts
 
 # A shorter run has too few readings to be worth the second that drawing takes.
@@ -76,8 +76,8 @@ class WatchView:
         self.leading = [chart for chart in self.charts if suspects_memory and chart.unit == "bytes"]
         self.trailing = [chart for chart in self.charts if not (suspects_memory and chart.unit == "bytes")]
         growths = {
-            "Memory": memory.growth(run.blocks, run.watched.readings),
-            "GPU memory": memory.gpu_growth(run.blocks, run.watched.readings),
+            "Memory": memory_growth.growth(run.blocks, run.watched.readings),
+            "GPU memory": memory_growth.gpu_growth(run.blocks, run.watched.readings),
         }
         self.growths = {name: growth for name, growth in growths.items() if growth}
         self.suspects_memory = suspects_memory
@@ -125,7 +125,7 @@ class WatchView:
         return dump.number > len(self._run.dumps) - _MOST_WHOLE_DUMPS
 
     @staticmethod
-    def stack(group: Group, most: int) -> ShownStack:
+    def stack(group: ThreadGroup, most: int) -> ShownStack:
         rows: list[Frame | str] = []
         for stretch in group.stack:
             rows += stretch.frames

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from runner.journal.events.run import End, Heartbeat
-from runner.journal.liveness import HEARTBEAT_SECONDS
+from runner.probes.liveness import HEARTBEAT_SECONDS
 from runner.supervise.script import Script
 from runner.supervise.watch.cgroup import KillWatch
 from runner.supervise.watch.gauges import Gauges

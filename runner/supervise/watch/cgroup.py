@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from runner.basics.units import size
 from runner.journal.events.run import End, Note
-from runner.journal.units import size
 from runner.journal.writer import JournalWriter
 
 # The files with the count of kills and with the limit, by the kind of file system.
@@ -46,8 +46,10 @@ class KillWatch:
 
     def __init__(self, proc: Path = Path("/proc")) -> None:
         self.cgroup = Cgroup.find(proc)
-        self._own = _Counter(self.cgroup.counter) if self.cgroup else None
-        self._machine = _Counter(proc / "vmstat") if self._own is None or self._own.count is None else None
+        self._own = _KillCounter(self.cgroup.counter) if self.cgroup else None
+        self._machine = (
+            _KillCounter(proc / "vmstat") if self._own is None or self._own.count is None else None
+        )
 
     def poll(self) -> None:
         for counter in filter(None, (self._own, self._machine)):
@@ -75,7 +77,7 @@ class KillWatch:
         return end
 
 
-class _Counter:
+class _KillCounter:
     def __init__(self, file: Path) -> None:
         self._file = file
         self.count: int | None = None

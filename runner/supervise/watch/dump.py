@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import psutil
 
-from runner.journal.dumps import full_text
+from runner.attempt.dump_text import full_text
+from runner.ipc.requests import dump_file
 from runner.journal.events.watch import Dumped, DumpGroup, DumpThread
-from runner.journal.requests import dump_file
 from runner.supervise.script import Script
-from runner.supervise.watch.findings import findings, is_busy
+from runner.supervise.watch.diagnosis import findings, is_busy
 from runner.supervise.watch.frames import Frames
 from runner.supervise.watch.gauges import Gauges
 from runner.supervise.watch.inspection import Inspected, inspect
-from runner.supervise.watch.spy import Place
+from runner.supervise.watch.spy import StackEntry
 
 
 def record_dump(
@@ -26,7 +26,7 @@ def record_dump(
     if cancel.is_set() or not processes:
         return None
     journal, frames = script.journal, Frames(script)
-    indexes: dict[Place, int] = {}
+    indexes: dict[StackEntry, int] = {}
     groups = tuple(
         DumpGroup(
             threads=tuple(threads), stack=tuple(indexes.setdefault(each, len(indexes)) for each in stack)
@@ -52,7 +52,9 @@ def record_dump(
     return dump
 
 
-def _grouped(processes: Sequence[Inspected], main: int) -> list[tuple[tuple[Place, ...], list[DumpThread]]]:
+def _grouped(
+    processes: Sequence[Inspected], main: int
+) -> list[tuple[tuple[StackEntry, ...], list[DumpThread]]]:
     """Likely culprits first: the main thread, busy threads, other processes' main threads, the rest."""
     groups = defaultdict(list)
     for each in processes:

@@ -6,12 +6,12 @@ import tokenize
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.attempt.tracebacks import LONGEST_SOURCE
+from runner.basics.paths import PACKAGE, Project, is_library
 from runner.journal.events.watch import DumpFrame
-from runner.journal.paths import PACKAGE, Project, is_library
-from runner.journal.tracebacks import LONGEST_SOURCE
 from runner.script.launch import Launch
 from runner.supervise.script import Script
-from runner.supervise.watch.spy import Place
+from runner.supervise.watch.spy import StackEntry
 
 _LONGEST_NAME = 160  # That of a C++ template can fill a screen.
 _LAUNCHER = os.path.join(PACKAGE, "record", "launcher.py")
@@ -26,7 +26,7 @@ class Frames:
         self._project = Project(script.link.project)
         self._files: dict[str, list[str]] = {}
 
-    def frame(self, place: Place, *, with_source: bool = True) -> DumpFrame:
+    def frame(self, place: StackEntry, *, with_source: bool = True) -> DumpFrame:
         if place.native:
             file, name = os.path.basename(place.file), place.function[:_LONGEST_NAME]
             return DumpFrame(file=file, line=place.line, function=name, library=True, native=True)
@@ -38,7 +38,7 @@ class Frames:
             library=not is_own(place),
         )
 
-    def source(self, place: Place) -> str:
+    def source(self, place: StackEntry) -> str:
         if place.file not in self._files:
             self._files[place.file] = self._read(place.file)
         line = "".join(self._files[place.file][max(0, place.line - 1) : place.line]).strip()
@@ -61,12 +61,12 @@ class Frames:
         return []
 
 
-def is_own(place: Place) -> bool:
+def is_own(place: StackEntry) -> bool:
     """Generated code, such as a dataclass's `__init__`, has a name like `<string>` for a file."""
     return not (place.native or place.file.startswith("<") or is_library(place.file))
 
 
-def above_launcher(stack: Sequence[Place]) -> Sequence[Place]:
+def above_launcher(stack: Sequence[StackEntry]) -> Sequence[StackEntry]:
     """The stack from the script's own first frame, if it has our launcher below that."""
     launched = False
     for index, place in enumerate(stack):

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from runner.journal.events.blocks import Peak
 from runner.journal.events.watch import Usage
-from runner.journal.residence import residence
+from runner.probes.memory import residence
 from runner.supervise.script import Script
 from runner.supervise.watch.cgroup import KillWatch
 from runner.supervise.watch.pace import Pace
 
 if TYPE_CHECKING:
-    from runner.supervise.watch.family import Family
     from runner.supervise.watch.gpus import Gpus
+    from runner.supervise.watch.tree_usage import ProcessTree
 
 _NOTABLE_BYTES = 8_000_000
 _NOTABLE_GROWTH = 1.05
@@ -57,7 +57,7 @@ class Gauges:
         self.gpus: Gpus | None = None
         self._script = script
         self._kills = kills
-        self._family: Family | None = None
+        self._family: ProcessTree | None = None
         self._surveys = Pace(pause=0.5, share=0.003)
         self._peaks = Peaks()
         self._others = 0
@@ -87,10 +87,10 @@ class Gauges:
 
     def _survey(self, elapsed: float, resident: int) -> float | None:
         """Give the mean cores in use, if a record is due."""
-        from runner.supervise.watch.family import Family
         from runner.supervise.watch.gpus import Gpus
+        from runner.supervise.watch.tree_usage import ProcessTree
 
-        self._family = self._family or Family(self._script.pid)
+        self._family = self._family or ProcessTree(self._script.pid)
         self.gpus = self.gpus or Gpus(self._script)
         self._family.refresh()
         with self._surveys.spending():

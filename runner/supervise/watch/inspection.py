@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 
 import psutil
 
+from runner.basics.paths import PACKAGE, Project
+from runner.ipc.thread_labels import read_label
 from runner.journal.events.watch import DumpProcess, DumpThread
-from runner.journal.paths import PACKAGE, Project
-from runner.journal.threads import read_label
 from runner.supervise import tree
 from runner.supervise.script import Script
 from runner.supervise.watch import spy
 from runner.supervise.watch.frames import above_launcher
-from runner.supervise.watch.spy import Place, Trace, UnreadableError
-from runner.supervise.watch.threads import Reading, read_threads
+from runner.supervise.watch.spy import StackEntry, ThreadStack, UnreadableError
+from runner.supervise.watch.threads import ThreadState, read_threads
 
 OBSERVED_SECONDS = 0.5
 BUSY_CORES = 0.1
@@ -34,7 +34,7 @@ class Inspected:
     """`stacks` has every thread, the main one first."""
 
     process: DumpProcess
-    stacks: dict[DumpThread, tuple[Place, ...]]
+    stacks: dict[DumpThread, tuple[StackEntry, ...]]
 
 
 def inspect(script: Script, cancel: threading.Event) -> list[Inspected]:
@@ -71,7 +71,7 @@ def inspect(script: Script, cancel: threading.Event) -> list[Inspected]:
     return found
 
 
-def _trace(pid: int, deadline: float, cancel: threading.Event) -> tuple[list[Trace], str | None]:
+def _trace(pid: int, deadline: float, cancel: threading.Event) -> tuple[list[ThreadStack], str | None]:
     """The best stacks to be had, and what they lack."""
     try:
         return spy.traces(pid, native=True, deadline=deadline, cancel=cancel), None
@@ -83,7 +83,7 @@ def _trace(pid: int, deadline: float, cancel: threading.Event) -> tuple[list[Tra
         return [], f"no stacks: {error}"
 
 
-def _is_busy(before: Reading | None, after: Reading, seconds: float) -> bool:
+def _is_busy(before: ThreadState | None, after: ThreadState, seconds: float) -> bool:
     used = after.cpu_seconds - (before.cpu_seconds if before else 0.0)
     # On a crowded machine a thread may want a core all the time and get little of one.
     starved = before is not None and before.state == after.state == "running" and used > 0
@@ -91,8 +91,8 @@ def _is_busy(before: Reading | None, after: Reading, seconds: float) -> bool:
 
 
 def _stacks(
-    script: Script, pid: int, readings: dict[int, Reading], busy: set[int], traces: list[Trace]
-) -> dict[DumpThread, tuple[Place, ...]]:
+    script: Script, pid: int, readings: dict[int, ThreadState], busy: set[int], traces: list[ThreadStack]
+) -> dict[DumpThread, tuple[StackEntry, ...]]:
     by_id = {trace.id: trace for trace in traces}
     stacks = {}
     for number in sorted({*readings, *by_id}, key=lambda number: (number != pid, number)):
@@ -110,7 +110,7 @@ def _stacks(
     return stacks
 
 
-def _trimmed(stack: tuple[Place, ...]) -> tuple[Place, ...]:
+def _trimmed(stack: tuple[StackEntry, ...]) -> tuple[StackEntry, ...]:
     """From the first Python frame that isn't ours. Below that is only how the thread or process began."""
     stack = tuple(above_launcher(stack))
     return stack[next((index for index, place in enumerate(stack) if not place.native), 0) :]

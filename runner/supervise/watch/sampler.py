@@ -15,16 +15,16 @@ from pathlib import Path
 import orjson
 import psutil
 
+from runner.basics.paths import PACKAGE, is_ours
 from runner.journal.events.failures import Frame
 from runner.journal.events.run import Note
 from runner.journal.events.watch import Sampled, Samples, Sighting
-from runner.journal.paths import PACKAGE, is_ours
 from runner.supervise.script import Script
 from runner.supervise.watch import spy
 from runner.supervise.watch.frames import Frames, above_launcher, is_own
-from runner.supervise.watch.spy import Place, UnreadableError
+from runner.supervise.watch.spy import StackEntry, UnreadableError
 
-Stack = tuple[Place, ...]
+Stack = tuple[StackEntry, ...]
 
 _FASTEST_RATE = 25
 _SHARE_OF_A_CORE = 0.012
@@ -143,7 +143,7 @@ class Sampler:
                 self._counts[stack[:2]] += count
                 self._seconds[stack[:2]] += self._seconds.pop(stack)
                 del self._counts[stack]
-        indexes: dict[Place, int] = {}
+        indexes: dict[StackEntry, int] = {}
         stacks = tuple(
             Sampled(
                 stack=tuple(indexes.setdefault(place, len(indexes)) for place in stack),
@@ -162,7 +162,7 @@ class Sampler:
 def main_stacks(speedscope: bytes, pid: int) -> Counter[Stack]:
     """Count the main thread's stacks in py-spy's output. The one that it had last comes last."""
     data = orjson.loads(speedscope)
-    places = [Place(each["file"], each["line"], each["name"]) for each in data["shared"]["frames"]]
+    places = [StackEntry(each["file"], each["line"], each["name"]) for each in data["shared"]["frames"]]
     counts: Counter[tuple[int, ...]] = Counter()
     for profile in data["profiles"]:
         if profile["name"].split()[1] == str(pid) or profile["name"].endswith('"MainThread"'):
@@ -172,7 +172,7 @@ def main_stacks(speedscope: bytes, pid: int) -> Counter[Stack]:
     return Counter({tuple(places[index] for index in stack[1:]): count for stack, count in counts.items()})
 
 
-def essence(stack: Sequence[Place]) -> Stack:
+def essence(stack: Sequence[StackEntry]) -> Stack:
     """The script's first frame and the user's own, once each, then the library function that is running."""
     stack = above_launcher(spy.without_shims(stack))
     if not stack or stack[0].file.startswith(PACKAGE):

@@ -24,7 +24,7 @@ class UnreadableError(Exception):
         self.lasting = lasting
 
 
-class Place(NamedTuple):
+class StackEntry(NamedTuple):
     file: str
     line: int
     function: str
@@ -32,13 +32,13 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trace:
+class ThreadStack:
     """One Python thread. Its `stack` begins with the outermost frame."""
 
     id: int
     name: str | None
     holds_gil: bool
-    stack: tuple[Place, ...]
+    stack: tuple[StackEntry, ...]
 
 
 def start(
@@ -62,7 +62,7 @@ def start(
         raise UnreadableError(f"py-spy can't be started ({error.strerror})") from error
 
 
-def traces(pid: int, *, native: bool, deadline: float, cancel: threading.Event) -> list[Trace]:
+def traces(pid: int, *, native: bool, deadline: float, cancel: threading.Event) -> list[ThreadStack]:
     """Native frames need the process paused for a moment. Without them it is only read."""
     if cancel.is_set() or time.monotonic() >= deadline:
         raise UnreadableError("there was no time left to read it")
@@ -79,7 +79,7 @@ def traces(pid: int, *, native: bool, deadline: float, cancel: threading.Event) 
     if process.returncode:
         raise diagnosis(errors)
     return [
-        Trace(
+        ThreadStack(
             row["os_thread_id"] or row["thread_id"],
             row["thread_name"],
             row["owns_gil"],
@@ -89,7 +89,7 @@ def traces(pid: int, *, native: bool, deadline: float, cancel: threading.Event) 
     ]
 
 
-def without_shims(stack: Iterable[Place]) -> tuple[Place, ...]:
+def without_shims(stack: Iterable[StackEntry]) -> tuple[StackEntry, ...]:
     """Python 3.13 puts a frame of its own under an `__init__` that is called often."""
     return tuple(place for place in stack if place.file != "__init__")
 
@@ -108,5 +108,5 @@ def diagnosis(errors: bytes) -> UnreadableError:
     return UnreadableError(f"py-spy failed ({first.removeprefix('Error: ')[:200]})")
 
 
-def _place(frame: dict[str, Any]) -> Place:
-    return Place(frame["filename"], frame["line"], frame["name"], native=frame["module"] is not None)
+def _place(frame: dict[str, Any]) -> StackEntry:
+    return StackEntry(frame["filename"], frame["line"], frame["name"], native=frame["module"] is not None)

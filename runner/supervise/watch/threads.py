@@ -21,14 +21,14 @@ _SYSTEM_CALLS = {"x86_64": ("0", ("23", "270")), "aarch64": ("63", ("72",))}
 
 
 @dataclass(frozen=True)
-class Reading:
+class ThreadState:
     name: str
     state: str
     cpu_seconds: float
     waits_in: str | None
 
 
-def read_threads(process: psutil.Process) -> dict[int, Reading]:
+def read_threads(process: psutil.Process) -> dict[int, ThreadState]:
     """By id. Empty for a process that has gone, and on macOS, whose ids aren't those that Python has."""
     readings = {}
     with contextlib.suppress(psutil.Error):
@@ -37,7 +37,7 @@ def read_threads(process: psutil.Process) -> dict[int, Reading]:
                 name, state = _name_and_state(process.pid, thread.id)
                 place = _proc(process.pid, thread.id, "wchan")
                 seconds = round(thread.user_time + thread.system_time, 2)
-                readings[thread.id] = Reading(name, state, seconds, place if place.strip("0") else None)
+                readings[thread.id] = ThreadState(name, state, seconds, place if place.strip("0") else None)
     return readings
 
 

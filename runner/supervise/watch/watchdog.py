@@ -4,10 +4,10 @@ import contextlib
 import threading
 import time
 
-from runner.journal import requests
-from runner.journal.units import duration
+from runner.basics.stderr import say
+from runner.basics.units import duration
+from runner.ipc import requests
 from runner.supervise.ending import Stop
-from runner.supervise.say import say
 from runner.supervise.script import Script
 from runner.supervise.watch.gauges import Gauges
 
@@ -68,7 +68,7 @@ class Watchdog:
             self._ticked_at = time.monotonic()
 
     def _answer_requests(self) -> None:
-        for request in requests.pending(self._script.journal.folder, self._script.journal.attempt):
+        for request in requests.pending(self._script.link.folder, self._script.journal.attempt):
             if request.key not in self._answered:  # One that we may not remove would be answered for ever.
                 self._answered.add(request.key)
                 reason = "stop" if request.kind == "stop" else "request"

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from runner import RunnerError
 from runner.train.progress import progress
-from runner.train.tabular.layout import Options, find_layout
-from runner.train.tabular.parsing import Parser
+from runner.train.tabular.layout import CsvOptions, find_layout
+from runner.train.tabular.parsing import RowParser
 
 _FORMAT = 1
 _LENGTH_BYTES = 8
@@ -45,7 +45,7 @@ class Cached(NamedTuple):
     places: NDArray[np.int32]
 
 
-def load(path: Path, options: Options) -> Cached:
+def load(path: Path, options: CsvOptions) -> Cached:
     """Map the file's cache, after making it if there is none for the file as it now is."""
     import fcntl  # Not at the top, so that `runner.train` can be imported where there is none.
 
@@ -80,7 +80,7 @@ def _stamp(path: Path) -> list[int]:
     return [_FORMAT, status.st_size, status.st_mtime_ns, status.st_ctime_ns, checksum]
 
 
-def _cache_path(path: Path, options: Options) -> Path:
+def _cache_path(path: Path, options: CsvOptions) -> Path:
     """Beside the file, where there is room for such data, unless that folder is read-only."""
     if os.access(path.parent, os.W_OK):
         folder, known_as = path.parent / ".runner-cache", path.name
@@ -107,9 +107,9 @@ def _read(cache: Path, stamp: list[int]) -> Cached | None:
         return None
 
 
-def _write(cache: Path, path: Path, options: Options, stamp: list[int]) -> None:
+def _write(cache: Path, path: Path, options: CsvOptions, stamp: list[int]) -> None:
     layout = find_layout(path, options)
-    parser = Parser(layout)
+    parser = RowParser(layout)
     partial = cache.with_suffix(".partial")
     try:
         with partial.open("wb") as file, progress(f"Reading {path.name}", None) as bar:

@@ -14,7 +14,7 @@ from torch.utils.data import Dataset
 from runner import RunnerError
 from runner.train.tabular import cache
 from runner.train.tabular.labels import number_labels
-from runner.train.tabular.layout import Options
+from runner.train.tabular.layout import CsvOptions
 
 
 class CsvDataset(Dataset[tuple[Tensor, Tensor]]):
@@ -38,7 +38,7 @@ class CsvDataset(Dataset[tuple[Tensor, Tensor]]):
         header: bool | None = None,
     ) -> None:
         self._path = Path(path).absolute()
-        self._options = Options(label, delimiter, decimal, header)
+        self._options = CsvOptions(label, delimiter, decimal, header)
         contents, self._rows, places = cache.load(Path(path), self._options)
         self._stamp = contents.stamp
         if isinstance(classes, Tensor | np.ndarray):

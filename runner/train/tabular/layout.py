@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner import RunnerError
 from runner.train.tabular.numbers import find_decimal, is_missing, is_number, read_number
-from runner.train.tabular.rows import Row, SplitError, read_rows
+from runner.train.tabular.rows import CsvRow, SplitError, read_rows
 
 _DELIMITERS = (",", ";", "\t", "|")
 _SAMPLE_ROWS = 40
@@ -16,7 +16,7 @@ _SAMPLE_COLUMNS = 50
 
 
 @dataclass(frozen=True)
-class Options:
+class CsvOptions:
     """What the user said. None is left to be worked out."""
 
     label: int | str
@@ -54,7 +54,7 @@ class Layout:
     def features(self) -> int:
         return self.width - self.first_column - 1
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[CsvRow]:
         return _rows_from(self.path, self.delimiter, self.first_line)
 
     def place(self, line: int, column: int) -> str:
@@ -62,7 +62,7 @@ class Layout:
         return f"{self.path}, line {line}, column {column + 1}{name}"
 
 
-def find_layout(path: Path, options: Options) -> Layout:
+def find_layout(path: Path, options: CsvOptions) -> Layout:
     delimiter = options.delimiter or _find_delimiter(path)
     sample = _sample(path, delimiter)
     header, data = _find_table(path, sample, options)
@@ -86,18 +86,18 @@ def find_layout(path: Path, options: Options) -> Layout:
     )
 
 
-def _rows_from(path: Path, delimiter: str, line: int) -> Iterator[Row]:
+def _rows_from(path: Path, delimiter: str, line: int) -> Iterator[CsvRow]:
     return itertools.dropwhile(lambda row: row.line < line, read_rows(path, delimiter))
 
 
-def _sample(path: Path, delimiter: str) -> list[Row]:
+def _sample(path: Path, delimiter: str) -> list[CsvRow]:
     sample = list(itertools.islice(read_rows(path, delimiter), _SAMPLE_ROWS))
     if not sample:
         raise RunnerError(f"{path} is empty")
     return sample
 
 
-def _numbers_in(row: Row) -> int:
+def _numbers_in(row: CsvRow) -> int:
     return sum(map(is_number, row.cells[:_SAMPLE_COLUMNS]))
 
 
@@ -120,7 +120,7 @@ def _find_delimiter(path: Path) -> str:
     return best
 
 
-def _find_table(path: Path, sample: list[Row], options: Options) -> tuple[Row | None, list[Row]]:
+def _find_table(path: Path, sample: list[CsvRow], options: CsvOptions) -> tuple[CsvRow | None, list[CsvRow]]:
     """The header, and the rows of data in the sample. Titles above them are left out."""
     widths = [len(row.cells) for row in reversed(sample) if _numbers_in(row) and row.cells[1:]]
     width = statistics.mode(widths or [len(sample[-1].cells)])
@@ -150,11 +150,11 @@ def _find_table(path: Path, sample: list[Row], options: Options) -> tuple[Row | 
     return sample[place], sample[place + 1 :]
 
 
-def _short_header(path: Path, row: Row, width: int, options: Options) -> Row | None:
+def _short_header(path: Path, row: CsvRow, width: int, options: CsvOptions) -> CsvRow | None:
     """For a row above the data that is narrower. None for a title, which has few cells."""
     if len(row.cells) == width - 1 > 1:  # R's `write.table` has no heading above the rows' names.
         if options.header:
-            return Row(row.line, ["", *row.cells])
+            return CsvRow(row.line, ["", *row.cells])
         advice = "If it is a header and the first column names the rows, pass header=True"
     elif len(row.cells) >= max(3, width / 2):
         advice = "If it is a header, look for decimal commas or a column without a name"
@@ -167,7 +167,7 @@ def _short_header(path: Path, row: Row, width: int, options: Options) -> Row | N
 
 
 def _find_header(
-    path: Path, sample: list[Row], headings: list[int], first: int, options: Options
+    path: Path, sample: list[CsvRow], headings: list[int], first: int, options: CsvOptions
 ) -> int | None:
     """`first` is the first row that reads as data, and `headings` are the whole rows above it."""
     data = list(filter(_is_data, sample[first:]))
@@ -193,23 +193,23 @@ def _find_header(
     return None
 
 
-def _is_data(row: Row) -> bool:
+def _is_data(row: CsvRow) -> bool:
     """Whether it is numbers, but for a label and a row's name."""
     numbers = _numbers_in(row)
     return numbers >= max(1, min(len(row.cells), _SAMPLE_COLUMNS) - (2 if numbers > 1 else 1))
 
 
-def _names_in(row: Row) -> int:
+def _names_in(row: CsvRow) -> int:
     return sum(not is_number(cell) and not is_missing(cell) for cell in row.cells[:_SAMPLE_COLUMNS])
 
 
-def _is_worded(row: Row, data: list[Row]) -> bool:
+def _is_worded(row: CsvRow, data: list[CsvRow]) -> bool:
     """Whether most of its cells are names, and none is a label that the data has in the same column."""
     shared = (own for other in data for own, cell in zip(row.cells, other.cells, strict=False) if own == cell)
     return 2 * _names_in(row) > len(row.cells[:_SAMPLE_COLUMNS]) and all(map(is_number, shared))
 
 
-def _after_titles(sample: list[Row], first: int, width: int) -> int:
+def _after_titles(sample: list[CsvRow], first: int, width: int) -> int:
     """Where headless data begins. A damaged row of it must give an error, and not pass for a title."""
     for index, row in enumerate(sample[:first]):
         if len(row.cells) == width or _is_data(row):
@@ -217,18 +217,18 @@ def _after_titles(sample: list[Row], first: int, width: int) -> int:
     return first
 
 
-def _rises(row: Row, label: int) -> bool:
+def _rises(row: CsvRow, label: int) -> bool:
     cells = (cell for column, cell in enumerate(row.cells[:_SAMPLE_COLUMNS]) if column != label and cell)
     numbers = [read_number(cell.replace(",", "."), ".") or 0 for cell in cells]
     return len(numbers) > 1 and all(left < right for left, right in itertools.pairwise(numbers))
 
 
-def _counts_up(row: Row) -> bool:
+def _counts_up(row: CsvRow) -> bool:
     cells = [cell for cell in row.cells if cell]
     return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
 
 
-def _example(row: Row) -> str:
+def _example(row: CsvRow) -> str:
     words = [(column, cell) for column, cell in enumerate(row.cells, 1) if not is_number(cell)]
     listed = ", ".join(f"{cell!r:.30} in column {column}" for column, cell in words[:3])
     return f": line {row.line} has {listed}" if words else ""

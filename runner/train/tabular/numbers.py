@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from runner import RunnerError
-from runner.train.tabular.rows import Row
+from runner.train.tabular.rows import CsvRow
 
 _MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "null", "none"})
 _OTHER_MARK = {".": ",", ",": "."}
@@ -36,7 +36,7 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
 
 
-def find_decimal(path: Path, rows: Iterable[Row], delimiter: str) -> str:
+def find_decimal(path: Path, rows: Iterable[CsvRow], delimiter: str) -> str:
     """The mark that the first cell with only one reading has. It may take the whole file to find one."""
     doubt = None
     for row in rows:

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from runner import RunnerError
 from runner.train.tabular.layout import Layout
 from runner.train.tabular.numbers import is_missing, read_number
-from runner.train.tabular.rows import Row
+from runner.train.tabular.rows import CsvRow
 
 _CHUNK_CELLS = 100_000
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-class Parser:
+class RowParser:
     """Afterwards `labels` has each different label's text, and `lines` the line on which it first occurs.
 
     `places` has each row's label, as its place in `labels`.
@@ -36,7 +36,7 @@ class Parser:
             self.places.extend(map(self._take_label, chunk))
             yield self._features(chunk).astype(np.float32)
 
-    def _take_label(self, row: Row) -> int:
+    def _take_label(self, row: CsvRow) -> int:
         """Leave only the features in the row."""
         layout, (line, cells) = self._layout, row
         if len(cells) != layout.width:
@@ -60,7 +60,7 @@ class Parser:
             self.lines.append(line)
         return self.labels[label]
 
-    def _features(self, chunk: list[Row]) -> NDArray[np.float64]:
+    def _features(self, chunk: list[CsvRow]) -> NDArray[np.float64]:
         cells = list(itertools.chain.from_iterable(row.cells for row in chunk))
         text = "".join(cells)
         decimal = self._layout.decimal
@@ -73,7 +73,7 @@ class Parser:
                     return numbers
         return np.array([self._number(row, index) for row in chunk for index in range(len(row.cells))])
 
-    def _number(self, row: Row, index: int) -> float:
+    def _number(self, row: CsvRow, index: int) -> float:
         layout, cell = self._layout, row.cells[index]
         number = read_number(cell, layout.decimal)
         if number is not None and abs(number) <= _LARGEST:

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from runner import RunnerError
 
 
-class Row(NamedTuple):
+class CsvRow(NamedTuple):
     line: int
     cells: list[str]
 
 
-def read_rows(path: Path, delimiter: str) -> Iterator[Row]:
+def read_rows(path: Path, delimiter: str) -> Iterator[CsvRow]:
     """Without blank rows, or the empty cells with which spreadsheets pad a row's end."""
     line = 1
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -26,7 +26,7 @@ def read_rows(path: Path, delimiter: str) -> Iterator[Row]:
                 while cells and not cells[-1].strip():
                     cells.pop()
                 if cells:
-                    yield Row(line, cells)
+                    yield CsvRow(line, cells)
                 line = reader.line_num + 1
         except UnicodeDecodeError as error:
             raise RunnerError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from error

@@ -1,6 +1,6 @@
 import pytest
 
-from runner.record.hooks.files import FileSeries
+from runner.record.capture.image_files import FileSeries
 from tests.record.hooks.oracle import notes, picture, pictures_in, run_both, script_errors, steps
 
 SCRIPT = """

@@ -7,11 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 from runner.journal.events.run import Facts
-from runner.journal.masking import Masker
 from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
 from runner.model.loading import read
 from runner.model.points import Points
-from runner.render.comparison import comparison
+from runner.render.compare.comparison_page import comparison
 from runner.render.index import update_index
 from tests.render.browsing.runs import NASTY, make
 

@@ -6,7 +6,7 @@ import markdown
 import pytest
 
 from runner.journal.events.run import Params
-from runner.model import catalogue
+from runner.model.listing import catalogue
 from runner.render.index import Index, update_index
 from tests.render.browsing.runs import NASTY, begin, end, from_the_future, make, rows
 from tests.support import wait_for

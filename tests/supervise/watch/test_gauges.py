@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from runner.model.memory import gpu_growth, growth
+from runner.model.memory_growth import gpu_growth, growth
 from runner.supervise.watch import gpus
 from runner.supervise.watch.gauges import Peaks, spacing
 from tests.support import wait_for

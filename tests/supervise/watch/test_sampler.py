@@ -10,16 +10,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from runner.basics.paths import PACKAGE
 from runner.journal.events.run import End
 from runner.journal.folder import RunFolder
-from runner.journal.masking import Masker
-from runner.journal.paths import PACKAGE
 from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
 from runner.model.profile import profile
 from runner.supervise.watch import Watch
 from runner.supervise.watch.frames import Frames
 from runner.supervise.watch.sampler import essence
-from runner.supervise.watch.spy import Place
+from runner.supervise.watch.spy import StackEntry
 from tests.support import wait_for
 
 LOOP = """
@@ -100,7 +100,7 @@ def test_nothing_costly_starts_before_the_script_is_under_way(project):
 
 def test_our_own_frames_are_named_without_our_path(project):
     script = SimpleNamespace(journal=None, link=SimpleNamespace(project=str(project.path)))
-    frame = Frames(script).frame(Place(f"{PACKAGE}record/api.py", 1, "log"), with_source=False)
+    frame = Frames(script).frame(StackEntry(f"{PACKAGE}record/api.py", 1, "log"), with_source=False)
     assert (frame.file, frame.library) == ("runner/record/api.py", True)
 
 
@@ -114,15 +114,15 @@ def test_a_notebook_is_sampled_by_cell(project):
 
 def test_a_stack_keeps_own_frames_once_and_the_running_library_function():
     launcher = [
-        Place(f"{PACKAGE}record/boot.py", 1, "<module>"),
-        Place(f"{PACKAGE}record/launcher.py", 2, "launch"),
+        StackEntry(f"{PACKAGE}record/launch/boot.py", 1, "<module>"),
+        StackEntry(f"{PACKAGE}record/launcher.py", 2, "launch"),
     ]
-    top, step = Place("/p/train.py", 9, "<module>"), Place("/p/net.py", 3, "step")
+    top, step = StackEntry("/p/train.py", 9, "<module>"), StackEntry("/p/net.py", 3, "step")
     call, conv = (
-        Place("/site-packages/torch/module.py", 5, "call"),
-        Place("/site-packages/torch/conv.py", 6, "conv"),
+        StackEntry("/site-packages/torch/module.py", 5, "call"),
+        StackEntry("/site-packages/torch/conv.py", 6, "conv"),
     )
-    package = Place("/site-packages/torch/__init__.py", 7, "<module>")
+    package = StackEntry("/site-packages/torch/__init__.py", 7, "<module>")
     assert essence([*launcher, top, *[call, step] * 500, call, conv]) == (top, step, conv)
     assert essence([*launcher, top, package, call, conv]) == (top, package)
     assert essence([*launcher, package, call]) == (package, call)

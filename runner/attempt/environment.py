@@ -1,0 +1,51 @@
+"""Records what a run ran on and from: the machine, the git checkout and the source files."""
+
+import subprocess
+import zlib
+from pathlib import Path
+
+from runner.basics.paths import Project
+from runner.journal.events.run import Facts, Git, Note, Source
+from runner.journal.writer import JournalWriter
+from runner.probes import git
+from runner.probes.machine import describe_machine
+
+LARGEST_DIFF = 5_000_000
+
+
+def record_machine(journal: JournalWriter) -> None:
+    journal.write(Facts(system=describe_machine()))
+
+
+def record_git(journal: JournalWriter, project: Project) -> None:
+    if not Path(project.root, ".git").exists():
+        return
+    try:
+        if (head := git.head(project.root)) is None:
+            return
+        # Committed reports are left out, or each rebuilt one would hold its own diff.
+        reports = str(journal.folder.path.parent)
+        diff = git.uncommitted(project.root, [reports] if project.owns(reports) else [])
+    except (OSError, subprocess.TimeoutExpired) as error:
+        journal.write(Note(message=f"The git commit was not recorded: {error}"))
+        return
+    if len(diff) > LARGEST_DIFF:
+        diff = diff[: diff.rfind("\n", 0, LARGEST_DIFF)]
+        journal.write(Note(message="The uncommitted diff was cut at 5 MB."))
+    path = None
+    if diff:
+        masked = journal.masker.source(diff, settings=True).encode()
+        path = journal.folder.write(journal.folder.new_asset("uncommitted", ".diff"), masked)
+    journal.write(Git(commit=head[0], branch=head[1], diff=path))
+
+
+def record_source(journal: JournalWriter, file: str, content: bytes) -> None:
+    """Keep a masked copy of a file, under its short name. An earlier attempt's copy is never replaced."""
+    content = journal.masker.source(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    name = "/".join(part for part in file.replace("\\", "_").split("/") if part not in ("", ".", "..", "~"))
+    path = f"source/{name}"
+    earlier = journal.folder.prepare(path)
+    if earlier.exists() and earlier.read_bytes() != content:
+        path = f"source/attempt-{journal.attempt}/{name}"
+    journal.folder.write(path, content)
+    journal.write(Source(file=file, path=path, digest=f"{zlib.crc32(content):08x}"))

@@ -1,0 +1,82 @@
+"""Opens and closes an attempt of a run, for whichever process is in charge of it."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from runner.basics.errors import RunnerError
+from runner.basics.version import VERSION
+from runner.journal.events.run import End, Start
+from runner.journal.folder import RESERVE_BYTES, RunFolder
+from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
+from runner.probes.liveness import birth, this_host
+
+_TEXT_ASSETS = (".txt", ".csv", ".diff", ".html")
+
+
+def begin_attempt(
+    folder: RunFolder,
+    masker: Masker,
+    *,
+    name: str,
+    command: Sequence[str],
+    parent: str | None,
+    options: Sequence[str] = (),
+    supervised: bool = True,
+    sweep: bool = False,
+) -> JournalWriter:
+    try:
+        attempt = 1 + max((file.attempt for file in folder.journal_files()), default=0)
+        folder.reserve.unlink(missing_ok=True)
+        # Random, since a file system that compresses would set nothing aside for zeros.
+        folder.reserve.write_bytes(os.urandom(RESERVE_BYTES))
+        journal = JournalWriter(folder, attempt, "supervisor" if supervised else "script", masker)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            folder.reserve.unlink(missing_ok=True)
+            folder.journal.rmdir()  # These two succeed only for a folder that holds nothing yet.
+            folder.path.rmdir()
+        raise RunnerError(
+            f"can't write to {folder.path} ({error.strerror}): choose another reports folder"
+        ) from error
+    pid = os.getpid()
+    journal.write(
+        Start(
+            name=name,
+            command=masker.command(command),
+            options=masker.command(options),
+            parent=parent,
+            host=this_host(),
+            pid=pid,
+            born=birth(pid),
+            supervised=supervised,
+            sweep=sweep,
+            version=VERSION,
+        )
+    )
+    return journal
+
+
+def end_attempt(journal: JournalWriter, end: End) -> None:
+    folder = journal.folder
+    try:
+        folder.reserve.unlink(missing_ok=True)
+        others = [file.path for file in folder.journal_files() if file.attempt == journal.attempt]
+        end = replace(end, journal_bytes=sum(path.stat().st_size for path in others if path != journal.path))
+        if journal.masker.known:
+            journal.masker.scrub(_recorded_text(folder))
+    except OSError as error:
+        journal.fail(error)
+    journal.write(replace(end, incomplete=journal.incomplete))
+    journal.close()
+
+
+def _recorded_text(folder: RunFolder) -> Iterator[Path]:
+    """The files that may hold a secret which was learned late. Attachments are the user's, and stay."""
+    assets = (path for path in folder.path.glob("assets/*") if path.suffix in _TEXT_ASSETS)
+    for path in (folder.console, *folder.journal.iterdir(), *folder.path.glob("source/**/*"), *assets):
+        if path.is_file() and folder.inside(path.relative_to(folder.path).as_posix()):
+            yield path

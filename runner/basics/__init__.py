@@ -1,0 +1,1 @@
+"""What every package needs: errors, the version, units, quoting, paths and atomic files."""

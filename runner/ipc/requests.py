@@ -1,0 +1,52 @@
+"""Requests to a run's supervisor. Each is an empty file in the run's folder, so any host can make one.
+
+The supervisor removes a request once it has written the dump. A request names its attempt, so one that was
+never answered can't stop a later attempt.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.basics.files import token
+
+_NAME = re.compile(r"\.(?P<kind>dump|stop)-(?P<attempt>[0-9]+)-(?P<key>[0-9a-f]{10})")
+
+
+def dump_file(key: str) -> str:
+    """Where the full text of a dump goes, relative to the run's folder."""
+    return f"assets/dump-{key}.txt"
+
+
+def new_key() -> str:
+    return token(5)
+
+
+@dataclass(frozen=True)
+class Request:
+    """`kind` is `dump` or `stop`, and `key` names the dump that answers it."""
+
+    path: Path
+    kind: str
+    key: str
+
+    @classmethod
+    def make(cls, folder: Path, attempt: int, kind: str) -> "Request":
+        key = new_key()
+        path = folder / f".{kind}-{attempt}-{key}"
+        path.touch()
+        return cls(path, kind, key)
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+def pending(folder: Path, attempt: int) -> list[Request]:
+    # A listing, because NFS checks a folder with its server when it is opened, but caches a single name.
+    matches = filter(None, map(_NAME.fullmatch, os.listdir(folder)))
+    return [
+        Request(folder / match[0], match["kind"], match["key"])
+        for match in matches
+        if int(match["attempt"]) == attempt
+    ]

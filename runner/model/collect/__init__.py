@@ -1,0 +1,1 @@
+"""Reads a run's events in order, and collects them into the parts of a `Run`."""

@@ -1,0 +1,154 @@
+"""Follows the passes through one block, keeping only those that a report shows."""
+
+import bisect
+from array import array
+from dataclasses import dataclass, field
+
+from runner.journal.events.blocks import Leave, Section
+from runner.model.blocks import Block, Item, Pass
+from runner.model.terminal_emulator import Output, Screen
+
+_MOST_DURATIONS = 100_000
+
+
+@dataclass(eq=False)
+class Visit:
+    """A pass as it is being read. `screens` has its output between each two `cuts`.
+
+    It `is_led` once the first rank has entered it. Until then another rank's end of it counts.
+    """
+
+    number: int
+    time: int
+    left: Leave | None = None
+    failed: bool = False
+    is_led: bool = False
+    items: list[Item] = field(default_factory=list)
+    cuts: list[int] = field(default_factory=list)
+    screens: dict[int, Screen] = field(default_factory=dict)
+    latest: dict[int, Screen] = field(default_factory=dict)
+
+    def cut(self, time: int) -> None:
+        """Something is shown at this time, so later output goes below it."""
+        self.cuts.append(max([time, *self.cuts[-1:]]))
+
+    def feed(self, text: str, stream: int, since: int) -> None:
+        slot = bisect.bisect(self.cuts, since)
+        screen = self.screens.get(slot) or self.screens.setdefault(slot, Screen(since))
+        if (before := self.latest.get(stream, screen)) is not screen:
+            before.hand_over(screen, stream)
+        self.latest[stream] = screen
+        screen.feed(text, stream)
+
+    def collect(self, extra: list[Item]) -> tuple[Item, ...]:
+        outputs = (output for screen in self.screens.values() if (output := screen.output()).head)
+        items: list[Item] = []
+        for item in sorted([*self.items, *extra, *outputs], key=lambda item: item.time):
+            before = items[-1] if items else None
+            if isinstance(item, Output) and isinstance(before, Output):
+                items[-1] = before.followed_by(item)
+            else:
+                items.append(item)
+        return tuple(items)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """An attempt's first and latest moment, and the status of a block that it left open."""
+
+    start: int
+    now: int
+    open_status: str
+
+
+class Passes:
+    def __init__(self, block_id: str, section: Section) -> None:
+        self.id = block_id
+        self.section = section
+        self.title = section.title
+        self.visits: dict[int, Visit] = {}
+        self.first: Visit | None = None
+        self.peak_bytes = 0
+        self._count = 0
+        self._failed: Visit | None = None
+        self._last_left = 0
+        self._totals: dict[int | None, list[float]] = {}
+        self._slowest = 0.0
+        self._durations = array("d")
+        self._stride = 1
+
+    def enter(self, number: int, time: int, *, secondary: bool) -> None:
+        """Ranks number their passes alike, so each is counted for the first rank to reach it."""
+        if number not in self.visits and number > self._count:
+            self._count += 1
+            self.visits[number] = Visit(self._count, time)
+            self.first = self.first or self.visits[number]
+        if number in self.visits and not secondary:
+            self.visits[number].is_led, self.visits[number].left = True, None
+
+    def leave(self, event: Leave, secondary_rank: int | None) -> None:
+        totals = self._totals.setdefault(secondary_rank, [0.0, 0.0, 0.0])
+        for index, seconds in enumerate((event.seconds, event.cpu_seconds, event.gc_seconds)):
+            totals[index] += seconds
+        self.peak_bytes = max(self.peak_bytes, event.peak_bytes)
+        self._slowest = max(self._slowest, event.seconds)
+        if visit := self.visits.get(event.visit):
+            visit.failed |= event.failed
+            self._failed = self._failed or (visit if event.failed else None)
+            if secondary_rank is None or not visit.is_led:
+                visit.left = event
+            if secondary_rank is None:
+                self._finish(visit, event)
+
+    def _finish(self, visit: Visit, event: Leave) -> None:
+        if (visit.number - 1) % self._stride == 0:
+            self._durations.append(event.seconds)
+            if len(self._durations) > _MOST_DURATIONS:  # The median is then that of an even sample.
+                self._durations, self._stride = self._durations[::2], self._stride * 2
+        if self.visits.get(self._last_left) not in (self.first, self._failed, visit, None):
+            del self.visits[self._last_left]
+        self._last_left = event.visit
+
+    def block(
+        self, clock: Clock, failures: dict[int, list[Item]], depth: int, parent: str | None, time: int
+    ) -> Block:
+        """`failures` are this block's, by visit."""
+        passes = []
+        seconds, cpu_seconds, gc_seconds = self._totals.get(None, [0.0, 0.0, 0.0])
+        for number, visit in self.visits.items():
+            if visit.left is None:
+                status, length = clock.open_status, max(0.0, (clock.now - visit.time) / 1e9)
+                seconds += length
+            else:
+                status, length = "ok", visit.left.seconds
+            status = "failed" if visit.failed and status != "running" else status
+            if visit.left is None or visit in (self.first, self._failed) or visit.number == self._count:
+                passes.append(Pass(visit.number, status, length, visit.collect(failures.get(number, []))))
+        # The slowest rank's.
+        seconds, cpu_seconds, gc_seconds = max([[seconds, cpu_seconds, gc_seconds], *self._totals.values()])
+        statuses = {each.status for each in passes}
+        durations = sorted(self._durations) or [seconds]
+        measured = bool(self._totals)
+        return Block(
+            id=self.id,
+            title=self.title,
+            file=self.section.file,
+            line=self.section.line,
+            depth=depth,
+            status=next((each for each in ("running", "failed", "ok") if each in statuses), "not-run"),
+            count=self._count,
+            seconds=round(seconds, 6),
+            cpu_seconds=round(cpu_seconds, 6) if measured else None,
+            gc_seconds=round(gc_seconds, 6) if measured else None,
+            peak_bytes=self.peak_bytes or None,
+            source=self.section.source,
+            parent=parent,
+            prose=self.section.prose,
+            folded=self.section.folded,
+            opened=tuple(each for each in self.section.opened if len(each) == 2),
+            start=(self.first.time - clock.start) / 1e9 if self.first else None,
+            time=time,
+            median_seconds=(durations[len(durations) // 2] + durations[(len(durations) - 1) // 2]) / 2,
+            slowest_seconds=max([self._slowest, *(each.seconds for each in passes)]),
+            passes=tuple(passes),
+        )

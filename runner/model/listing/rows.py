@@ -1,0 +1,70 @@
+"""Sets runs beside each other: which belong under which, and what tells one run of a script from the rest."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from runner.model.listing.summary import Summary
+
+_DEEPEST = 8
+
+
+class ListedRun(NamedTuple):
+    """`params` are those that differ among the script's runs.
+
+    `parent` is a run in the same list, and `changed_since` the run before, if its code was different.
+    """
+
+    run: Summary
+    depth: int
+    parent: str | None
+    params: dict[str, str]
+    changed_since: str | None
+
+
+def roster(summaries: Sequence[Summary]) -> list[ListedRun]:
+    """Keeps their order, newest first, but each run is followed by those under it, oldest first."""
+    ids = {summary.id for summary in summaries}
+    children: dict[str | None, list[Summary]] = defaultdict(list)
+    scripts: dict[tuple[str, str | None], list[Summary]] = defaultdict(list)
+    for summary in summaries:
+        parent = summary.parent if summary.parent in ids else None
+        children[parent].append(summary)
+        scripts[summary.script, parent].append(summary)
+    facts = {}
+    for runs in scripts.values():
+        names = _differing(runs)
+        for run, before in zip(runs, [*runs[1:], None], strict=True):
+            params = {name: run.params[name] for name in names if name in run.params}
+            facts[run.id] = params, before.id if before and _has_changed(run.code, before.code) else None
+
+    rows: list[ListedRun] = []
+    # The second pass is for runs that renaming has made their own ancestors.
+    for top in (*children[None], *summaries):
+        waiting: list[tuple[Summary, int, str | None]] = [(top, 0, None)]
+        while waiting:
+            run, depth, parent = waiting.pop()
+            if run.id in facts:
+                rows.append(ListedRun(run, min(depth, _DEEPEST), parent, *facts.pop(run.id)))
+                waiting += [(child, depth + 1, run.id) for child in children.get(run.id, ())]
+    return rows
+
+
+def _differing(runs: Sequence[Summary]) -> list[str]:
+    """Those with several values, then those that some runs lack. One that ended early may lack any."""
+    first: dict[str, str] = {}
+    several: set[str] = set()
+    for run in runs:
+        several.update(name for name, value in run.params.items() if first.setdefault(name, value) != value)
+    shared = set(first).intersection(*(run.params for run in runs if run.status == "finished"))
+    return [name for name in first if name in several] + [
+        name for name in first if name not in several and name not in shared
+    ]
+
+
+def _has_changed(code: str, before: str) -> bool:
+    """Only files that both have count: a run that failed early has not imported all of its modules."""
+    if code == before:
+        return False
+    digests = dict(word.split(":") for word in before.split())
+    return any(digests.get(file, digest) != digest for file, digest in (w.split(":") for w in code.split()))

@@ -1,0 +1,136 @@
+"""Reduces a run to the little that a list of thousands of runs shows of it."""
+
+import math
+import zlib
+from dataclasses import dataclass, field, replace
+
+from runner.journal.events.base import strict_number
+from runner.journal.events.sweep import Result
+from runner.model.metrics import Metric, by_importance, is_held_out, stem
+from runner.model.points import Points, wants_log_axis
+from runner.model.run import Run
+from runner.model.trial_result import result_of
+
+UNREADABLE = "unreadable"
+SPARK_WIDTH, SPARK_HEIGHT = 80, 20
+
+_MOST_PARAMETERS = 300
+_LONGEST_VALUE = 60
+_LONGEST_TEXT = 300
+_SPARK_POINTS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """Holds only what JSON can, so a value that isn't finite is a string.
+
+    `started` is in seconds of Unix time. `code` has a word `file:digest` for each source, with a hash for
+    the file. `spark` is the main metric's curve as the points of an SVG polyline, and `picture` a path.
+    """
+
+    id: str
+    name: str
+    status: str
+    started: float
+    seconds: float = 0.0
+    script: str = ""
+    parent: str | None = None
+    is_trial: bool = False
+    has_report: bool = False
+    params: dict[str, str] = field(default_factory=dict)
+    code: str = ""
+    cause: str = ""
+    picture: str | None = None
+    metric: str = ""
+    direction: str | None = None
+    axis: str = ""
+    step: float | None = None
+    last: float | str | None = None
+    best: float | None = None
+    spark: str = ""
+
+
+def is_trial(run: Run) -> bool:
+    return any(parameter.origin == "sweep" for parameter in run.parameters)
+
+
+def summarise(run: Run, metric: Metric | None) -> Summary:
+    script = run.command[: 2 if run.command[:1] == ("-m",) else 1]
+    params = {each.name: _brief(each.value) for each in run.parameters[:_MOST_PARAMETERS]}
+    if not params and (arguments := run.command[len(script) :]):
+        params["arguments"] = _brief(" ".join(arguments))
+    pictures = (still.path for still in _result(run).stills.values())
+    summary = Summary(
+        id=run.id,
+        name=run.name[:_LONGEST_TEXT],
+        status=run.status,
+        started=run.started.timestamp(),
+        seconds=run.seconds,
+        script=" ".join(script) or run.name,
+        parent=run.parent,
+        is_trial=is_trial(run),
+        has_report=run.folder.html.is_file(),
+        params=params,
+        code=" ".join(f"{_hash(source.file)}:{_hash(source.digest)}" for source in run.environment.sources),
+        cause=cause_of(run),
+        picture=next(
+            (path for path in pictures if (file := run.folder.inside(path)) and file.is_file()), None
+        ),
+    )
+    if metric is None:
+        return summary
+    return replace(
+        summary,
+        metric=metric.name[:_LONGEST_TEXT],
+        direction=metric.direction,
+        axis=metric.axis,
+        step=float(metric.last_step),
+        last=strict_number(metric.last),
+        best=metric.best[1] if metric.best else None,
+        spark=_spark(metric.points),
+    )
+
+
+def cause_of(run: Run) -> str:
+    """Why it didn't finish, in one line."""
+    cause = _result(run).cause
+    return ": ".join(filter(None, (cause.type, cause.message)))[:_LONGEST_TEXT] if cause else ""
+
+
+def main_metric(metrics: dict[str, Metric]) -> Metric | None:
+    """That of the report's first chart, on held-out data if there is any, since runs are judged by that."""
+    ranked = by_importance(metrics)
+    family = [metric for metric in ranked if stem(metric.name) == stem(ranked[0].name)]
+    return max(family, key=lambda metric: is_held_out(metric.name), default=None)
+
+
+def _result(run: Run) -> Result:
+    return result_of(replace(run, metrics={}), None)  # Without them, nothing is thinned in vain.
+
+
+def _hash(text: str) -> str:
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def _brief(value: object) -> str:
+    """Values that differ only past the cut still differ."""
+    text = str(value) or '""'
+    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 12]}… ({_hash(text)})"
+
+
+def _spark(points: Points) -> str:
+    thinned = points.thinned(_SPARK_POINTS)
+    finite = [pair for pair in zip(thinned.steps, thinned.values, strict=True) if math.isfinite(sum(pair))]
+    if len(finite) < 2:
+        return ""
+    steps, values = zip(*finite, strict=True)
+    if wants_log_axis(min(values), max(values)):
+        values = tuple(map(math.log, values))
+    places = zip(_shares(steps), _shares(values), strict=True)
+    return " ".join(f"{x * SPARK_WIDTH:.0f},{(1 - y) * SPARK_HEIGHT:.0f}" for x, y in places)
+
+
+def _shares(values: tuple[float, ...]) -> list[float]:
+    # Halved, so that the span of the largest numbers doesn't overflow.
+    low, high = min(values) / 2, max(values) / 2
+    return [(value / 2 - low) / (high - low) if high > low else 0.5 for value in values]

@@ -1,0 +1,1 @@
+"""Reads facts from the machine: memory, living processes, the hardware and git. Nothing here writes."""

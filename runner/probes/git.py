@@ -1,0 +1,30 @@
+"""Asks git about a checkout. Raises OSError without git, and TimeoutExpired when it is too slow."""
+
+import subprocess
+from collections.abc import Sequence
+
+_GIT_SECONDS = 10
+
+
+def head(root: str) -> tuple[str, str | None] | None:
+    """The commit and its branch, or None if nothing is committed yet."""
+    words = _git(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD").split()
+    if len(words) != 2 or words[0] == "HEAD":
+        return None
+    return words[0], None if words[1] == "HEAD" else words[1]
+
+
+def uncommitted(root: str, excluded: Sequence[str]) -> str:
+    skip = [f":(exclude,literal){path}" for path in excluded]
+    return _git(root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD", "--", ".", *skip)
+
+
+def _git(root: str, *arguments: str) -> str:
+    return subprocess.run(
+        ["git", "--no-optional-locks", "-C", root, *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=_GIT_SECONDS,
+    ).stdout

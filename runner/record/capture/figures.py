@@ -1,0 +1,127 @@
+"""Knows which matplotlib figures have changed, and captures each state of one once."""
+
+import io
+import os
+import sys
+import traceback
+import weakref
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from runner.basics.paths import is_library, is_ours
+from runner.record.capture import image_files
+from runner.record.capture.image_series import ImageSeries, Load, captures
+from runner.record.values import images
+from runner.record.values.drawing import draw
+
+_MOST_SIDE_BY_SIDE = 12
+
+Place = tuple[tuple[str, int], ...]
+
+
+@dataclass(eq=False)
+class State:
+    """`origin` is where the figure was made. `series` and `pixels` are of its latest capture."""
+
+    origin: Place
+    changes: int = 1
+    captured: int = 0
+    series: Hashable = None
+    pixels: int | None = None
+
+
+def place() -> Place:
+    """The whole stack, so that a plotting function called from two lines is two places."""
+    frames = ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(sys._getframe()))
+    return tuple(each for each in frames if not is_ours(each[0]))
+
+
+class Figures:
+    """`tight` crops a picture to its content, as Jupyter does."""
+
+    def __init__(self, *, tight: bool) -> None:
+        self._tight = tight
+        self._states: weakref.WeakKeyDictionary[Any, State] = weakref.WeakKeyDictionary()
+        self._names: dict[Hashable, str] = {}
+
+    def state(self, figure: Any) -> State:
+        return self._states.get(figure) or self._states.setdefault(figure, State(place()))
+
+    def is_new(self, figure: Any) -> bool:
+        state = self.state(figure)
+        return state.captured != state.changes and not is_blank(figure)
+
+    def capture(self, figures: Iterable[Any], where: Place, block: str | None = None) -> None:
+        """A few figures that one loop made stand side by side. Many, or one after another, are a timeline."""
+        kept = captures()
+        fresh = [(figure, self.state(figure)) for figure in figures if kept and self.is_new(figure)]
+        siblings, seen = Counter(state.origin for _, state in fresh), Counter[Place]()
+        for figure, state in fresh:
+            seen[state.origin] += siblings[state.origin] <= _MOST_SIDE_BY_SIDE
+            key = (where, block, state.origin, max(1, seen[state.origin]))
+            self._offer(figure, key, self.name(key, figure.get_label(), where + state.origin))
+
+    def _offer(self, figure: Any, key: Hashable, name: str) -> None:
+        if kept := captures():
+            state = self.state(figure)
+            state.captured, state.series = state.changes, key
+            kept.offer(key, lambda: ImageSeries(name, None, "figures"), None, self.loader(figure))
+
+    def capture_file(self, figure: Any, path: str, *, readable: bool) -> None:
+        state = self.state(figure)
+        state.captured, state.pixels = state.changes, None
+        state.series = image_files.capture(path, None if readable else self.loader(figure), "figures")
+
+    def claim(self, value: Any) -> None:
+        """The script shows this state itself, so a lone picture of it that we took before goes."""
+        if (figure := images.figure_of(value)) is not None:
+            state = self.state(figure)
+            if state.captured == state.changes and (kept := captures()):
+                kept.discard(state.series, if_lone=True)
+            state.captured, state.series, state.pixels = state.changes, None, None
+
+    def loader(self, figure: Any) -> Load:
+        state = self.state(figure)
+        changes = state.changes
+
+        def load() -> images.Encoded | None:
+            if state.changes != changes:
+                return None
+            file = self.draw(figure)
+            earlier, state.pixels = state.pixels, hash(file.getvalue())
+            return None if earlier == state.pixels else image_files.read(file)
+
+        return load
+
+    def draw(self, figure: Any) -> io.BytesIO:
+        images.check_size(*figure.bbox.size)
+        return draw(figure, compression=3, tight=self._tight)
+
+    def name(self, key: Hashable, label: str, where: Place, noun: str = "Figure") -> str:
+        """What a timeline is called: the figure's label, or else the user's line that drew it."""
+        if key not in self._names:
+            own = (f" at {os.path.basename(file)}:{line}" for file, line in where if not is_library(file))
+            name = label or noun + next(own, "")
+            taken = sum(each == name or each.startswith(f"{name} (") for each in self._names.values())
+            self._names[key] = f"{name} ({taken + 1})" if taken else name
+        return self._names[key]
+
+
+def is_blank(figure: Any) -> bool:
+    """Axes, titles and empty lines are only the frame for something to come."""
+    titles = [getattr(figure, name, None) for name in ("_suptitle", "_supxlabel", "_supylabel")]
+    return not any(_has_content(each, titles) for each in (figure, *figure.axes))
+
+
+def _has_content(holder: Any, titles: list[Any]) -> bool:
+    collections = getattr(holder, "collections", ())
+    inner = (*getattr(holder, "child_axes", ()), *getattr(holder, "subfigs", ()))
+    return (
+        any(len(getattr(holder, kind, ())) for kind in ("images", "patches", "tables", "artists", "legends"))
+        or any(len(line.get_xdata(orig=False)) for line in holder.lines)
+        or any(text.get_text() and text not in titles for text in holder.texts)
+        or any(len(each.get_offsets()) for each in collections)
+        or any(_has_content(each, titles) for each in inner)
+    )

@@ -1,0 +1,251 @@
+"""Keeps images that are captured unasked, within limits. One alone is a figure, and more are a timeline."""
+
+import contextlib
+import mmap
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.journal.events.content import Figure, Snapshot, Withdraw
+from runner.journal.events.run import Note
+from runner.record.capture.wrapping import recording
+from runner.record.recorder import Recorder
+from runner.record.values.images import Encoded
+
+MOST_FRAMES = 1000
+MOST_BYTES = 10**9
+MOST = {"timelines": 50, "lone images": 50, "figures": 1000}
+
+Load = Callable[[], Encoded | None]
+"""Gives None if there is nothing new to show. It may be called late, when a block ends."""
+
+# Forked workers share these counts, so that a pool which writes a data set has one allowance.
+_shared = memoryview(mmap.mmap(-1, 16)).cast("q")
+_BYTES, _WORKERS_FRAMES = 0, 1
+_SCRIPT = os.getpid()
+
+
+def is_worker() -> bool:
+    return os.getpid() != _SCRIPT
+
+
+@dataclass(eq=False, slots=True)
+class KeptFrame:
+    """`index` counts all that the series was offered. `paths` has its copy in each run, innermost first."""
+
+    index: int
+    label: Any
+    time: int
+    place: dict[str, Any]
+    picture: dict[str, Any] = field(default_factory=dict)
+    paths: dict[Recorder, str] = field(default_factory=dict)
+    bytes: int = 0
+
+
+class ImageSeries:
+    """Images that follow one another. Here a frame's label is its step, or None to have it counted.
+
+    `kind` is the limit that it counts towards. A lone image has `caption`, and a timeline `name`.
+    """
+
+    def __init__(self, name: str, caption: str | None = None, kind: str = "lone images") -> None:
+        self.name = name
+        self.caption = caption
+        self.kind = kind
+        self.frames: list[KeptFrame] = []
+        self.offered = 0
+        self.stride = 1
+        self.skipped: tuple[KeptFrame, Load] | None = None
+
+    def observe(self, label: Any) -> bool:
+        """Hear of each label, kept or not, and say whether earlier frames must be described anew."""
+        return False
+
+    def describe(self, label: Any) -> tuple[int | None, str | None]:
+        """A frame's step and caption."""
+        return label, None
+
+
+class Captures:
+    """The series of one run in one process."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.series: dict[Hashable, ImageSeries] = {}
+        self._counts: Counter[str] = Counter()
+        self._refused: set[int] = set()
+        self._noted: set[str] = set()
+        self._lock = threading.RLock()
+        recorder.on_boundary.append(self.catch_up)
+
+    def offer(self, key: Hashable, begin: Callable[[], ImageSeries], label: Any, load: Load) -> None:
+        with self._lock:
+            series = self.series.get(key) or self._admit(key, begin)
+            if series is None:
+                return
+            is_second = bool(series.frames) and series.kind != "timelines"
+            if is_second and not self.has_room("timelines"):
+                return
+            image = None
+            if series.offered % series.stride == 0 and (image := load()) is None:
+                return
+            if key not in self.series:
+                self.series[key] = series
+                self._counts[series.kind] += 1
+            if is_second:
+                self._counts.update({series.kind: -1, "timelines": 1})
+                series.kind = "timelines"
+            if series.observe(label) or is_second:
+                self._restate(series)
+            frame = KeptFrame(series.offered, label, time.time_ns(), self.recorder.place())
+            series.offered += 1
+            series.skipped = (frame, load) if image is None else None
+            if image is not None:
+                self._keep(series, frame, image)
+
+    def offer_all(self, key: Hashable, name: str, loads: Iterable[Load]) -> None:
+        """A whole timeline, which replaces an earlier one with this key."""
+        self.discard(key)
+        for load in loads if self.has_room("timelines") else ():
+            self.offer(key, lambda: ImageSeries(name, name), None, load)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Keep the latest image of each thinned series, which shows how things ended."""
+        with self._lock:
+            for series in [each for each in self.series.values() if each.skipped]:
+                skipped, series.skipped = series.skipped, None
+                if skipped and (image := skipped[1]()):
+                    self._keep(series, skipped[0], image)
+
+    def discard(self, key: Hashable, *, if_lone: bool = False) -> None:
+        with self._lock:
+            series = self.series.get(key)
+            if series is not None and not (if_lone and series.offered > 1):
+                self._drop(series, series.frames)
+                self._counts[self.series.pop(key).kind] -= 1
+
+    def has_room(self, kind: str) -> bool:
+        if self._counts[kind] < MOST[kind]:
+            return True
+        self.note(f"Only the first {MOST[kind]:,} {kind} were captured: that is the limit for a run.")
+        return False
+
+    def note(self, message: str) -> None:
+        if message not in self._noted:
+            self._noted.add(message)
+            self.recorder.journal.write(Note(message=message))
+
+    def _admit(self, key: Hashable, begin: Callable[[], ImageSeries]) -> ImageSeries | None:
+        """One whose first image found no room may still become a timeline with its second."""
+        series = begin()
+        if hash(key) in self._refused:
+            series.kind, series.offered = "timelines", 1
+        if self.has_room(series.kind):
+            return series
+        self._refused.add(hash(key))
+        return None
+
+    def _keep(self, series: ImageSeries, frame: KeptFrame, image: Encoded) -> None:
+        if series.frames and series.frames[-1].index % series.stride:
+            self._drop(series, series.frames[-1:])  # It was kept only for being the latest.
+        if len(series.frames) >= MOST_FRAMES:
+            self._thin(series, f"it passed {MOST_FRAMES:,} frames")
+        if self._make_room(len(image.data)):
+            frame.picture = {"width": image.width, "height": image.height, "clipped": round(image.clipped, 4)}
+            if path := self.recorder.save("captured", image.suffix, image.data, "frames"):
+                frame.paths[self.recorder], frame.bytes = path, len(image.data)
+                series.frames.append(frame)
+                self._charge(frame, 1)
+                self._state(series, frame)
+
+    def _make_room(self, size: int) -> bool:
+        while True:
+            if _shared[_BYTES] + size > MOST_BYTES:
+                reason = f"the run's images passed {MOST_BYTES / 1e9:g} GB"
+            elif _shared[_WORKERS_FRAMES] >= MOST_FRAMES and is_worker():
+                reason = f"worker processes saved over {MOST_FRAMES:,} images"
+            else:
+                return True
+            long = [each for each in self.series.values() if len(each.frames) > 2]
+            if not long:
+                self.note(f"Some images were not captured, since {reason}.")
+                return False
+            self._thin(max(long, key=lambda each: sum(frame.bytes for frame in each.frames)), reason)
+
+    def _thin(self, series: ImageSeries, reason: str) -> None:
+        series.stride *= 2
+        self._drop(series, [frame for frame in series.frames if frame.index % series.stride])
+        self.note(f"“{series.name}” was thinned evenly, dropping every second frame each time that {reason}.")
+
+    def _drop(self, series: ImageSeries, frames: list[KeptFrame]) -> None:
+        self._withdraw(frames)
+        for frame in frames:
+            self._charge(frame, -1)
+            for recorder, path in frame.paths.items():
+                with contextlib.suppress(OSError):
+                    os.unlink(f"{recorder.folder.path}/{path}")
+        dropped = set(frames)
+        series.frames = [frame for frame in series.frames if frame not in dropped]
+
+    def _charge(self, frame: KeptFrame, sign: int) -> None:
+        _shared[_BYTES] += sign * frame.bytes
+        _shared[_WORKERS_FRAMES] += sign * is_worker()
+
+    def _withdraw(self, frames: list[KeptFrame]) -> None:
+        for recorder in self._runs():
+            if paths := tuple(frame.paths[recorder] for frame in frames if recorder in frame.paths):
+                recorder.journal.write(Withdraw(paths=paths))
+
+    def _restate(self, series: ImageSeries) -> None:
+        self._withdraw(series.frames)
+        for frame in series.frames:
+            self._state(series, frame)
+
+    def _state(self, series: ImageSeries, frame: KeptFrame) -> None:
+        own = frame.paths[self.recorder]
+        if series.kind != "timelines":
+            self.recorder.add(Figure(path=own, caption=series.caption, **frame.picture))
+            return
+        step, caption = series.describe(frame.label)
+        for run in self._runs():
+            if run not in frame.paths:  # Each gets a copy, so that any of their folders can be moved alone.
+                data = (self.recorder.folder.path / own).read_bytes()
+                if not (path := run.save("captured", os.path.splitext(own)[1], data, "frames")):
+                    continue
+                frame.paths[run] = path
+            snapshot = Snapshot(
+                name=series.name,
+                step=frame.index if step is None else step,
+                counted=step is None,
+                caption=caption,
+                path=frame.paths[run],
+                time=frame.time,
+                automatic=True,
+                stage=None if run is self.recorder else self.recorder.name,
+                **frame.picture,
+                **(frame.place if run is self.recorder else run.place()),
+            )
+            run.journal.write(snapshot)
+
+    def _runs(self) -> Iterator[Recorder]:
+        """This run, and those that it is a sub-report of."""
+        run: Recorder | None = self.recorder
+        while run is not None:
+            yield run
+            run = run.outer
+
+
+_captures: dict[Recorder, Captures] = {}
+
+
+def captures() -> Captures | None:
+    """Those of the innermost open run."""
+    recorder = recording()
+    if recorder is None:
+        return None
+    return _captures.get(recorder) or _captures.setdefault(recorder, Captures(recorder))

@@ -1,0 +1,72 @@
+"""Follows parameters that the script may go on changing, and records them whenever they have changed."""
+
+import atexit
+import os
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from runner.record import session
+from runner.record.capture.wrapping import Listener
+from runner.record.guard import guarded
+from runner.record.params import add_params, plain
+from runner.record.recorder import Recorder
+
+_PAUSE_SECONDS = 1.0
+
+Reading = tuple[Mapping[str, Any], Mapping[str, Any]]
+"""Values and their defaults."""
+
+
+class LiveParameters:
+    """The parameters of one origin. Only the script's own process records them, and only rank 0."""
+
+    def __init__(self, recorder: Recorder, listener: Listener, origin: str) -> None:
+        self.recorder = recorder
+        self.read: Callable[[], Reading] | None = None
+        self._origin = origin
+        self._listener = listener
+        self._written: str = repr(({}, {}))
+        self._blocks: set[str] = set()
+        self._odd: set[str] = set()
+        self._checked = 0.0
+        is_first = os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
+        self._is_wanted = is_first and not session.is_disabled()
+        recorder.on_boundary.append(self._on_boundary)
+        atexit.register(self._release)
+
+    def follow(self, read: Callable[[], Reading]) -> None:
+        self.read = read
+        self.update()
+
+    def update(self) -> None:
+        if self.read is not None and self._is_wanted and self.recorder.active:
+            values, defaults = map(self._copy, self.read())
+            self._checked = time.monotonic()
+            if (text := repr((values, defaults))) != self._written:
+                self._written = text
+                add_params(self.recorder, values, self._origin, defaults)
+
+    def _copy(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """One value that can't be read gives one warning, and doesn't cost the others."""
+        copies = {}
+        for name in [name for name in values if name not in self._odd]:
+            with guarded(f"the parameter {name!r}"):
+                copies[name] = plain(self.recorder, values[name])
+        self._odd.update(values.keys() - copies.keys())
+        return copies
+
+    def _on_boundary(self) -> None:
+        """A block in a fast loop would otherwise pay for a look on every pass."""
+        block = self.recorder.innermost()
+        if (
+            block is None
+            or block.key not in self._blocks
+            or time.monotonic() > self._checked + _PAUSE_SECONDS
+        ):
+            self._blocks.update([block.key] if block else [])
+            self._listener.attempt(self.update)
+
+    def _release(self) -> None:
+        """What we hold may hold an open file, which is flushed only once it is let go."""
+        self.read = None

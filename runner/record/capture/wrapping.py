@@ -1,0 +1,155 @@
+"""Wraps a library's functions so that the script can't tell, and steps aside when a hook fails.
+
+A hook is a generator function with the parameters of the function that it listens to. Up to its `yield` it
+runs before the call. The rest runs after a call that succeeded, and the `yield` gives the call's result.
+"""
+
+import builtins
+import contextlib
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterator
+from types import FunctionType, ModuleType
+from typing import Any, ParamSpec, TypeVar
+
+from runner.basics.paths import WRAPPER
+from runner.record import session
+from runner.record.guard import complain, is_recording, warn
+from runner.record.imports import ImportWatcher
+from runner.record.recorder import Recorder
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+Hook = Generator[object, Any, None]
+
+SKIP = object()
+"""A hook yields this to have the call left out."""
+
+
+class _Thread(threading.local):
+    muted = False
+    busy = False
+
+
+_thread = _Thread()
+
+
+@contextlib.contextmanager
+def muted() -> Iterator[None]:
+    """Around a call whose inner calls are no news, as when `savefig` saves through Pillow."""
+    outer, _thread.muted = _thread.muted, True
+    try:
+        yield
+    finally:
+        _thread.muted = outer
+
+
+def is_heard() -> bool:
+    return not (_thread.muted or _thread.busy or is_recording())
+
+
+def silence(*arguments: Any, **keywords: Any) -> Hook:
+    with muted():
+        yield None
+
+
+def recording() -> Recorder | None:
+    """The innermost open run."""
+    return session.opened[-1] if session.opened else session.joined()
+
+
+class Listener:
+    """The hooks for one library, which are on or off together. `topic` follows "could not record"."""
+
+    def __init__(self, topic: str, watcher: ImportWatcher) -> None:
+        self._topic = topic
+        self._watcher = watcher
+        self._active = True
+
+    def when_imported(self, name: str, callback: Callable[[ModuleType], None]) -> None:
+        def announce(module: ModuleType) -> None:
+            if module.__file__ != os.path.join(sys.path[0], f"{name}.py"):  # The user's own `argparse.py`.
+                self.attempt(callback, module)
+
+        self._watcher.when_imported(name, announce)
+
+    def listen(self, module: str, function: str, hook: Callable[..., Hook]) -> None:
+        """Wrap a function, or a method named as `Class.method`, once the script has imported its module."""
+        *owners, name = function.split(".")
+        self.when_imported(
+            module, lambda loaded: self.wrap(loaded, functools.reduce(getattr, owners, loaded), name, hook)
+        )
+
+    def attempt(
+        self, action: Callable[Parameters, Result], *arguments: Parameters.args, **keywords: Parameters.kwargs
+    ) -> Result | None:
+        """An odd value or file costs only that one. Any other error shows that we don't know this library."""
+        if not self._active:
+            return None
+        outer, _thread.busy = _thread.busy, True
+        try:  # Not `guarded`, which would be much of the cost for each file of a data set.
+            return action(*arguments, **keywords)
+        except StopIteration:
+            pass
+        except (OSError, ValueError) as error:
+            complain(self._topic, error)
+        except Exception as error:  # noqa: BLE001
+            self._active = False
+            warn(
+                f"could not record {self._topic}: its hook met {error!r}, and is off for the rest of the run"
+            )
+        finally:
+            _thread.busy = outer
+        return None
+
+    def wrap(self, module: ModuleType, owner: object, name: str, hook: Callable[..., Hook]) -> None:
+        original = getattr(owner, name)
+        heard, skip = is_heard, SKIP
+
+        def wrapper(*arguments: Any, **keywords: Any) -> Any:
+            running = self._start(hook, arguments, keywords) if self._active and heard() else None
+            try:
+                if running is None:
+                    return original(*arguments, **keywords)
+                if self.attempt(next, running) is skip:
+                    return None
+                result = original(*arguments, **keywords)
+                self.attempt(running.send, result)
+                return result
+            except BaseException as error:
+                # A bare `raise` doesn't add this frame again, so the traceback is that of plain Python.
+                error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+                raise
+            finally:
+                if running is not None:
+                    running.close()
+
+        setattr(owner, name, _disguised(wrapper, original, module))
+
+    def _start(self, hook: Callable[..., Hook], arguments: Any, keywords: Any) -> Hook:
+        try:
+            return hook(*arguments, **keywords)
+        except TypeError as error:
+            return _fail_afterwards(error)
+
+
+def _fail_afterwards(error: TypeError) -> Hook:
+    """The arguments don't fit the hook. That is the script's mistake, unless the library accepts them."""
+    yield None
+    raise error
+
+
+def _disguised(wrapper: Any, original: Any, module: ModuleType) -> Any:
+    """Libraries address a warning to the first frame that isn't theirs, going by its module or its folder."""
+    file = os.path.join(os.path.dirname(module.__file__ or ""), WRAPPER)
+    copy = FunctionType(
+        wrapper.__code__.replace(co_filename=file),
+        {"__name__": module.__name__, "__builtins__": builtins},
+        closure=wrapper.__closure__,
+    )
+    functools.update_wrapper(copy, original)
+    if copy.__module__ not in sys.modules:  # A C function names none, and pickle looks the wrapper up there.
+        copy.__module__ = module.__name__
+    return copy

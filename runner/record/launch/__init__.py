@@ -1,0 +1,1 @@
+"""Starts the script in its own process, and in its workers and ranks."""

@@ -1,0 +1,136 @@
+"""Runs the compiled script as the real `__main__`, so that it sees what it would under plain `python`."""
+
+import atexit
+import importlib.util
+import os
+import sys
+import traceback
+from importlib.machinery import SourceFileLoader
+from types import CodeType, ModuleType, TracebackType
+from typing import Any
+
+from runner.basics.paths import PACKAGE
+from runner.ipc.link import Link
+from runner.masking.masker import Masker
+from runner.record import api, explicit_blocks, hooks, session  # noqa: F401  While nothing shadows them.
+from runner.record.automatic_blocks import Marks
+from runner.record.guard import guarded
+from runner.record.imports import ImportWatcher
+from runner.record.inventory import Inventory
+from runner.record.launch import process_setup, spawn
+from runner.record.recorder import Recorder
+from runner.script.launch import Launch
+from runner.script.marks import bind
+
+
+def launch(preloaded: set[str]) -> None:
+    """`preloaded` names the modules that the interpreter had before it loaded ours."""
+    link = Link.inherited()
+    if link is None:
+        raise SystemExit("this file is started by `runner run`")
+    script = Launch.loads(link.launch_file.read_bytes())
+    # What only some runs need is imported now, while the script's folder can't shadow it.
+    watcher = ImportWatcher()
+    if script.cells is not None:
+        from runner.record.kernel import Kernel
+    if script.text:
+        from runner.record.launch.workers import carry
+
+        watcher.when_imported("multiprocessing.spawn", lambda module: carry(module, script.file, script.text))
+    namespace = _become_main(script)
+    recorder = _start_recording(link, script, namespace, watcher)
+    _forget_shadowed(preloaded)
+    try:
+        if script.cells is None:
+            with (marks := Marks(recorder, script)).script():
+                exec(bind(_code(script, namespace, marks), marks), namespace)
+        else:
+            with (kernel := Kernel(recorder, script)).script():
+                kernel.run(namespace, watcher)
+    except SystemExit:
+        raise
+    except BaseException:
+        _hide_launcher(recorder, is_notebook=script.cells is not None)
+        raise
+
+
+def _become_main(script: Launch) -> dict[str, Any]:
+    sys.orig_argv = [sys.orig_argv[0], *sys.argv[1:]]
+    sys.argv = ["-m", *sys.argv[3:]] if script.module else sys.argv[1:]
+    if not sys.flags.safe_path:
+        sys.path.insert(0, os.getcwd() if script.module else os.path.dirname(os.path.realpath(script.file)))
+    namespace = vars(sys.modules["__main__"])
+    for name in [name for name in namespace if not name.startswith("__")]:
+        del namespace[name]
+    if script.module:
+        # The interpreter takes `__file__` from the module that it ran a file in, before threads and `atexit`
+        # are done. One that `-m` runs keeps it.
+        sys.modules["__main__"] = main = ModuleType("__main__")
+        vars(main).update(namespace)
+        namespace = vars(main)
+    namespace.update(__doc__=None, __file__=script.file, __loader__=SourceFileLoader("__main__", script.file))
+    return namespace
+
+
+def _start_recording(
+    link: Link, script: Launch, namespace: dict[str, Any], watcher: ImportWatcher
+) -> Recorder:
+    recorder = Recorder(link, Masker(script.secrets), "script")
+    session.adopt(recorder)
+    with guarded("the script's process"):
+        process_setup.prepare(link, recorder)
+        inventory = Inventory(recorder, script.file)
+        watcher.on_search.append(inventory.before_import)
+        recorder.on_boundary.append(inventory.update)
+        if script.automatic:
+            hooks.install(recorder, watcher, script, namespace)
+            watcher.when_imported(spawn.MODULE, spawn.listen)
+    sys.meta_path.insert(0, watcher)
+    atexit.register(recorder.boundary)  # The first registered runs last, after the script's own.
+    return recorder
+
+
+def _forget_shadowed(preloaded: set[str]) -> None:
+    """Let the script import its own `json.py` or `runner.py`. Our modules keep the ones that they have."""
+    if sys.flags.safe_path:
+        return
+    for name in {name.partition(".")[0] for name in sys.modules} - preloaded - set(sys.builtin_module_names):
+        own = os.path.join(sys.path[0], name)
+        files = (f"{own}.py", os.path.join(own, "__init__.py"))
+        if any(os.path.isfile(file) and not os.path.realpath(file).startswith(PACKAGE) for file in files):
+            for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
+                del sys.modules[loaded]
+
+
+def _code(script: Launch, namespace: dict[str, Any], marks: Marks) -> CodeType:
+    if script.module:
+        spec = importlib.util.find_spec(script.module)
+        if spec is not None and spec.submodule_search_locations is not None:
+            spec = importlib.util.find_spec(f"{script.module}.__main__")
+        if spec is None:
+            raise ModuleNotFoundError(f"No module named {script.module}")
+        sys.argv[0] = script.file
+        namespace.update(
+            __spec__=spec, __loader__=spec.loader, __package__=spec.parent, __cached__=spec.cached
+        )
+    if script.code is None:
+        marks.enter("b1")
+        return compile(script.content, script.file, "exec", dont_inherit=True)
+    marks.repeat_warnings()
+    return script.code
+
+
+def _hide_launcher(recorder: Recorder, *, is_notebook: bool) -> None:
+    """Have the interpreter report the exception and exit as usual, but from the script's first frame on."""
+    hook = sys.excepthook
+    # The interpreter's own hook reads source lines from disk, where no cell is.
+    show = traceback.print_exception if is_notebook and hook is sys.__excepthook__ else hook
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        sys.excepthook = hook
+        while trace is not None and trace.tb_frame.f_code.co_filename.startswith(PACKAGE):
+            trace = trace.tb_next
+        with recorder.hidden_output(hook is sys.__excepthook__):
+            show(kind, error.with_traceback(trace), trace)
+
+    sys.excepthook = report

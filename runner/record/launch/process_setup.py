@@ -1,0 +1,90 @@
+"""Readies the script's process for its supervisor, so that its last words survive however it ends."""
+
+import contextlib
+import ctypes
+import faulthandler
+import io
+import os
+import sys
+
+from runner.attempt.console_log import Owner
+from runner.ipc.link import Link
+from runner.ipc.markers import marker
+from runner.ipc.thread_labels import label_threads
+from runner.journal.writer import APPEND, set_aside
+from runner.record.guard import guarded
+from runner.record.launch.rank_streams import Rank, take_streams
+from runner.record.recorder import Recorder
+from runner.record.streams import Streams
+
+LIBC = ctypes.CDLL(None)
+C_STDOUT = ctypes.c_void_p.in_dll(LIBC, "__stdoutp" if sys.platform == "darwin" else "stdout")
+_LINE_BUFFERED = 1
+_PR_SET_PTRACER = 0x59616D61
+
+
+class MarkedStreams(Streams):
+    """Markers go to private duplicates of the streams, so a script that redirects its own never sees one."""
+
+    def __init__(self, link: Link) -> None:
+        self._tag = link.tag or ""
+        self._descriptors = [
+            set_aside(os.dup(each)) for each in ((1,) if os.path.sameopenfile(1, 2) else (1, 2))
+        ]
+
+    def switch(self, owner: Owner) -> None:
+        # Scripts wrap the streams anew to choose an encoding. Any other stand-in's `flush` is their own code.
+        rewrapped = [each for each in (sys.stdout, sys.stderr) if type(each) is io.TextIOWrapper]
+        for stream in {*rewrapped, sys.__stdout__, sys.__stderr__}:
+            with contextlib.suppress(AttributeError, OSError, ValueError, RuntimeError):
+                stream.flush()  # type: ignore[union-attr]
+        LIBC.fflush(C_STDOUT)
+        message = marker(self._tag, *owner)
+        for descriptor in self._descriptors:
+            with contextlib.suppress(OSError):  # The reader has gone, as with `| head`.
+                os.write(descriptor, message)
+
+    def abandon(self) -> None:
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+
+
+def prepare(link: Link, recorder: Recorder) -> None:
+    if recorder.rank is None:
+        _prepare(link)
+    else:
+        prepare_rank(link, recorder.rank)
+    recorder.streams = MarkedStreams(link)
+    recorder.failures.watch_threads()
+
+
+def prepare_rank(link: Link, rank: Rank) -> None:
+    with guarded("which rank wrote which line"):
+        take_streams(link, rank)
+    _prepare(link)
+
+
+def _prepare(link: Link) -> None:
+    _buffer_lines()
+    _allow_tracing(link.supervisor or 0)
+    label_threads(link)
+    if "faulthandler" not in sys._xoptions and not os.environ.get("PYTHONFAULTHANDLER"):
+        faulthandler.enable(set_aside(os.open(link.fault_file(os.getpid()), APPEND)))
+
+
+def _buffer_lines() -> None:
+    """Lines that wait in a buffer, Python's or C's, would be lost to `kill -9`."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.write_through:
+        sys.stdout.reconfigure(line_buffering=True)
+        LIBC.setvbuf(C_STDOUT, None, _LINE_BUFFERED, ctypes.c_size_t(0))
+
+
+def _allow_tracing(supervisor: int) -> None:
+    """Under Yama only ancestors may read a process, and py-spy is the supervisor's child, not ours."""
+
+    def allow() -> None:
+        LIBC.prctl(_PR_SET_PTRACER, ctypes.c_ulong(supervisor), 0, 0, 0)
+
+    if sys.platform == "linux":
+        allow()
+        os.register_at_fork(after_in_child=allow)

@@ -1,0 +1,40 @@
+"""The ranks of data-parallel training: which one this process is, and how it gets output of its own."""
+
+import os
+import socket
+import sys
+from typing import NamedTuple
+
+from runner.ipc.link import Link
+
+
+class Rank(NamedTuple):
+    """`local` is its number on this machine. The report's blocks and curves are those of local rank 0."""
+
+    number: int
+    local: int
+
+
+spawned: list[Rank] = []
+"""Holds this process's rank where `torch.multiprocessing.spawn` started it, which sets no variable."""
+
+
+def this_rank() -> Rank | None:
+    if spawned:
+        return spawned[0]
+    local = os.environ.get("LOCAL_RANK", "")
+    number = os.environ.get("RANK", local)
+    return Rank(int(number), int(local)) if number.isdecimal() and local.isdecimal() else None
+
+
+def take_streams(link: Link, rank: Rank) -> None:
+    """Swap the streams that all ranks share for a pair from the supervisor, which can then label them."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(link.ranks_socket))
+        connection.sendall(f"{rank.number} {rank.local} {os.getpid()}".encode())
+        _, descriptors, _, _ = socket.recv_fds(connection, 1, 2)
+    for target, descriptor in zip((1, 2), descriptors, strict=True):
+        os.dup2(descriptor, target)
+        os.close(descriptor)

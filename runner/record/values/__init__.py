@@ -1,0 +1,1 @@
+"""Turns a script's objects into stored images, tables and text."""

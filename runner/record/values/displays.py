@@ -1,0 +1,85 @@
+"""Decides how an object is shown in the report."""
+
+import binascii
+import io
+import os
+from typing import Any
+
+from runner.journal.events.content import Text, Value
+from runner.record.recorder import Recorder
+from runner.record.values import images
+from runner.record.values.picture_store import add_figure, present
+from runner.record.values.tables import add_table, rows_of
+
+_LONGEST_TEXT = 20_000
+_LONGEST_HTML = 500_000
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
+
+
+def show(recorder: Recorder, value: Any, caption: str | None = None) -> None:
+    """For `runner.show`, where an array or a path means an image, and a dict or a list of rows a table."""
+    is_array = images.is_instance(value, "numpy", "ndarray") or images.is_instance(value, "torch", "Tensor")
+    is_file = isinstance(value, str | os.PathLike) and str(value).lower().endswith(_IMAGE_SUFFIXES)
+    if is_file or (is_array and value.ndim > 1):
+        add_figure(recorder, images.encode(value), caption)
+    elif table := rows_of(recorder, value):
+        add_table(recorder, table, caption)
+    elif not _show_rich(recorder, value, caption):
+        _add_value(recorder, value if isinstance(value, str) else repr(value), None, caption)
+
+
+def result(recorder: Recorder, value: Any) -> None:
+    """For a cell's last expression or a decorated function's result, shown as a notebook would."""
+    if value is None or present(value) or _show_rich(recorder, value, None):
+        return
+    # What `plt.plot` and its like return says nothing, and the figure is captured anyway.
+    last = value[-1] if isinstance(value, list | tuple) and value else value
+    if not type(last).__module__.startswith("matplotlib."):
+        _add_value(recorder, repr(value), None, None)
+
+
+def _show_rich(recorder: Recorder, value: Any, caption: str | None) -> bool:
+    if images.figure_of(value) is not None:
+        add_figure(recorder, images.encode(value, lossless=True), caption)
+    elif images.is_instance(value, "PIL.Image", "Image"):
+        add_figure(recorder, images.encode(value), caption)
+    elif type(value).__module__.partition(".")[0] == "pandas" and (table := rows_of(recorder, value)):
+        add_table(recorder, table, caption)
+    elif picture := _picture(value):
+        add_figure(recorder, images.encode(io.BytesIO(picture), lossless=True), caption)
+    elif isinstance(html := _ask(value, "html"), str):
+        _add_value(recorder, repr(value), html if len(html) <= _LONGEST_HTML else None, caption)
+    elif isinstance(markdown := _ask(value, "markdown") or _ask(value, "latex"), str):
+        recorder.add(Text(markdown=markdown))
+    else:
+        return False
+    return True
+
+
+def _picture(value: Any) -> bytes | None:
+    if images.is_instance(value, "IPython.core.display", "Image") and isinstance(value.data, bytes):
+        return value.data
+    picture = _ask(value, "png") or _ask(value, "jpeg")
+    return (
+        binascii.a2b_base64(picture)
+        if isinstance(picture, str)
+        else picture
+        if isinstance(picture, bytes)
+        else None
+    )
+
+
+def _ask(value: Any, form: str) -> object:
+    """Call one of IPython's display methods, which may return its data together with metadata."""
+    method = getattr(type(value), f"_repr_{form}_", None)
+    answer = method(value) if callable(method) else None
+    return answer[0] if isinstance(answer, tuple) else answer
+
+
+def _add_value(recorder: Recorder, text: str, html: str | None, caption: str | None) -> None:
+    path = None
+    text = recorder.masker.source(text)
+    if len(text) > _LONGEST_TEXT:
+        path = recorder.save("value", ".txt", text.encode(errors="replace"))
+        text = f"{text[:_LONGEST_TEXT]}\n… {len(text) - _LONGEST_TEXT:,} characters left out"
+    recorder.add(Value(text=text, html=html, caption=caption, path=path))

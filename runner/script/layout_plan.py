@@ -1,0 +1,125 @@
+"""Decides where a script's blocks lie, and which bodies are opened. It changes nothing in the tree."""
+
+import ast
+import re
+from collections import Counter
+
+from runner.script import budget
+from runner.script.group import Body
+from runner.script.paragraphs import FINE, USUAL, Grain, paragraphs, stretches
+from runner.script.source import SourceText, last_line
+from runner.script.statements import (
+    Kind,
+    is_generator,
+    is_main_guard,
+    kind_of,
+    preamble_length,
+    single_calls,
+)
+
+_DEEPEST_FUNCTION = 3
+_LINES_WORTH_SPLITTING = 15
+_MOST_STATEMENTS = 5000
+_COMPILER = re.compile(r"jit|compile|script|trace|vectorize|[vp]map|function|remote|kernel|Thread|Process")
+# A compiler can go by any name, and would choke on a marker. So a decorator has to be known as harmless.
+_HARMLESS_DECORATOR = re.compile(
+    r"(auto)?main|command|group|\w*option|argument|pass_context|no_grad|enable_grad|inference_mode|autocast"
+    r"|record|configurable|wrap|catch|cache|lru_cache"
+)
+
+
+def plan(source: SourceText) -> Body:
+    functions = _used_once(source.tree) if len(source.tree.body) <= _MOST_STATEMENTS else {}
+    module = _Planner(source, functions, USUAL).body(source.tree, 0)
+    if (
+        module.groups
+        and module.count < budget.FEWEST_BLOCKS
+        and _LINES_WORTH_SPLITTING <= module.length < 500
+    ):
+        module = _Planner(source, functions, FINE).body(source.tree, 0)
+    budget.fit(module)
+    return module
+
+
+class _Planner:
+    def __init__(self, source: SourceText, functions: dict[str, ast.FunctionDef], grain: Grain) -> None:
+        self._source = source
+        self._functions = functions
+        self._grain = grain
+
+    def body(self, owner: ast.Module | ast.FunctionDef | ast.Try | ast.With | ast.If, depth: int) -> Body:
+        skip = preamble_length(owner.body) if isinstance(owner, ast.Module | ast.FunctionDef) else 0
+        statements = owner.body[skip:]
+        if len(statements) > _MOST_STATEMENTS:
+            return Body(owner, stretches(statements, budget.MOST_BLOCKS))
+        after = last_line(owner.body[skip - 1]) if skip else _header_end(owner)
+        kinds, opened = list(map(kind_of, statements)), {}
+        for index, statement in enumerate(statements):
+            if kinds[index] is not Kind.EXPLICIT and (inside := self._open(statement, owner, depth)):
+                kinds[index], opened[statement] = Kind.OPENED, inside
+        groups = paragraphs(self._source, statements, kinds, after, self._grain)
+        for group in groups if opened else ():
+            group.inside = [body for statement in group.statements for body in opened.get(statement, ())]
+        return Body(owner, groups)
+
+    def _open(self, statement: ast.stmt, owner: ast.AST, depth: int) -> list[Body]:
+        if isinstance(statement, ast.If) and isinstance(owner, ast.Module) and is_main_guard(statement):
+            return [self.body(statement, depth)]
+        if isinstance(statement, ast.Try | ast.With):
+            body = self.body(statement, depth)
+            if len(body.groups) > 1 and _is_work(body):
+                return [body]
+            # One that only wraps a call, such as `main()`, is the block of that call.
+            if inside := [inner for group in body.groups for inner in group.inside]:
+                return inside
+        if depth >= _DEEPEST_FUNCTION or not self._functions:
+            return []
+        callees = filter(None, map(self._functions.get, single_calls(statement)))
+        bodies = ((function.name, self.body(function, depth + 1)) for function in callees)
+        return [body for name, body in bodies if _is_work(body) or (name == "main" and len(body.groups) > 1)]
+
+
+def _header_end(owner: ast.AST) -> int:
+    """The last line of the expressions in a header, which may hold a string with a `#` in it."""
+    fields = (getattr(owner, name, None) for name in ("args", "returns", "test"))
+    parts = [*filter(None, fields), *getattr(owner, "items", ())]
+    ends = (getattr(node, "end_lineno", 0) for part in parts for node in ast.walk(part))
+    return max([getattr(owner, "lineno", 0), *ends])
+
+
+def _is_work(body: Body) -> bool:
+    """Whether a body is worth showing in parts: it opens further, or has a loop beside other work."""
+    kinds = {kind for group in body.groups for kind in group.kinds}
+    if kinds & {Kind.OPENED, Kind.EXPLICIT}:
+        return True
+    if Kind.LOOP in kinds:
+        return len(body.groups) > 1 and body.length > 3
+    return sum(not group.is_setup for group in body.groups) > 1 + (Kind.PARSER in kinds)
+
+
+def _used_once(tree: ast.Module) -> dict[str, ast.FunctionDef]:
+    """The plain top-level functions whose name occurs just once more in the file."""
+    functions = {each.name: each for each in tree.body if isinstance(each, ast.FunctionDef)}
+    if not functions:
+        return {}
+    uses = Counter(
+        node.id if isinstance(node, ast.Name) else node.name
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name | ast.FunctionDef)
+    )
+    return {
+        name: function
+        for name, function in functions.items()
+        if uses[name] == 2
+        and not is_generator(function)
+        and all(_is_harmless(each, functions) for each in function.decorator_list)
+    }
+
+
+def _is_harmless(decorator: ast.expr, functions: dict[str, ast.FunctionDef]) -> bool:
+    name = ast.unparse(getattr(decorator, "func", decorator))
+    if name in functions:
+        calls = (node.func for node in ast.walk(functions[name]) if isinstance(node, ast.Call))
+        names = (getattr(each, "attr", None) or getattr(each, "id", "") for each in calls)
+        return not any(_COMPILER.search(each) for each in names if each != "function")
+    return bool(_HARMLESS_DECORATOR.fullmatch(name.rpartition(".")[2])) and not _COMPILER.search(name)

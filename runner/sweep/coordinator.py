@@ -1,0 +1,226 @@
+"""Takes a sweep from its plan to its finished report."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+
+from runner.basics.errors import RunnerError
+from runner.journal.folder import RunFolder
+from runner.model.collect.builder import RunBuilder
+from runner.model.loading import read
+from runner.model.run import Run
+from runner.model.sweep import Cause, Result, Sweep, SweepBuilder, Trial
+from runner.model.trial_result import result_of
+from runner.supervise.supervisor import Reporter
+from runner.sweep.grid import MOST_TRIALS
+from runner.sweep.plan import Plan
+from runner.sweep.pool import TICK_SECONDS, Pool
+from runner.sweep.recording import SweepRecord, close_attempt, was_closed
+from runner.sweep.status_lines import Terminal
+from runner.sweep.trial_parent import GRACE_SECONDS
+from runner.sweep.trial_process import Exit
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def run_sweep(plan: Plan, pool: Pool, make_reporter: Callable[[RunFolder], Reporter]) -> int:
+    """Give the exit status. If the pool breaks down, raise RunnerError once the report is written."""
+    request = plan.request
+    with _stop_requests() as received:
+        folder = request.resumed or RunFolder.create(request.reports, plan.name, request.id)
+        record = SweepRecord(folder, plan.name, plan.command, plan.stored, plan.script)
+        builder, reporter = SweepBuilder(folder), make_reporter(folder)
+        coordinator = _Coordinator(plan, pool, record, Terminal(plan.stored.goal), received)
+        with _reporting(reporter, coordinator.warn):
+            error = coordinator.run(builder.update(running=False))
+        sweep = builder.update(running=False)
+        status = _end(record, sweep, received, error)
+        coordinator.terminal.summarise(sweep, folder)
+        try:
+            for trial in sweep.trials:
+                home = coordinator.folder(trial)
+                # Its own supervisor wrote no final report, or that never came back.
+                if home.is_run() and (trial.status == "lost" or was_closed(home)):
+                    make_reporter(home).finish()
+            reporter.finish()
+        except OSError as trouble:
+            coordinator.terminal.say(f"warning: the report could not be written ({trouble})")
+    if error and not received:
+        raise error
+    return status
+
+
+def _end(record: SweepRecord, sweep: Sweep, received: list[int], error: RunnerError | None) -> int:
+    unfinished = sum(trial.status != "finished" for trial in sweep.trials)
+    reason = f"{unfinished:,} of {len(sweep.trials):,} trials did not finish" if unfinished else sweep.warning
+    if received and unfinished:
+        record.end("interrupted", 128 + received[0], signal.Signals(received[0]).name, reason)
+        return 128 + received[0]
+    status = 2 if error else 1 if reason else 0
+    record.end("failed" if status else "finished", status, None, str(error) if error else reason)
+    return status
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Collect the signals that ask us to stop, but for any that is ignored, as under `nohup`."""
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, frame: received.append(number))
+        for number in _STOPS
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _reporting(reporter: Reporter, warn: Callable[[str], None]) -> Iterator[None]:
+    done = threading.Event()
+
+    def follow() -> None:
+        try:
+            reporter.follow(done)
+        except Exception as error:  # noqa: BLE001 (A fault in a page must not cost hours of trials.)
+            warn(f"The live report failed ({type(error).__name__}: {error}).")
+
+    thread = threading.Thread(target=follow, name="report", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+@dataclass(frozen=True)
+class _Coordinator:
+    plan: Plan
+    pool: Pool
+    record: SweepRecord
+    terminal: Terminal
+    received: list[int]
+    digests: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def stops(self) -> int:
+        """Only Ctrl-C counts twice: `timeout` and batch systems repeat their signal with no hurry meant."""
+        return max(self.received.count(signal.SIGINT), bool(self.received))
+
+    def warn(self, message: str) -> None:
+        self.record.note(message)
+        self.terminal.say(f"warning: {message}")
+
+    def run(self, before: Sweep) -> RunnerError | None:
+        """After an error the trials under way go on to their end, and no more are started."""
+        waiting = deque(trial for trial in before.trials if not self._is_done(trial))
+        running: set[Future[None]] = set()
+        errors: list[RunnerError] = []
+        with (
+            self.terminal.progress(before, len(waiting), self.record.folder, self.pool.description),
+            ThreadPoolExecutor(MOST_TRIALS, "trial") as threads,
+        ):
+            while running or (waiting and not errors and not self.stops):
+                try:
+                    while waiting and not errors and not self.stops and len(running) < self.pool.slots():
+                        running.add(threads.submit(self._run_trial, waiting.popleft()))
+                    for future in wait(running, TICK_SECONDS, FIRST_COMPLETED).done:
+                        running.remove(future)
+                        future.result()
+                except RunnerError as error:
+                    errors.append(error)
+                except OSError as error:
+                    errors.append(RunnerError(f"can't use {error.filename}: {error.strerror}"))
+                self.record.beat()
+                if self.record.is_asked_to_stop():
+                    self.received.append(signal.SIGTERM)
+                self.terminal.update(len(running), self.stops)
+        return errors[0] if errors else None
+
+    def _is_done(self, trial: Trial) -> bool:
+        """A finished trial is summed up again, since the goal may be a new one or its end unrecorded."""
+        if trial.status != "finished":
+            return False
+        with contextlib.suppress(RunnerError):  # If its folder was cleared away, the earlier result stands.
+            folder = self.folder(trial)
+            self.record.end_trial(trial.number, folder, result_of(read(folder), self.plan.stored.goal))
+        return True
+
+    def folder(self, trial: Trial) -> RunFolder:
+        return RunFolder(self.record.folder.path.with_name(trial.id))
+
+    def _run_trial(self, trial: Trial) -> None:
+        folder = self.folder(trial)
+        ended: Exit | None = Exit(0, "")
+        attempts = 0
+        if not self._finished_meanwhile(trial, folder):
+            attempts = _attempts(folder)
+            order = self.plan.order(self.record.folder.id, trial)
+            ended = self.pool.run(order, folder, _Try(self, trial))
+        if _attempts(folder) > attempts:
+            run = read(folder)
+            self._check_code(trial, run)
+            result = result_of(run, self.plan.stored.goal)
+            if result.status == "lost" and ended is not None:
+                message = f"its supervisor ended with status {ended.status}. {ended.last_line}"
+                result = replace(result, cause=Cause(type="Lost", message=self.record.mask(message.strip())))
+            elif self.stops and result.cause == Cause(type="Interrupted", message=signal.SIGTERM.name):
+                result = replace(result, cause=Cause(type="Interrupted", message="its sweep was stopped"))
+        elif ended is not None and not self.stops:
+            cause = Cause(type="Could not start", message=self.record.mask(ended.last_line))
+            result = Result(status="failed", attempts=attempts, cause=cause)
+        else:
+            return
+        self.record.end_trial(trial.number, folder, result)
+        self.terminal.trial_ended(trial, result)
+
+    def _check_code(self, trial: Trial, run: Run) -> None:
+        """Here each trial reads the files anew. With `--set`, the copies of the script differ by design."""
+        for source in run.environment.sources[bool(self.plan.request.settings) :]:
+            if self.digests.setdefault(source.file, source.digest) != source.digest:
+                self.digests[source.file] = source.digest
+                self.warn(
+                    f"{source.file} was edited: trial {trial.number} ran other code than the one before."
+                )
+
+    def _finished_meanwhile(self, trial: Trial, folder: RunFolder) -> bool:
+        """Settle a try that seems to be running still, because the sweep that started it was killed."""
+        if not folder.is_run():
+            return False
+        builder = RunBuilder(folder, bounded=True)
+        ran_here = not trial.workers or trial.workers[-1] is None
+        deadline = time.monotonic() + (2 * GRACE_SECONDS if ran_here else 0)
+        while (status := builder.update().status) == "running" and not self.stops:
+            if time.monotonic() >= deadline:
+                close_attempt(folder, "its sweep was killed")
+                break
+            time.sleep(TICK_SECONDS)
+        return status == "finished"
+
+
+def _attempts(folder: RunFolder) -> int:
+    return len({file.attempt for file in folder.journal_files()}) if folder.is_run() else 0
+
+
+@dataclass(frozen=True)
+class _Try:
+    coordinator: _Coordinator
+    trial: Trial
+
+    @property
+    def stops(self) -> int:
+        return self.coordinator.stops
+
+    def started(self, worker: str | None) -> None:
+        self.coordinator.record.start_trial(self.trial.number, self.trial.id, worker)
+
+    def lost(self, worker: str) -> None:
+        self.coordinator.warn(f"The worker {worker} was lost while it ran trial {self.trial.number}.")

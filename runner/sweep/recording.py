@@ -1,0 +1,169 @@
+"""Records a sweep's own run, and what the sweep has to say about its trials'."""
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from runner.attempt.environment import record_git, record_machine, record_source
+from runner.attempt.lifecycle import begin_attempt, end_attempt
+from runner.basics.files import slug
+from runner.basics.stderr import say
+from runner.ipc import requests
+from runner.ipc.link import Link, TrialLink
+from runner.journal.events.base import Event
+from runner.journal.events.run import End, Heartbeat, Note, Params
+from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, TrialStart
+from runner.journal.folder import RunFolder
+from runner.journal.writer import JournalWriter
+from runner.masking.masker import Masker
+from runner.probes.liveness import HEARTBEAT_SECONDS
+from runner.script.prepare import Prepared, Target, prepare
+
+__all__ = [
+    "Prepared",
+    "SweepRecord",
+    "check_script",
+    "close_attempt",
+    "masked",
+    "pending_requests",
+    "trial_environment",
+    "was_closed",
+]
+
+_ROLE = "sweep"
+
+
+def check_script(script: str, settings: Sequence[str]) -> Prepared:
+    """Raises RunnerError for whatever `runner run` would refuse."""
+    return prepare(Target(name=script, settings=tuple(settings)))
+
+
+def trial_environment(sweep_id: str, params: dict[str, Any], words: Sequence[str]) -> dict[str, str]:
+    """A worker has an environment of its own, so it is told which of the trial's `words` hold our secrets."""
+    secrets = (each for each in Masker.for_command([]).known if any(each in word for word in words))
+    told = {f"RUNNER_SECRET_{number}": secret for number, secret in enumerate(secrets)}
+    return {**told, TrialLink.VARIABLE: str(TrialLink(parent=sweep_id, params=params))}
+
+
+def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[str, ...], Masker]:
+    """The plan and the command as they are stored, and the masker that knows their secrets."""
+    words = [*command, *plan.settings]
+    masker = Masker.for_command(words)
+    given, shown = "\0".join(words), "\0".join(masker.command(words))
+    # Whatever its own name, a value that is put where a secret goes is one, as in `--token {t}`.
+    hidden = {name for name in plan.grid if shown.count(f"{{{name}}}") < given.count(f"{{{name}}}")}
+
+    def mask(name: str, value: object) -> object:
+        value = masker.named("secret" if name in hidden else name, value)
+        return masker.text(value) if isinstance(value, str) else value
+
+    plan = replace(
+        plan,
+        grid={name: tuple(mask(name, value) for value in values) for name, values in plan.grid.items()},
+        points=tuple({name: mask(name, value) for name, value in point.items()} for point in plan.points),
+        settings=masker.command(plan.settings),
+    )
+    return plan, masker.command(command), masker
+
+
+def close_attempt(folder: RunFolder, reason: str) -> None:
+    """Record the end of a trial's latest attempt for a supervisor that no longer can."""
+    if files := folder.journal_files():
+        journal = JournalWriter(folder, files[-1].attempt, _ROLE, Masker())
+        journal.write(End(status="interrupted", reason=reason))
+        journal.close()
+
+
+def was_closed(folder: RunFolder) -> bool:
+    """Whether `close_attempt` ended the latest attempt, whose report then still shows it running."""
+    files = folder.journal_files() if folder.is_run() else []
+    return any(file.role == _ROLE and file.attempt == files[-1].attempt for file in files)
+
+
+def pending_requests(folder: RunFolder) -> set[str]:
+    """The names of the files that `runner dump` and `runner stop` have left for a trial's supervisor."""
+    files = folder.journal_files() if folder.is_run() else []
+    return {each.path.name for each in requests.pending(folder.path, files[-1].attempt)} if files else set()
+
+
+class SweepRecord:
+    """Any thread may call it."""
+
+    def __init__(
+        self, folder: RunFolder, name: str, command: Sequence[str], plan: SweepPlan, script: Prepared
+    ) -> None:
+        self.folder = folder
+        plan, command, masker = masked(plan, command)
+        outer = Link.inherited()
+        self._journal = begin_attempt(
+            folder,
+            masker,
+            name=name,
+            command=command,
+            parent=outer.folder.name if outer else None,
+            sweep=True,
+        )
+        self._journal.on_error = lambda error: say(
+            f"warning: can't write to {folder.path} ({error.strerror}), so its report will be incomplete"
+        )
+        self._beat = time.monotonic()
+        self.mask = masker.text
+        self._write(plan, Params(values=plan.grid))
+        try:
+            record_source(self._journal, script.file, script.content)
+            record_machine(self._journal)
+            record_git(self._journal, script.project)
+        except OSError as error:
+            self._journal.fail(error)
+
+    def beat(self) -> None:
+        if time.monotonic() - self._beat >= HEARTBEAT_SECONDS:
+            self._beat = time.monotonic()
+            self._write(Heartbeat())
+
+    def is_asked_to_stop(self) -> bool:
+        """By `runner stop`, from any host."""
+        with contextlib.suppress(OSError):
+            for request in requests.pending(self.folder.path, self._journal.attempt):
+                if request.kind == "stop":
+                    request.remove()
+                    return True
+        return False
+
+    def note(self, message: str) -> None:
+        self._write(Note(message=message))
+
+    def start_trial(self, number: int, trial_id: str, worker: str | None) -> None:
+        self._write(TrialStart(number=number, id=trial_id, worker=worker))
+
+    def end_trial(self, number: int, trial: RunFolder, result: Result) -> None:
+        stills = dict(self._keep(number, trial, result.stills.items()))
+        self._write(TrialEnd(number=number, result=replace(result, stills=stills)))
+
+    def end(self, status: str, exit_code: int, signal: str | None, reason: str | None) -> None:
+        end_attempt(self._journal, End(status=status, exit_code=exit_code, signal=signal, reason=reason))
+
+    def _keep(
+        self, number: int, trial: RunFolder, stills: Iterable[tuple[str, Still]]
+    ) -> Iterable[tuple[str, Still]]:
+        """The sweep has its own copies, so that its report is whole wherever its folder goes."""
+        for name, still in stills:
+            path = f"assets/trials/{number}-{slug(name)}-{Path(still.path).name}"
+            with contextlib.suppress(OSError):  # The trial's own report tells of a frame that is missing.
+                source, copy = trial.path / still.path, self.folder.prepare(path)
+                try:
+                    os.link(source, copy)
+                except FileExistsError:
+                    pass  # An earlier attempt of the sweep has kept it.
+                except OSError:
+                    shutil.copyfile(source, copy)
+                yield name, replace(still, path=path)
+
+    def _write(self, *events: Event) -> None:
+        for event in events:
+            self._journal.write(event)

@@ -1,0 +1,131 @@
+"""What a sweep says: its progress on stderr, and its outcome on stdout."""
+
+import contextlib
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from runner.basics.quoting import printable
+from runner.journal.folder import RunFolder
+from runner.model.collect.builder import usable_path
+from runner.model.sweep import Cause, Goal, Result, Sweep, Trial
+
+_LEADERS = 10
+_CAUSES = 5
+
+
+class _StatusConsole(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit, but trials go on when nobody is reading."""
+        self.quiet = True
+
+
+class Terminal:
+    """Any thread may call it."""
+
+    def __init__(self, goal: Goal | None) -> None:
+        self._goal = goal
+        self._console = _StatusConsole(stderr=True)
+        self._bar = Progress(
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}"),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("")
+        self._lock = threading.Lock()
+        self._total = self._ended = self._failed = 0
+        self._said: set[str] = set()
+
+    def say(self, message: str) -> None:
+        with contextlib.suppress(OSError):  # The terminal has gone.
+            self._console.print(_plain(f"runner: {message}"), soft_wrap=True)
+
+    @contextlib.contextmanager
+    def progress(self, sweep: Sweep, left: int, folder: RunFolder, where: str) -> Iterator[None]:
+        self._total, self._ended = len(sweep.trials), len(sweep.trials) - left
+        count = f"{left:,} of {self._total:,}" if self._ended else f"{left:,}"
+        drawn = f" drawn with seed {sweep.plan.seed}" if sweep.plan.seed is not None else ""
+        trials = f"{count} trial{'s' * (self._total > 1)}{drawn}"
+        self.say(f"{trials} to run, {where}: {usable_path(folder)}/report.html")
+        if not self._bar.disable:
+            self._bar.start()
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                self._bar.live.stop()
+
+    def update(self, running: int, stops: int) -> None:
+        if stops and running:
+            self._say_once("stopping the trials (Ctrl-C again kills them)")
+        state = f"{running} running" + (f", {self._failed} did not finish" if self._failed else "")
+        self._bar.update(self._task, total=self._total, completed=self._ended, description=state)
+
+    def trial_ended(self, trial: Trial, result: Result) -> None:
+        score = replace(trial, result=result).last(self._goal.metric) if self._goal else None
+        details = [f"{self._goal.metric} {score:.6g}"] if self._goal and score is not None else []
+        details += [_cause(result.cause)] if result.cause else []
+        with self._lock:
+            self._ended += 1
+            self._failed += result.status != "finished"
+            self.say(
+                f"[{self._ended}/{self._total}] #{trial.number} {trial.label}: "
+                + ", ".join([f"{result.status} in {result.seconds:.1f} s", *details])
+            )
+            if self._goal and score is None and result.status == "finished":
+                has = ", ".join(result.names) or "none at all"
+                self._say_once(f"warning: this trial has no metric named {self._goal.metric}. It has {has}")
+
+    def summarise(self, sweep: Sweep, folder: RunFolder) -> None:
+        counts = Counter(trial.status.replace("-", " ") for trial in sweep.trials)
+        self.say(", ".join(f"{count:,} {status}" for status, count in counts.most_common()))
+        for cause, trials in sweep.failures[:_CAUSES]:
+            self.say(f"{len(trials):,} × {_cause(cause)}")
+        if counts["finished"] < len(sweep.trials):
+            self.say(f"to run only the trials that didn't finish, add --id {folder.id} --resume")
+        if sweep.warning:
+            self.say(f"warning: {sweep.warning}")
+        if sweep.ranked and self._goal:
+            best, console = sweep.ranked[0], _StatusConsole(width=None if sys.stdout.isatty() else 10_000)
+            line = f"Best trial: {best.id}, {best.label}, {self._goal.metric} {sweep.score(best):.6g}"
+            with contextlib.suppress(OSError):
+                console.print(_leaders(sweep, self._goal))
+                console.print(_plain(line), soft_wrap=True, style="bold")
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
+
+
+def _leaders(sweep: Sweep, goal: Goal) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for name in ("trial", *sweep.plan.grid, goal.metric, "seconds"):
+        table.add_column(_plain(name), justify="right", overflow="fold")
+    for trial in sweep.ranked[:_LEADERS]:
+        numbers = f"{sweep.score(trial):.6g}", f"{trial.result.seconds:.1f}"
+        table.add_row(*(_plain(str(cell)) for cell in (f"#{trial.number}", *trial.params.values(), *numbers)))
+    return table
+
+
+def _cause(cause: Cause) -> str:
+    place = f" ({cause.own.file}:{cause.own.line})" if cause.own else ""
+    return f"{cause.type}{': ' if cause.message else ''}{cause.message}{place}"
+
+
+def _plain(text: str) -> Text:
+    """Neither rich's markup nor the terminal's."""
+    return Text(printable(text))

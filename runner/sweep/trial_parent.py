@@ -1,0 +1,85 @@
+"""The parent of one trial, run as a file of its own. It sees to it that nothing of the trial is left behind.
+
+Its arguments are the trial's command. A byte on its input asks it to stop the trial, and a second one to do
+so without a grace period. The end of its input means that the sweep or worker has died, and stops it too.
+"""
+
+import contextlib
+import os
+import select
+import signal
+import sys
+import time
+
+GRACE_SECONDS = 10.0
+_START_SECONDS = 10.0
+_REPORT_SECONDS = 60.0
+_REQUESTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class TrialParent:
+    def __init__(self, command: list[str]) -> None:
+        self.requests = 0
+        self._parent = os.getppid()
+        self._wake, waker = os.pipe()
+        self._sources = [0, self._wake]
+        os.set_blocking(waker, False)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        for number in (*_REQUESTS, signal.SIGCHLD):
+            signal.signal(number, lambda number, frame: None)
+        no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
+        self.pid = os.posix_spawn(command[0], command, os.environ, file_actions=[no_input], setpgroup=0)
+        self.status: int | None = None
+
+    def wait(self, seconds: float, requests: int) -> None:
+        """Until the trial ends, the time is up, or there have been so many requests."""
+        deadline = time.monotonic() + seconds
+        while self.status is None and self.requests < requests and (left := deadline - time.monotonic()) > 0:
+            ready = select.select(self._sources, [], [], min(left, 1.0))[0]
+            if self._wake in ready and not set(_REQUESTS).isdisjoint(os.read(self._wake, 512)):
+                self.requests = max(self.requests, 1)
+            if 0 in ready:
+                asked = os.read(0, 512)
+                self.requests = max(self.requests + len(asked), 1)
+                self._sources = self._sources if asked else [self._wake]
+            if os.getppid() != self._parent:  # A process that it forked may be holding our input open.
+                self.requests = max(self.requests, 1)
+            ended, status = os.waitpid(self.pid, os.WNOHANG)
+            self.status = os.waitstatus_to_exitcode(status) if ended else None
+
+    def stop(self) -> None:
+        import psutil
+
+        supervisor = psutil.Process(self.pid)
+        # Until it has a child it has no signal handlers, and would die without recording an end.
+        deadline = time.monotonic() + _START_SECONDS
+        while self.status is None and not supervisor.children() and time.monotonic() < deadline:
+            self.wait(0.02, sys.maxsize)
+        # Not SIGINT: a script that catches KeyboardInterrupt and exits 0 would count as finished.
+        self.send(signal.SIGTERM)
+        self.wait(GRACE_SECONDS, 2)
+        if self.status is None:
+            for process in supervisor.children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            self.wait(_REPORT_SECONDS, 3)
+
+    def send(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+
+
+def main() -> int:
+    parent = TrialParent(sys.argv[1:])
+    try:
+        parent.wait(float("inf"), 1)
+        if parent.status is None:
+            parent.stop()
+    finally:
+        parent.send(signal.SIGKILL)  # A straggler would hold on to cores or a GPU that the next trial needs.
+    status = -signal.SIGKILL if parent.status is None else parent.status
+    return 128 - status if status < 0 else status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
