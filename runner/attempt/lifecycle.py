@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
+from runner.attempt.scrubbing import scrub
 from runner.basics.errors import RunnerError
 from runner.basics.version import VERSION
 from runner.journal.events.run import End, Start
@@ -13,8 +13,6 @@ from runner.journal.folder import RESERVE_BYTES, RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
 from runner.probes.liveness import birth, this_host
-
-_TEXT_ASSETS = (".txt", ".csv", ".diff", ".html")
 
 
 def begin_attempt(
@@ -66,17 +64,8 @@ def end_attempt(journal: JournalWriter, end: End) -> None:
         folder.reserve.unlink(missing_ok=True)
         others = [file.path for file in folder.journal_files() if file.attempt == journal.attempt]
         end = replace(end, journal_bytes=sum(path.stat().st_size for path in others if path != journal.path))
-        if journal.masker.known:
-            journal.masker.scrub(_recorded_text(folder))
+        scrub(folder, journal.masker)
     except OSError as error:
         journal.fail(error)
     journal.write(replace(end, incomplete=journal.incomplete))
     journal.close()
-
-
-def _recorded_text(folder: RunFolder) -> Iterator[Path]:
-    """The files that may hold a secret which was learned late. Attachments are the user's, and stay."""
-    assets = (path for path in folder.path.glob("assets/*") if path.suffix in _TEXT_ASSETS)
-    for path in (folder.console, *folder.journal.iterdir(), *folder.path.glob("source/**/*"), *assets):
-        if path.is_file() and folder.inside(path.relative_to(folder.path).as_posix()):
-            yield path
