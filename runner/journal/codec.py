@@ -1,4 +1,4 @@
-"""Events to lines of JSON and back. Text is masked on the way out, and types are checked on the way in."""
+"""Events to lines of JSON and back. The user's text is masked going out, and types are checked coming in."""
 
 import dataclasses
 import json
@@ -6,12 +6,14 @@ import types
 import typing
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from runner.journal.events.base import KINDS, Event, strict_number
+from runner.journal.events.base import KINDS, Event, Verbatim, strict_number
 
 Check = Callable[[Any], Any]
+Mask = Callable[[str], str]
 
+_UNIONS = (types.UnionType, typing.Union)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
@@ -20,22 +22,61 @@ def to_json(value: object) -> bytes:
     return _ENCODER.encode(value).encode("utf-8", "replace")
 
 
-def encode(event: Event, mask: Callable[[str], str]) -> bytes:
-    return to_json({"kind": event.kind, **_plain(event, mask)}) + b"\n"
+def encode(event: Event, mask: Mask) -> bytes:
+    return to_json(masked_row({"kind": event.kind, **_plain(event)}, mask)) + b"\n"
 
 
-def _plain(value: Any, mask: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return mask(value)
-    if value is None or isinstance(value, int):
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
         return strict_number(value)
     if isinstance(value, dict):
-        return {mask(key): _plain(item, mask) for key, item in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return [_plain(item, mask) for item in value]
-    return {name: _plain(item, mask) for name, item in vars(value).items() if item is not None}
+        return [_plain(item) for item in value]
+    return {name: _plain(item) for name, item in vars(value).items() if item is not None}
+
+
+def masked_row(row: dict[str, Any], mask: Mask) -> dict[str, Any]:
+    """An event as JSON, with the user's text masked. The names of fields and `Verbatim` text stay."""
+    return {**_masked(row, KINDS.get(row["kind"], Event), mask), "kind": row["kind"]}
+
+
+def _masked(value: Any, annotation: Any, mask: Mask) -> Any:
+    if not isinstance(value, str | list | dict):
+        return value
+    layout = _layout(annotation)
+    if isinstance(value, str):
+        return value if layout.is_verbatim else mask(value)
+    if isinstance(value, list):
+        return [_masked(item, layout.item, mask) for item in value]
+    if layout.fields is None:
+        return {_masked(key, layout.key, mask): _masked(value[key], layout.item, mask) for key in value}
+    return {name: _masked(item, layout.fields.get(name), mask) for name, item in value.items()}
+
+
+class _Layout(NamedTuple):
+    """The types inside a type. None stands for any."""
+
+    is_verbatim: bool = False
+    key: Any = None
+    item: Any = None
+    fields: dict[str, Any] | None = None
+
+
+@cache
+def _layout(annotation: Any) -> _Layout:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if dataclasses.is_dataclass(annotation):
+        return _Layout(fields={field.name: field.type for field in dataclasses.fields(annotation)})
+    if origin in _UNIONS:
+        return next((layout for layout in map(_layout, arguments) if any(layout)), _Layout())
+    if origin is tuple:
+        return _Layout(item=arguments[0])
+    if origin is dict:
+        return _Layout(key=arguments[0], item=arguments[1])
+    return _Layout(is_verbatim=annotation == Verbatim)
 
 
 def decode(row: dict[str, Any]) -> Event | None:
@@ -56,7 +97,9 @@ def _build_check(annotation: Any) -> Check:
         return lambda value: value
     if dataclasses.is_dataclass(annotation):
         return _check_record(annotation)
-    if origin is types.UnionType:
+    if annotation == Verbatim:
+        return _check(str)
+    if origin in _UNIONS:
         return _check_union([_check(argument) for argument in arguments])
     if origin is tuple:
         item = _check(arguments[0])

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, field
 from time import time_ns
-from typing import ClassVar, TypeVar, dataclass_transform
+from typing import Annotated, ClassVar, TypeVar, dataclass_transform
 
 KINDS: dict[str, type["Event"]] = {}
 
+Verbatim = Annotated[str, "never masked"]
 
 Stored = TypeVar("Stored")
 
@@ -44,7 +45,7 @@ class Event:
 class Placed(Event):
     """An event that belongs to one pass through a block, or with no `block` to the run as a whole."""
 
-    block: str | None = None
+    block: Verbatim | None = None
     visit: int = 0
 
 
@@ -57,7 +58,7 @@ class Header(Event, kind="header"):
 
     format: int
     attempt: int
-    role: str
+    role: Verbatim
     pid: int
     rank: int | None = None
     secondary: bool = False

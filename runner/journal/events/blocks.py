@@ -1,6 +1,6 @@
 """Events about blocks, and about which of them wrote which output."""
 
-from runner.journal.events.base import Event, Placed, stored
+from runner.journal.events.base import Event, Placed, Verbatim, stored
 
 
 @stored
@@ -11,12 +11,12 @@ class Section:
     `source` that other blocks show. `folded` marks set-up that a reader usually skips.
     """
 
-    key: str
+    key: Verbatim
     title: str
     file: str
     line: int
     source: str
-    parent: str | None = None
+    parent: Verbatim | None = None
     prose: str = ""
     folded: bool = False
     opened: tuple[tuple[int, ...], ...] = ()

@@ -3,23 +3,23 @@
 A `path` is relative to the run's folder, and the file is whole before its event is written.
 """
 
-from runner.journal.events.base import Event, Placed, stored
+from runner.journal.events.base import Event, Placed, Verbatim, stored
 
 
 @stored
 class Log(Event, kind="log"):
     """Points of curves. A value that isn't finite is text. With no `step`, each name takes its next."""
 
-    values: dict[str, float | str]
+    values: dict[str, float | Verbatim]
     step: int | None = None
-    origin: str = "log"
+    origin: Verbatim = "log"
 
 
 @stored
 class Picture(Placed):
     """An image. `clipped` is the share of its values that lay outside their range."""
 
-    path: str
+    path: Verbatim
     width: int
     height: int
     caption: str | None = None
@@ -49,7 +49,7 @@ class Snapshot(Picture, kind="snapshot"):
 class Withdraw(Event, kind="withdraw"):
     """Takes back the earlier figures and frames with these paths, which were captured unasked."""
 
-    paths: tuple[str, ...]
+    paths: tuple[Verbatim, ...]
 
 
 @stored
@@ -64,7 +64,7 @@ class Value(Placed, kind="value"):
     text: str
     html: str | None = None
     caption: str | None = None
-    path: str | None = None
+    path: Verbatim | None = None
 
 
 @stored
@@ -75,13 +75,13 @@ class Table(Placed, kind="table"):
     rows: tuple[tuple[str, ...], ...]
     shape: tuple[int, ...]
     caption: str | None = None
-    path: str | None = None
+    path: Verbatim | None = None
 
 
 @stored
 class Attachment(Placed, kind="attachment"):
     name: str
-    path: str
+    path: Verbatim
     bytes: int
 
 
@@ -98,5 +98,5 @@ class Checkpoint(Placed, kind="checkpoint"):
 class SubReport(Placed, kind="sub-report"):
     """A link to a sibling run."""
 
-    id: str
+    id: Verbatim
     name: str

@@ -2,7 +2,7 @@
 
 from dataclasses import field
 
-from runner.journal.events.base import Placed, stored
+from runner.journal.events.base import Placed, Verbatim, stored
 
 
 @stored
@@ -25,11 +25,11 @@ class StoredError:
     tensors in the user's innermost frame.
     """
 
-    type: str
+    type: Verbatim
     message: str
     stack: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
-    relation: str | None = None
+    relation: Verbatim | None = None
     of: int | None = None
     arrays: dict[str, str] = field(default_factory=dict)
 
@@ -42,10 +42,10 @@ class Failed(Placed, kind="failure"):
     `rank` is given where it isn't that of the process that writes the event.
     """
 
-    key: str
+    key: Verbatim
     errors: tuple[StoredError, ...]
     frames: tuple[Frame, ...]
     thread: str
     fatal: bool = False
     rank: int | None = None
-    full_text: str | None = None
+    full_text: Verbatim | None = None

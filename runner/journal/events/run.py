@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any
 
-from runner.journal.events.base import Event, stored
+from runner.journal.events.base import Event, Verbatim, stored
 
 
 @stored
@@ -16,22 +16,22 @@ class Start(Event, kind="start"):
     name: str
     command: tuple[str, ...]
     options: tuple[str, ...] = ()
-    host: str
+    host: Verbatim
     pid: int
-    born: str | None = None
-    parent: str | None = None
+    born: Verbatim | None = None
+    parent: Verbatim | None = None
     supervised: bool = True
     sweep: bool = False
-    version: str = ""
+    version: Verbatim = ""
 
 
 @stored
 class End(Event, kind="end"):
     """Closes an attempt. `journal_bytes` is the size of its other journal files, to notice a cut one."""
 
-    status: str
+    status: Verbatim
     exit_code: int | None = None
-    signal: str | None = None
+    signal: Verbatim | None = None
     reason: str | None = None
     incomplete: bool = False
     journal_bytes: int = 0
@@ -54,7 +54,7 @@ class Params(Event, kind="params"):
     """Later values replace earlier ones of the same `origin`, and all of them where a hook wrote it."""
 
     values: dict[str, Any]
-    origin: str = "params"
+    origin: Verbatim = "params"
     defaults: dict[str, Any] = field(default_factory=dict)
 
 
@@ -62,17 +62,17 @@ class Params(Event, kind="params"):
 class Facts(Event, kind="facts"):
     """Labelled facts about the machine, and the versions of imported packages."""
 
-    system: dict[str, str] = field(default_factory=dict)
-    packages: dict[str, str] = field(default_factory=dict)
+    system: dict[Verbatim, str] = field(default_factory=dict)
+    packages: dict[Verbatim, Verbatim] = field(default_factory=dict)
 
 
 @stored
 class Git(Event, kind="git"):
     """`diff` is the file that holds the uncommitted changes, if there were any."""
 
-    commit: str
+    commit: Verbatim
     branch: str | None = None
-    diff: str | None = None
+    diff: Verbatim | None = None
 
 
 @stored
@@ -80,5 +80,5 @@ class Source(Event, kind="source"):
     """A copy of the script or of a local module. `digest` is of the copy."""
 
     file: str
-    path: str
-    digest: str
+    path: Verbatim
+    digest: Verbatim

@@ -6,7 +6,7 @@ Trials are numbered from 1, in the order of the plan's points.
 from dataclasses import field
 from typing import Any
 
-from runner.journal.events.base import Event, stored
+from runner.journal.events.base import Event, Verbatim, stored
 from runner.journal.events.failures import Frame
 
 
@@ -15,7 +15,7 @@ class Goal:
     """What ranks the trials. `direction` is `min` or `max`."""
 
     metric: str
-    direction: str
+    direction: Verbatim
 
 
 @stored
@@ -35,7 +35,7 @@ class Curve:
 
     axis: str
     steps: tuple[float, ...]
-    values: tuple[float | str, ...]
+    values: tuple[float | Verbatim, ...]
     seconds: tuple[float, ...]
 
 
@@ -43,7 +43,7 @@ class Curve:
 class Still:
     """The last frame of a timeline."""
 
-    path: str
+    path: Verbatim
     width: int
     height: int
     caption: str
@@ -53,7 +53,7 @@ class Still:
 class Cause:
     """Why a trial didn't finish. `own` is the user's line nearest to it."""
 
-    type: str
+    type: Verbatim
     message: str = ""
     own: Frame | None = None
 
@@ -65,7 +65,7 @@ class Result:
     `trends` has the means of those that were thinned.
     """
 
-    status: str
+    status: Verbatim
     seconds: float = 0.0
     attempts: int = 0
     goal: Goal | None = None
@@ -81,7 +81,7 @@ class TrialStart(Event, kind="trial-start"):
     """A try of a trial begins, on a cluster's `worker` or else here. `id` is that of its run."""
 
     number: int
-    id: str
+    id: Verbatim
     worker: str | None = None
 
 

@@ -5,7 +5,7 @@ Every stack here runs from its outermost frame to its innermost.
 
 from dataclasses import field
 
-from runner.journal.events.base import Event, stored
+from runner.journal.events.base import Event, Verbatim, stored
 from runner.journal.events.failures import Frame
 
 
@@ -19,8 +19,8 @@ class Usage(Event, kind="usage"):
 
     bytes: int
     cores: float | None = None
-    gpu_bytes: dict[str, int] = field(default_factory=dict)
-    gpu_load: dict[str, float] = field(default_factory=dict)
+    gpu_bytes: dict[Verbatim, int] = field(default_factory=dict)
+    gpu_load: dict[Verbatim, float] = field(default_factory=dict)
 
 
 @stored
@@ -64,11 +64,11 @@ class DumpThread:
     pid: int
     id: int
     name: str
-    state: str
+    state: Verbatim
     busy: bool = False
     daemon: bool | None = None
     cpu_seconds: float | None = None
-    waits_in: str | None = None
+    waits_in: Verbatim | None = None
     holds_gil: bool = False
 
 
@@ -87,7 +87,7 @@ class DumpProcess:
     pid: int
     parent: int
     command: str
-    state: str
+    state: Verbatim
     bytes: int
     cores: float
     rank: int | None = None
@@ -101,12 +101,12 @@ class Dumped(Event, kind="dump"):
     `findings` are sentences, the first on whether the run is busy. `memory` is in bytes, by label.
     """
 
-    reason: str
+    reason: Verbatim
     title: str
     busy: bool
     findings: tuple[str, ...]
     processes: tuple[DumpProcess, ...]
     groups: tuple[DumpGroup, ...]
     frames: tuple[DumpFrame, ...]
-    memory: dict[str, int]
-    full_text: str | None = None
+    memory: dict[Verbatim, int]
+    full_text: Verbatim | None = None
