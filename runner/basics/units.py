@@ -1,4 +1,15 @@
-"""Sizes and lengths of time in words, for the sentences that the supervisor records."""
+"""Numbers, sizes and lengths of time, as a sentence has them."""
+
+import math
+
+
+def number(value: float) -> str:
+    """Four significant digits, but all of a whole number's."""
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if abs(value) < 1e15 and (value == int(value) or abs(value) >= 1e4):
+        return f"{value:z,.0f}"
+    return f"{value:.4g}"
 
 
 def size(count: float) -> str:

@@ -15,10 +15,23 @@ from runner.model.metrics import Metric
 from runner.model.timelines import Timeline
 from runner.model.watch import Dump, Watched
 
+SEVERITIES = ("error", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that went wrong. `message` is plain text, and `block` a block's id."""
+
+    kind: str
+    severity: str
+    message: str
+    step: float | None = None
+    block: str | None = None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """The fields up to `notes` mirror `runner show --json`. The rest serve the pages, and may change.
+    """The fields up to `findings` mirror `runner show --json`. The rest serve the pages, and may change.
 
     Blocks, failures, figures and the environment are the latest attempt's. `items` belong to no block, and
     `last_seen` is the time of the latest event.
@@ -44,6 +57,7 @@ class Run:
     attachments: tuple[Attachment, ...] = field(repr=False)
     dumps: tuple[Dump, ...] = field(repr=False)
     notes: tuple[Note, ...] = field(repr=False)
+    findings: tuple[Finding, ...] = field(default=(), repr=False)
 
     folder: RunFolder = field(repr=False)
     options: tuple[str, ...] = field(repr=False)
@@ -66,3 +80,14 @@ class Run:
         """What to type to run it again. A sweep's page gives the grid beside its command."""
         program = () if self.sweep else ("runner", "run") if self.supervised else ("python",)
         return (*program, *self.options, *self.command)
+
+    def block_at(self, seconds: float) -> str | None:
+        """The id of the innermost block that is known to have been running at this age of the run."""
+        since = seconds - sum(attempt.seconds for attempt in self.earlier)
+        around = (
+            block
+            for block in self.blocks
+            if block.count == 1 and block.start is not None and 0 <= since - block.start <= block.seconds
+        )
+        block = max(around, key=lambda block: (block.depth, block.start), default=None)
+        return block.id if block else None

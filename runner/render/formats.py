@@ -1,24 +1,13 @@
 """How numbers, sizes and times are written, everywhere."""
 
 import json
-import math
 import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from runner.basics.units import size
-from runner.journal.events.base import strict_number
+from runner.basics.units import number, size
 
 __all__ = ["command", "duration", "moment", "number", "plural", "setting", "shorten", "size"]
-
-
-def number(value: float) -> str:
-    """Four significant digits, but all of a whole number's."""
-    if not math.isfinite(value):
-        return str(strict_number(value))
-    if abs(value) < 1e15 and (value == int(value) or abs(value) >= 1e4):
-        return f"{value:z,.0f}"
-    return f"{value:.4g}"
 
 
 def duration(seconds: float) -> str:

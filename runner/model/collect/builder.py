@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from runner.basics.errors import RunnerError
-from runner.journal.events.base import Event
+from runner.journal.events.base import Event, Placed
 from runner.journal.events.blocks import Declare, Enter, Leave, Span
 from runner.journal.events.content import (
     Attachment,
@@ -16,9 +16,6 @@ from runner.journal.events.content import (
     Figure,
     Snapshot,
     SubReport,
-    Table,
-    Text,
-    Value,
     Withdraw,
 )
 from runner.journal.events.failures import Failed
@@ -30,12 +27,12 @@ from runner.model.collect.attempts import AttemptCollector
 from runner.model.collect.curves import CurveCollector
 from runner.model.collect.output import ConsoleReader
 from runner.model.collect.parameters import ParameterCollector
+from runner.model.findings import findings_of
 from runner.model.printed.collector import PrintedCollector
 from runner.model.run import Run
 from runner.model.timelines import Timeline, TimelineCollector
 
 _PATH_FIELDS = ("path", "full_text", "diff")
-_ITEMS = (Figure, Text, Value, Table, Attachment, SubReport)
 _FROM_ALL_RANKS = (Declare, Enter, Leave, Failed, Note)
 
 
@@ -64,7 +61,6 @@ class RunBuilder:
             Params: self._on_params,
             Withdraw: self._on_withdraw,
             Note: self._on_note,
-            **dict.fromkeys(_ITEMS, self._on_item),
             Checkpoint: self._on_checkpoint,
         }
 
@@ -76,7 +72,8 @@ class RunBuilder:
         if status == "lost":  # Unless it ended, and its process with it, just after we had read.
             self._read()
             status = attempt.status(may_run=True)
-        return self._run(attempt, status)
+        run = self._run(attempt, status)
+        return replace(run, findings=findings_of(run))
 
     def _read(self) -> None:
         console_size = self._console.size()  # Taken first: each span is written before its bytes.
@@ -91,6 +88,8 @@ class RunBuilder:
                     handle(event, writer, attempt)
                 elif pass_on := attempt.handlers.get(type(event)):
                     pass_on(event, writer)
+                elif isinstance(event, Placed):
+                    self._on_item(event, writer, attempt)
             except (LookupError, ValueError, RunnerError):
                 writer.damaged += 1
         ended = all(attempt.end for attempt in self._attempts.values())

@@ -12,7 +12,6 @@ from runner.model.points import Points
 
 # Few, since a live page is made anew every few seconds. A chart is about as many pixels wide.
 _LIVE_POINTS = 400
-_ORIGINS = ("log", "tensorboard")
 
 Key = tuple[str, str]
 """A metric's origin and name."""
@@ -116,7 +115,7 @@ class CurveCollector:
 
 def _batches(rows: list[dict[str, Any]], zero: int) -> Iterator[tuple[Key, Points, list[int]]]:
     """Each name's points, and which of them have no step. It works by columns, which is twice as fast."""
-    groups: dict[str, dict[str, list[dict[str, Any]]]] = {origin: defaultdict(list) for origin in _ORIGINS}
+    groups: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         group = groups[row.get("origin", "log")]
         for name in row["values"]:
@@ -130,7 +129,7 @@ def _batches(rows: list[dict[str, Any]], zero: int) -> Iterator[tuple[Key, Point
                 array("d", [float(row["values"][name]) for row in own]),
                 array("d", [(row["time"] - zero) / 1e9 for row in own]),
             )
-            yield (origin, name), points, counted
+            yield (str(origin), name), points, counted
 
 
 def join_attempts(attempts: Iterable[Points]) -> tuple[Points, tuple[Points, ...]]:

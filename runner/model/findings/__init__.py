@@ -1,0 +1,25 @@
+"""What a run's data says went wrong.
+
+Each other file here is one rule, with a function `find(run)` that yields `Finding`s. A new file is found by itself.
+A false alarm costs more than a miss, so a rule that is in doubt yields nothing.
+"""
+
+import importlib
+import pkgutil
+from functools import cache
+from types import ModuleType
+
+from runner.model.run import SEVERITIES, Finding, Run
+
+
+@cache
+def rules() -> tuple[ModuleType, ...]:
+    return tuple(
+        importlib.import_module(each.name) for each in pkgutil.iter_modules(__path__, f"{__name__}.")
+    )
+
+
+def findings_of(run: Run) -> tuple[Finding, ...]:
+    """The most severe first."""
+    found = (finding for rule in rules() for finding in rule.find(run))
+    return tuple(sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)))

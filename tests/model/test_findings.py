@@ -1,0 +1,55 @@
+import math
+
+from runner.journal.events.content import Log
+from runner.model.as_json import as_json
+from runner.model.run import Finding
+from tests.events import block, curve, failure, outline, run_of
+
+
+def test_a_healthy_run_has_none(tmp_path):
+    assert run_of(tmp_path, *curve("loss", 3.0, 2.0, 1.0)).findings == ()
+
+
+def test_a_nan_is_an_error_with_its_step_and_block(tmp_path):
+    events = [
+        outline("Load", "Train"),
+        *block("Load"),
+        *block("Train", *curve("loss", 2.0, math.nan, first=7)),
+    ]
+    assert as_json(run_of(tmp_path, *events))["findings"] == [
+        {
+            "kind": "non-finite",
+            "severity": "error",
+            "message": "loss first became NaN at step 8.",
+            "step": 8,
+            "block": "b2",
+        }
+    ]
+
+
+def test_metrics_that_follow_the_first_in_time_are_the_same_finding(tmp_path):
+    later = Log(values=dict.fromkeys("abcde", math.nan), step=1)
+    (finding,) = run_of(tmp_path, *curve("loss", math.inf, first=900), later).findings
+    assert finding.message == "loss first became Infinity at step 900. Also not finite: a, b, c and 2 more."
+
+
+def test_an_earlier_attempts_nan_is_in_none_of_this_attempts_blocks(tmp_path):
+    run_of(tmp_path, outline("Train"), *block("Train", *curve("loss", math.nan)), status="interrupted")
+    run = run_of(tmp_path, outline("Train"), *block("Train", *curve("loss", 1.0, 1.0, first=1)), attempt=2)
+    assert [(each.step, each.block) for each in run.findings] == [(0, None)]
+
+
+def test_a_nan_that_resuming_replaced_is_no_finding(tmp_path):
+    run_of(tmp_path, *curve("loss", 1.0, math.nan), status="failed")
+    assert run_of(tmp_path, *curve("loss", 0.5, first=1), attempt=2).findings == ()
+
+
+def test_caught_failures_are_counted_by_their_line_and_follow_errors(tmp_path):
+    caught = [*(failure(f"k{n}", f"file {n}") for n in range(6)), failure("t", line=9, thread="loader")]
+    events = block("Train", *caught, *curve("loss", math.nan), failure("last", fatal=True), failed=True)
+    first, *rest = run_of(tmp_path, outline("Train"), *events, status="failed").findings
+    assert first.kind == "non-finite"
+    assert rest == [
+        Finding("caught-failure", "warning", f"The script went on after ValueError: {end}", block="b1")
+        for end in ("file 0 (and 5 more like it)", "oops in the thread loader")
+    ]
