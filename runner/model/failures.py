@@ -1,5 +1,6 @@
 """Failures, with their root cause found and their repeating frames folded."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,10 @@ from runner.journal.events.failures import Frame
 LONGEST_CYCLE = 50
 _FEWEST_REPEATS = 3
 _SHORTEST_FOLD = 6
+_BRIEF_LINES = 3
+_BRIEF_WIDTH = 300
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
+_EXITS = ("SystemExit", "Exit")  # The second is click's and typer's.
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,16 @@ class Error:
     of: int | None
 
     @property
+    def brief(self) -> str:
+        """The message's first few lines as one, and a count of the rest."""
+        lines = list(filter(None, map(str.strip, self.message.splitlines())))
+        shown = (line[:_BRIEF_WIDTH] + "…" * (len(line) > _BRIEF_WIDTH) for line in lines[:_BRIEF_LINES])
+        rest = len(lines) - _BRIEF_LINES
+        return " ".join(shown) + (f" (and {rest:,} more line{'s' * (rest > 1)})" if rest > 0 else "")
+
+    @property
     def summary(self) -> str:
-        first = self.message.strip().partition("\n")[0]
-        return f"{self.type}: {first[:300]}" if first else self.type
+        return f"{self.type}: {brief}" if (brief := self.brief) else self.type
 
 
 @dataclass(frozen=True)
@@ -84,9 +96,20 @@ def build_failure(
     errors = tuple(_error(error, event.frames, index) for index, error in enumerate(event.errors))
     root = 0
     # Each error is listed before those behind it, and a group's first member before its others.
-    while root + 1 < len(errors) and errors[root + 1].of == root:
+    while (
+        root + 1 < len(errors) and errors[root + 1].of == root and _explains(errors[root + 1], errors[root])
+    ):
         root += 1
     return Failure(event.key, time, errors, errors[root], block, event.thread, rank, event.fatal, full_text)
+
+
+def _explains(behind: Error, error: Error) -> bool:
+    """An error that was only being handled is no cause, unless the next one adds nothing to it."""
+    if behind.relation != "context":
+        return True
+    if error.type in _EXITS and re.fullmatch(r"-?\d*", error.message):
+        return True
+    return bool(error.message) and error.message in (behind.message, f"{behind.type}: {behind.message}")
 
 
 def _error(error: events.StoredError, frames: Sequence[Frame], index: int) -> Error:
@@ -96,7 +119,8 @@ def _error(error: events.StoredError, frames: Sequence[Frame], index: int) -> Er
         Stretch(tuple(frames[each] for each in part), repeats) for part, repeats in fold(error.stack)
     )
     own = next((frames[each] for each in reversed(error.stack) if not frames[each].library), None)
-    return Error(error.type, error.message, stack, own, error.notes, error.arrays, error.relation, error.of)
+    message, *notes = (_TERMINAL_CODE.sub("", text) for text in (error.message, *error.notes))
+    return Error(error.type, message, stack, own, tuple(notes), error.arrays, error.relation, error.of)
 
 
 def fold(stack: tuple[int, ...]) -> list[tuple[tuple[int, ...], int]]:

@@ -75,8 +75,7 @@ def _cause(run: Run) -> Cause | None:
         return Cause(type="Lost", message="no end was recorded")
     if failure is None:
         return Cause(type=f"Exit status {run.exit_code}", message=run.reason or _last_line(run))
-    first_line = failure.root_message.strip().partition("\n")[0]
-    return Cause(type=failure.root_type, message=first_line[:_LONGEST_MESSAGE], own=own)
+    return Cause(type=failure.root_type, message=failure.root.brief, own=own)
 
 
 def _last_line(run: Run) -> str:

@@ -57,7 +57,8 @@ def traces(failure: Failure, most_errors: int, most_frames: int) -> list[ShownSt
 
 def _aside(failure: Failure, error: Error) -> str:
     other = failure.errors[error.of or 0].type
-    return f"Also in the {other}" if error.relation == "member" else f"Behind the {other}"
+    headings = {"member": f"Also in the {other}", "context": f"Being handled when the {other} came"}
+    return headings.get(error.relation or "", f"Behind the {other}")
 
 
 def _parts(error: Error, most: int) -> tuple[Part, ...]:
