@@ -108,7 +108,7 @@ def test_groups_and_contexts(project):
         ("KeyError", "member"),
         ("OSError", "member"),
     ]
-    assert failure.root_type == "KeyError"
+    assert failure.root_type == "ValueError"
 
 
 @pytest.mark.parametrize("length", [3, 50])
@@ -178,6 +178,7 @@ def test_a_failure_in_a_sub_report_is_in_both(project):
     for each in (run, project.load(run.sub_reports[0].id)):
         (failure,) = each.failures
         assert (each.status, [frame.line for frame in frames(failure.root)]) == ("failed", [3])
+    assert f"[Part](../{run.sub_reports[0].id}/report.md) (failed)" in run.folder.markdown.read_text()
 
 
 def test_the_root_of_a_long_chain_is_found(project):

@@ -215,7 +215,7 @@ def test_an_open_page_says_when_its_run_has_gone_quiet_for_good(project, page):
     project.write("a.py", "input()")
     process = project.start("run", "--id", "job", "a.py", stdin=subprocess.PIPE)
     html = project.reports / "job/report.html"
-    wait_for(html.exists)
+    wait_for(lambda: html.exists() and "Now in" in html.read_text())
     project.close()
     assert process.returncode == -9
     page.clock.install()
@@ -223,7 +223,9 @@ def test_an_open_page_says_when_its_run_has_gone_quiet_for_good(project, page):
     page.locator("#pulse", has_text="Live").wait_for()
     page.clock.fast_forward(130_000)
     page.locator("#pulse", has_text="gone quiet for good").wait_for()
-    assert page.locator("h1 .status").inner_text() == "lost"
+    assert page.locator(".status").all_inner_texts() == ["lost", "lost"]
+    assert (page.title(), page.locator(".running").count()) == ("a · lost", 0)
+    assert not re.search("running|Now in", page.inner_text("#page"))
 
 
 def test_long_labels_fit_beside_a_chart_whose_count_starts_again(project, page):

@@ -6,12 +6,18 @@ A run is a child only if its own journal agrees, so a folder from elsewhere can'
 import os
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
+from runner.basics.errors import RunnerError
 from runner.journal.events.content import SubReport
 from runner.journal.events.sweep import TrialStart
 from runner.journal.folder import RunFolder
 from runner.journal.reader import JournalReader
+from runner.model.collect.builder import RunBuilder
 from runner.model.loading import run_folders, start_of
+
+# A live report asks for its sub-reports every few seconds, so each journal is read only once.
+_ENDED: dict[object, tuple[str | None, str]] = {}
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,29 @@ class Family:
 def is_child(folder: RunFolder, parent: str | None) -> bool:
     """For a run that `folder` names, and that gives this `parent`. After a renaming, that is the old id."""
     return parent is not None and (parent == folder.id or not os.path.isdir(f"{folder.path.parent}/{parent}"))
+
+
+def child_status(folder: RunFolder, run_id: str) -> str | None:
+    """None for a run that is gone, or isn't the folder's own."""
+    child = RunFolder(folder.path.with_name(run_id))
+    try:
+        files = tuple((file.path.name, file.path.stat().st_size) for file in child.journal_files())
+        parent, status = _ENDED.get((child, files)) or _read_status(child)
+    except (OSError, RunnerError):
+        return None
+    if status not in ("running", "lost"):
+        _ENDED[child, files] = parent, status
+    return status if is_child(folder, parent) else None
+
+
+def _read_status(folder: RunFolder) -> tuple[str | None, str]:
+    run = _follower(folder).update()
+    return run.parent, run.status
+
+
+@lru_cache(8)
+def _follower(folder: RunFolder) -> RunBuilder:
+    return RunBuilder(folder, bounded=True)
 
 
 def family(folder: RunFolder) -> Family:

@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 from runner.journal.folder import RunFolder
+from runner.model.listing.relatives import child_status
 
 
 class Links:
@@ -29,6 +30,10 @@ class Links:
 
     def sibling(self, run_id: str, page: str) -> str | None:
         return f"../{quote(run_id, safe='')}/{page}" if run_id.strip(".") else None
+
+    def status(self, run_id: str) -> str | None:
+        """That of a sub-report, if it is still beside this run."""
+        return child_status(self.folder, run_id)
 
     def index(self, page: str) -> str | None:
         return f"../{page}"

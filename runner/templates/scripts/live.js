@@ -20,7 +20,10 @@ runner.follow = (first) => {
     pulse.className = age > QUIET_SECONDS ? "quiet" : "";
     pulse.textContent = isLost ? `This run has gone quiet for good: last heard from ${ago} ago` : `Live, last heard from ${ago} ago`;
     if (isLost && !pulse.hidden) {
-      for (const badge of document.querySelectorAll("h1 .status")) Object.assign(badge, { className: "status lost", textContent: "lost" });
+      document.title = document.title.replace(/\w+$/, "lost");
+      for (const each of document.querySelectorAll(".running")) each.classList.replace("running", "lost");
+      for (const each of document.querySelectorAll(".status.lost")) each.textContent = "lost";
+      for (const each of document.querySelectorAll("[data-lost]")) each.textContent = each.dataset.lost;
     }
   }
 
