@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test sample bench
+.PHONY: demo test golden sample bench
 
 demo: .venv/.installed
 	$(BIN)/runner run examples/demo.py
@@ -12,6 +12,9 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 3 --dist loadfile
+
+golden: .venv/.installed-dev
+	$(BIN)/python -m tests.render.test_golden
 
 sample: .venv/.installed
 	rm -rf reports/sample
