@@ -8,30 +8,55 @@ from functools import cached_property, lru_cache
 
 from runner.model.points import Points
 
-_LOWER = re.compile(
-    r".*loss(es)?|cost|err(or|ors)?|r?mse|mae|mape|nll|ppl|perplexity|[wc]er|fid|lpips|residual|regret|bp[cd]"
-    r"|brier"
+
+def _any_of(words: str) -> re.Pattern[str]:
+    """Finds whole words in a name's `_phrase`. They may end in a number, as `rouge1` and `AP50` do."""
+    return re.compile(rf"\b(?:{words})\d*\b")
+
+
+_LOWER = (
+    r"\w*loss(es)?|cost|m?err(ors?|s)?|r?msl?e|mae|s?mape|nll|ppl|perplexity|[wc]er|fid|lpips|residual|regret"
+    r"|bp[bcd]|brier|b?ce|xent|cross ?entropy|inertia|deviance|davies bouldin|neg(ative)? (log )?likelihood"
 )
-_HIGHER = re.compile(
-    r"acc|accuracy|score|reward|returns?|f1|precision|recall|auc|auroc|m?iou|dice|psnr|snr|ssim|bleu|rouge"
-    r"|map|ap|r2|top\d|hits|elbo|likelihood"
+_HIGHER = (
+    r"acc|accuracy|score|rew(ards?)?|returns?|f1|prec(ision)?|recall|auc|auroc|auprc|m?iou|dice|p?snr|ssim|bleu"
+    r"|rouge(l|lsum)?|meteor|m?ap|r2|top ?\d|hits|elbo|likelihood|n?dcg|mrr|exact match|success|correct|solved|wins?"
 )
-_MINOR = re.compile(
-    r"lr|time|wall|seconds?|secs?|ms|dt|elapsed|duration|runtime|speed|throughput|fps|sps|it|mem|memory|mfu"
-    r"|epoch|eta|flos|momentum"
+_SCORE = f"{_LOWER}|{_HIGHER}|kld?|obj(ective)?|fitness|ret"  # The last few may be meant to go either way.
+_TIMING = (
+    r"lr|time|wall|seconds?|secs?|ms|dt|elapsed|duration|dur|took|runtime|speed|throughput|[fiwust]ps|wpb|bsz|it"
+    r"|mem|memory|mfu|eta|t?flop?s|momentum"
 )
-_MINOR_PHRASE = re.compile(
-    r"learning rate|step size|grad(ient)? norm|gnorm|\bper (s|sec|second)\b|loss scale"
+_IS_LOWER, _IS_HIGHER, _IS_SCORE = map(_any_of, (_LOWER, _HIGHER, _SCORE))
+# A name's last word says what it is: `margin_loss` is a loss, and `loss_margin` and `loss_time` are not.
+_NO_SCORE_AFTER = rf"\b(?!.*{_IS_SCORE.pattern})"
+_MINOR = _any_of(
+    rf"({_TIMING})$|^{_NO_SCORE_AFTER}.*\b({_TIMING}|epoch)"
+    r"|learning rate|step size|grad(ient)? norm|gnorm|per (s|sec|second)|loss scale"
 )
-_NO_DIRECTION = frozenset({"std", "var", "variance", "weight", "scale", "coef", "count"})
-_TRAINING = frozenset({"train", "training", "fit"})
-_HELD_OUT = frozenset({"val", "valid", "validation", "dev", "eval", "evaluation", "test", "holdout"})
-_SPLITS = _TRAINING | _HELD_OUT
+_SETTING = _any_of(
+    r"(weights?|scale|alpha|beta|gamma|margins?|decay|fn|factor|smoothing|every|interval|freq|size|dim|clip|type"
+    rf"|code|status|limit|bits){_NO_SCORE_AFTER}"
+    r"|coeff?|lambda|target|goal|thresh?|threshold|tol|tolerance|patience|mixed|count|num|^n(?! dcg)|^k$|acc steps"
+)
+_NO_DIRECTION = _any_of(
+    r"std(dev)?|var|variance|diff|delta|gap|drop|change|rejected|neg(ative)?(?! (log )?likelihood)"
+    r"|(z|real|fake|anomaly) scores?|(feature|attention|heat) map"
+)
+_HELD_OUT = frozenset(
+    {"val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing", "holdout"}
+)
+_SPLITS = _HELD_OUT | {"train", "training", "fit"}
 
 
 @lru_cache(2**14)
 def words(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in re.findall(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+|[^\W_]+", name))
+    found = re.findall(r"m?IoU\d*|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+|[^\W_]+", name)
+    return tuple(word.lower() for word in found)
+
+
+def _phrase(name: str) -> str:
+    return " ".join(words(name))[-200:]
 
 
 def stem(name: str) -> tuple[str, ...]:
@@ -39,8 +64,29 @@ def stem(name: str) -> tuple[str, ...]:
     return tuple(word for word in words(name) if word not in _SPLITS) or words(name) or (name,)
 
 
+def splits_in(text: str) -> list[str]:
+    """Its words that say which data a value is of, as they are written."""
+    return [word for word in re.findall(r"[A-Za-z]+", text) if word.lower() in _SPLITS]
+
+
 def is_held_out(name: str) -> bool:
     return not _HELD_OUT.isdisjoint(words(name))
+
+
+@lru_cache(2**14)
+def is_minor(name: str) -> bool:
+    """Whether it names a rate or a timing, which comes after the main curves."""
+    return bool(_MINOR.search(_phrase(name)))
+
+
+def is_setting(name: str) -> bool:
+    return bool(_SETTING.search(_phrase(name)))
+
+
+@lru_cache(2**14)
+def is_score(name: str) -> bool:
+    """Whether it names a loss or a score."""
+    return bool(_IS_SCORE.search(_phrase(name))) and not (is_minor(name) or is_setting(name))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,18 +143,17 @@ class Metric:
         index = self.points.first_non_finite()
         return None if index is None else (_tidy(self.points.steps[index]), self.points.values[index])
 
-    @cached_property
-    def is_minor(self) -> bool:
-        """Whether it is a rate or a timing, which comes after the main curves."""
-        found = words(self.name)
-        if self.minor or _MINOR_PHRASE.search(" ".join(found)):
-            return True
-        return self._goal is None and any(map(_MINOR.fullmatch, found))
-
     @property
+    def is_minor(self) -> bool:
+        return self.minor or is_minor(self.name)
+
+    @cached_property
     def direction(self) -> str | None:
         """`min` or `max`, where the name tells which is better."""
-        return None if self.is_minor else self._goal
+        phrase = _phrase(self.name)
+        if self.minor or not is_score(self.name) or _NO_DIRECTION.search(phrase):
+            return None
+        return "min" if _IS_LOWER.search(phrase) else "max" if _IS_HIGHER.search(phrase) else None
 
     @cached_property
     def best(self) -> tuple[float, float] | None:
@@ -117,19 +162,6 @@ class Metric:
         finite = filter(math.isfinite, values) if self.first_non_finite else values
         best = self.direction and {"min": min, "max": max}[self.direction](finite, default=None)
         return (_tidy(self.points.steps[values.index(best)]), best) if isinstance(best, float) else None
-
-    @cached_property
-    def _goal(self) -> str | None:
-        found = words(self.name)
-        if _NO_DIRECTION.intersection(found) or (
-            found and _MINOR.fullmatch(found[-1]) and found[-1] != "epoch"
-        ):
-            return None
-        if "neg" in found or "negative" in found:  # `neg_loss` may be a loss negated, or that of negatives.
-            return "min" if "likelihood" in found else None
-        if any(map(_LOWER.fullmatch, found)):
-            return "min"
-        return "max" if any(map(_HIGHER.fullmatch, found)) else None
 
     @property
     def _numbers(self) -> "list[float] | array[float]":

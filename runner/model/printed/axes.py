@@ -7,10 +7,11 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from runner.model.printed import vocabulary
-from runner.model.printed.shapes import Field
-from runner.model.printed.tables import HEAD_ROWS, Column, NumberTable
-from runner.model.printed.vocabulary import Role
+from runner.model.metrics import is_score
+from runner.model.printed import roles
+from runner.model.printed.line_formats import Field
+from runner.model.printed.number_table import HEAD_ROWS, Column, NumberTable
+from runner.model.printed.roles import Role
 
 FEWEST_LINES = 3
 MOST_PARTS = 10
@@ -18,7 +19,7 @@ _SHORTEST_SPREAD = 0.2
 
 
 @dataclass(frozen=True)
-class Axis:
+class XAxis:
     """`used` are the fields that count. Without `is_named`, no word of the author's says that they do."""
 
     name: str
@@ -55,7 +56,7 @@ def falls(column: Column, table: NumberTable) -> list[int]:
 
 def is_progress(field: Field, columns: list[Column], table: NumberTable) -> bool:
     """Whether the denominator stays and the numerator climbs, if only from one new start to the next."""
-    if not field.is_pair or (field.role is Role.VALUE and vocabulary.is_score(field.name)):
+    if not field.is_pair or (field.role is Role.VALUE and is_score(field.name)):
         return False
     done, total = columns
     if not (is_whole(done) and is_whole(total) and min(total) > 0):
@@ -66,7 +67,7 @@ def is_progress(field: Field, columns: list[Column], table: NumberTable) -> bool
     return not varies(total) and all(start <= done[0] and 2 * start <= total[0] for start in starts)
 
 
-def choose(table: NumberTable) -> Axis | None:
+def choose(table: NumberTable) -> XAxis | None:
     """None where nothing advances, neither a counter nor the time."""
     counters = [each for each in _counters(table) if _is_orderly(each, table)]
     used = frozenset(counter.index for counter in counters)
@@ -76,14 +77,14 @@ def choose(table: NumberTable) -> Axis | None:
         return replace(axis, used=used)
     seconds = table.seconds
     if seconds[-1] - seconds[0] >= _SHORTEST_SPREAD and len(set(seconds)) >= FEWEST_LINES:
-        return Axis("line", table.ordinals, used, is_named=False)
+        return XAxis("line", table.ordinals, used, is_named=False)
     return None
 
 
 def _counters(table: NumberTable) -> Iterator[_Counter]:
-    for index, (field, columns) in enumerate(zip(table.shape.fields, table.by_field(), strict=True)):
+    for index, (field, columns) in enumerate(zip(table.format.fields, table.by_field(), strict=True)):
         values, progress = columns[0], is_progress(field, columns, table)
-        if not (progress or _may_count(index, table.shape.fields)):
+        if not (progress or _may_count(index, table.format.fields)):
             continue
         fallen, risen = len(falls(values, table)), sum(map(operator.lt, values, values[1:]))
         is_steady = fallen * FEWEST_LINES <= risen
@@ -104,26 +105,26 @@ def _may_count(index: int, fields: tuple[Field, ...]) -> bool:
     if any(each.role in (Role.EPOCH, Role.STEP) for each in fields):
         return False
     if field.role is Role.GROUP:
-        return vocabulary.is_sequence(field.name)
-    return leads and not (field.is_minor or vocabulary.is_score(field.name))
+        return roles.is_sequence(field.name)
+    return leads and not (field.is_minor or is_score(field.name))
 
 
-def _own(counters: list[_Counter], table: NumberTable) -> Axis | None:
+def _own(counters: list[_Counter], table: NumberTable) -> XAxis | None:
     outer = _outer(counters)
     inner = next((each for each in counters if each.rises and each is not outer), None)
     if outer is None:
         return _alone(inner, table) if inner else None
-    name = outer.field.axis if vocabulary.counts(outer.field.name) else "epoch"
+    name = outer.field.axis if roles.counts(outer.field.name) else "epoch"
     if inner is None:
-        return Axis(name, outer.values) if outer.rises else None
+        return XAxis(name, outer.values) if outer.rises else None
     has_a_line_each = outer.rises == len(table) - 1 and outer.index < inner.index
     if outer.rises and (
         not is_whole(outer.values) or (has_a_line_each and not (inner.totals and inner.falls))
     ):
-        return Axis(name, outer.values)
+        return XAxis(name, outer.values)
     if inner.falls > outer.falls or (inner.totals and not outer.rises):
         return _nested(name, outer.values, inner)
-    return Axis(inner.field.axis, inner.values)
+    return XAxis(inner.field.axis, inner.values)
 
 
 def _outer(counters: list[_Counter]) -> _Counter | None:
@@ -134,11 +135,11 @@ def _outer(counters: list[_Counter]) -> _Counter | None:
     if len(counters) < 2:
         return None
     first, second = counters[:2]
-    is_unnamed = not vocabulary.counts(first.field.name)
+    is_unnamed = not roles.counts(first.field.name)
     return first if second.falls > first.falls or (is_unnamed and first.rises < second.rises) else None
 
 
-def _alone(counter: _Counter, table: NumberTable) -> Axis:
+def _alone(counter: _Counter, table: NumberTable) -> XAxis:
     """A counter that starts again may be inside an epoch that other lines show, or that none does."""
     starts = set(falls(counter.values, table))
     epochs = _filled(table.context[0])
@@ -148,7 +149,7 @@ def _alone(counter: _Counter, table: NumberTable) -> Axis:
         return _nested(
             "pass", array("d", itertools.accumulate(row in starts for row in range(len(table)))), counter
         )
-    return Axis(counter.field.axis, counter.values)
+    return XAxis(counter.field.axis, counter.values)
 
 
 def _is_orderly(counter: _Counter, table: NumberTable) -> bool:
@@ -163,24 +164,24 @@ def _is_orderly(counter: _Counter, table: NumberTable) -> bool:
     return is_regular and counter.rises >= counter.falls
 
 
-def _nested(name: str, outer: Column, inner: _Counter) -> Axis:
+def _nested(name: str, outer: Column, inner: _Counter) -> XAxis:
     totals = inner.totals
     if totals is None:
         top, start = max(inner.values), min(inner.values)
         stride = min((b - a for a, b in itertools.pairwise(inner.values[:HEAD_ROWS]) if b > a), default=1)
         totals = array("d", [max(1, top + (stride if start < stride else 0))]) * len(outer)
     steps = array("d", map(operator.add, outer, map(operator.truediv, inner.values, totals)))
-    return Axis(name, steps, is_within_epoch=True)
+    return XAxis(name, steps, is_within_epoch=True)
 
 
-def _borrowed(table: NumberTable) -> Axis | None:
+def _borrowed(table: NumberTable) -> XAxis | None:
     """The counter that other lines last showed: the epoch, unless the step tells these lines apart better."""
     best, most = None, 0
     for name, column in zip(table.context_names, table.context, strict=True):
         if steps := _filled(column):
             risen = sum(map(operator.lt, steps, steps[1:]))
             if risen > most and len(falls(steps, table)) * 2 <= (risen if best is None else 0):
-                best, most = Axis(name, steps), risen
+                best, most = XAxis(name, steps), risen
     return best
 
 

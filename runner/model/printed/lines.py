@@ -2,7 +2,7 @@
 
 import re
 
-from runner.model.printed.masking import HIDDEN, MARK
+from runner.model.printed.line_templates import HIDDEN, MARK
 
 LONGEST_LINE = 4000
 

@@ -1,4 +1,4 @@
-"""Makes metrics of traces: joins those that are one curve, drops repeats, and gives each its own name."""
+"""Makes metrics of candidates: joins those that are one curve, drops repeats, and gives each its own name."""
 
 import itertools
 import operator
@@ -8,30 +8,30 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from runner.model.collect.curves import join_attempts
-from runner.model.metrics import Metric, words
+from runner.model.metrics import Metric, is_score, is_setting, splits_in, words
 from runner.model.points import Points
-from runner.model.printed import vocabulary
+from runner.model.printed import roles
 from runner.model.printed.axes import FEWEST_LINES
-from runner.model.printed.traces import Trace
+from runner.model.printed.candidates import Candidate
 
 _MOST_NAMESAKES = 4
 _MOST_SINGLES = 40
 
 
-def select(namesakes: tuple[Trace, ...]) -> list[Trace]:
-    """Of traces with one stem and part, those to show."""
-    joined: list[Trace] = []
-    for trace in sorted(namesakes, key=lambda each: not each.is_curve):
+def select(namesakes: tuple[Candidate, ...]) -> list[Candidate]:
+    """Of candidates with one stem and part, those to show."""
+    joined: list[Candidate] = []
+    for candidate in sorted(namesakes, key=lambda each: not each.is_curve):
         for index, other in enumerate(joined):
-            if _continues(other, trace):
-                joined[index] = _joined(other, trace)
+            if _continues(other, candidate):
+                joined[index] = _joined(other, candidate)
                 break
         else:
-            joined.append(trace)
+            joined.append(candidate)
     curves = [each for each in joined if each.is_curve]
     shown = [_without_refreshes(each) for each in curves if not _is_repeat(each, curves)]
     singles = [each for each in joined if not each.is_curve and _is_result(each)]
-    singles = [each for each in singles if not (each.shape.is_bar and (curves or each is not singles[-1]))]
+    singles = [each for each in singles if not (each.format.is_bar and (curves or each is not singles[-1]))]
     # Many lines that differ only in their words are a listing, such as one score for each class.
     counts = Counter(each.name for each in singles)
     return shown + [
@@ -39,126 +39,131 @@ def select(namesakes: tuple[Trace, ...]) -> list[Trace]:
     ]
 
 
-def name_all(traces: list[Trace], taken: Collection[str]) -> dict[str, Trace]:
+def name_all(candidates: list[Candidate], taken: Collection[str]) -> dict[str, Candidate]:
     """The author's name where it is enough, then with the words before it, then with a number."""
-    singles = [each for each in traces if not each.is_curve]
-    traces = [each for each in traces if each.is_curve] + singles[-_MOST_SINGLES:]
-    namesakes: dict[tuple[str, str], list[Trace]] = defaultdict(list)
-    for trace in traces:
-        namesakes[trace.name, trace.part].append(trace)
-    named: dict[str, Trace] = {}
+    singles = [each for each in candidates if not each.is_curve]
+    candidates = [each for each in candidates if each.is_curve] + singles[-_MOST_SINGLES:]
+    namesakes: dict[tuple[str, str], list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        namesakes[candidate.name, candidate.part].append(candidate)
+    named: dict[str, Candidate] = {}
     numbers: Counter[str] = Counter()
-    for trace in traces:
+    for candidate in candidates:
         others = [
             each
-            for each in namesakes[trace.name, trace.part]
-            if each is not trace and each.is_curve >= trace.is_curve
+            for each in namesakes[candidate.name, candidate.part]
+            if each is not candidate and each.is_curve >= candidate.is_curve
         ]
-        base = (
-            f"{_qualifier(trace, others)} {trace.name}".strip()
-            if others or trace.name in taken
-            else trace.name
-        )
-        name = base = f"{base} ({trace.part})" if trace.part else base
+        qualifier = _qualifier(candidate, others) if others or candidate.name in taken else ""
+        base = f"{qualifier} {candidate.name}".strip()
+        name = base = f"{base} ({candidate.part})" if candidate.part else base
         while name in named or name in taken:
             numbers[base] += 1
             name = f"{base} ({numbers[base] + 1})"
-        named[name] = trace
+        named[name] = candidate
     return named
 
 
-def to_metric(name: str, trace: Trace) -> Metric:
-    attempts = trace.attempts
-    pieces = [trace.points]
+def to_metric(name: str, candidate: Candidate) -> Metric:
+    attempts = candidate.attempts
+    pieces = [candidate.points]
     if attempts[0] != attempts[-1]:
         starts = itertools.compress(itertools.count(1), map(operator.ne, attempts, attempts[1:]))
-        pieces = [trace.points.take(range(*edge)) for edge in itertools.pairwise([0, *starts, len(attempts)])]
+        pieces = [
+            candidate.points.take(range(*edge)) for edge in itertools.pairwise([0, *starts, len(attempts)])
+        ]
     points, earlier = join_attempts(pieces)
     return Metric(
         name=name,
         origin="printed",
         points=points,
-        count=len(points) + trace.dropped,
+        count=len(points) + candidate.dropped,
         earlier=earlier,
-        trend=Points() if trace.dropped else None,
-        axis=trace.axis,
-        sample=trace.sample,
-        minor=trace.is_minor,
+        trend=Points() if candidate.dropped else None,
+        axis=candidate.axis,
+        sample=candidate.sample,
+        minor=candidate.is_minor,
     )
 
 
-def _continues(first: Trace, second: Trace) -> bool:
+def _continues(first: Candidate, second: Candidate) -> bool:
     """Whether they are from one `print` that sometimes adds more to its line."""
-    if first.shape == second.shape or _title(first) != _title(second):
+    if first.format == second.format or _title(first) != _title(second):
         return False
-    if first.shape.is_bar and second.shape.is_bar:
+    if first.format.is_bar and second.format.is_bar:
         return second.is_curve and first.is_within_epoch == second.is_within_epoch
-    shorter, longer = sorted((first.shape.fields, second.shape.fields), key=len)
+    shorter, longer = sorted((first.format.fields, second.format.fields), key=len)
     return (
         longer[: len(shorter)] == shorter
         and first.axis != "line"
-        and first.shape.is_bar == second.shape.is_bar
+        and first.format.is_bar == second.format.is_bar
         and first.is_within_epoch == second.is_within_epoch
         and set(first.points.steps).isdisjoint(second.points.steps)
     )
 
 
-def _title(trace: Trace) -> tuple[str, str, str]:
-    return trace.name, trace.scope, trace.axis
+def _title(candidate: Candidate) -> tuple[str, str, str]:
+    return candidate.name, candidate.scope, candidate.axis
 
 
-def _joined(first: Trace, second: Trace) -> Trace:
+def _joined(first: Candidate, second: Candidate) -> Candidate:
     points, attempts = first.points + second.points, first.attempts + second.attempts
-    is_curve = first.is_curve or (len(points) >= FEWEST_LINES and vocabulary.is_score(first.name))
+    is_curve = first.is_curve or (len(points) >= FEWEST_LINES and is_score(first.name))
     both = replace(
         first, points=points, attempts=attempts, dropped=first.dropped + second.dropped, is_curve=is_curve
     )
     return _rows(both, sorted(range(len(points)), key=lambda row: (attempts[row], points.steps[row])))
 
 
-def _rows(trace: Trace, rows: list[int]) -> Trace:
+def _rows(candidate: Candidate, rows: list[int]) -> Candidate:
     return replace(
-        trace, points=trace.points.take(rows), attempts=array("d", map(trace.attempts.__getitem__, rows))
+        candidate,
+        points=candidate.points.take(rows),
+        attempts=array("d", map(candidate.attempts.__getitem__, rows)),
     )
 
 
-def _rank(trace: Trace) -> int:
+def _rank(candidate: Candidate) -> int:
     """A plain line is a better source than a finished bar, and that than a moving one."""
-    return trace.shape.is_bar * (1 + trace.is_within_epoch)
+    return candidate.format.is_bar * (1 + candidate.is_within_epoch)
 
 
-def _is_repeat(trace: Trace, curves: list[Trace]) -> bool:
-    return any(_rank(each) < _rank(trace) and each.is_held_out == trace.is_held_out for each in curves)
+def _is_repeat(candidate: Candidate, curves: list[Candidate]) -> bool:
+    return any(
+        _rank(each) < _rank(candidate) and each.is_held_out == candidate.is_held_out for each in curves
+    )
 
 
-def _without_refreshes(trace: Trace) -> Trace:
+def _without_refreshes(candidate: Candidate) -> Candidate:
     """A bar is drawn again and again with the value that it last had."""
-    if not trace.shape.is_bar:
-        return trace
-    values = list(map(repr, trace.points.values))
+    if not candidate.format.is_bar:
+        return candidate
+    values = list(map(repr, candidate.points.values))
     rows = [0, *itertools.compress(itertools.count(1), map(operator.ne, values, values[1:]))]
-    is_redrawn = trace.is_within_epoch or len(set(trace.points.steps)) < len(values)
-    return _rows(trace, rows) if is_redrawn and len(rows) >= FEWEST_LINES else trace
+    is_redrawn = candidate.is_within_epoch or len(set(candidate.points.steps)) < len(values)
+    return _rows(candidate, rows) if is_redrawn and len(rows) >= FEWEST_LINES else candidate
 
 
-def _is_result(trace: Trace) -> bool:
+def _is_result(candidate: Candidate) -> bool:
     """Whether a number that was printed once or twice is an outcome, and not a setting or a remark."""
-    fields = trace.shape.fields
+    fields = candidate.format.fields
     if (
-        not vocabulary.is_score(trace.name)
-        or vocabulary.is_setting(trace.scope)
-        or vocabulary.introduces_settings(trace.scope)
-        or len(words(trace.name)) > 5
+        not is_score(candidate.name)
+        or is_setting(candidate.scope)
+        or roles.introduces_settings(candidate.scope)
+        or len(words(candidate.name)) > 5
     ):
         return False
-    settings = sum(vocabulary.is_setting(each.name) for each in fields)
-    if settings > 1 and not any(vocabulary.counts(each.name) for each in fields):
+    settings = sum(is_setting(each.name) for each in fields)
+    if settings > 1 and not any(roles.counts(each.name) for each in fields):
         return False
-    is_assigned = any(each.is_assigned for each in fields if each.name == trace.name)
-    return not trace.points.values[-1].is_integer() or is_assigned or "%" in trace.sample
+    is_assigned = any(each.is_assigned for each in fields if each.name == candidate.name)
+    return not candidate.points.values[-1].is_integer() or is_assigned or "%" in candidate.sample
 
 
-def _qualifier(trace: Trace, others: list[Trace]) -> str:
+def _qualifier(candidate: Candidate, others: list[Candidate]) -> str:
     shared = set.intersection(*(set(each.scope.split()) for each in others)) if others else set()
-    own = [word for word in trace.scope.split() if word not in shared and word not in trace.name.split()]
-    return " ".join([word for word in own if vocabulary.split_words(word)][-1:] or own[-3:])
+    own = [
+        word for word in candidate.scope.split() if word not in shared and word not in candidate.name.split()
+    ]
+    return " ".join([word for word in own if splits_in(word)][-1:] or own[-3:])

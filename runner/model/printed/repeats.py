@@ -5,7 +5,7 @@ import math
 from decimal import Decimal
 
 from runner.model.metrics import Metric, is_held_out, stem, words
-from runner.model.printed.traces import Trace
+from runner.model.printed.candidates import Candidate
 
 _SAMPLES = 24
 
@@ -17,26 +17,26 @@ class Logged:
         self._sorted: dict[str, tuple[int, list[float]]] = {}
         self._answers: dict[tuple[str, str, str], tuple[tuple[int, int], bool]] = {}
 
-    def has(self, trace: Trace, logged: dict[str, Metric]) -> bool:
-        return any(self._is_same(trace, metric) for metric in logged.values())
+    def has(self, candidate: Candidate, logged: dict[str, Metric]) -> bool:
+        return any(self._is_same(candidate, metric) for metric in logged.values())
 
-    def _is_same(self, trace: Trace, metric: Metric) -> bool:
+    def _is_same(self, candidate: Candidate, metric: Metric) -> bool:
         if len(self._answers) > 100_000:
             self._answers.clear()
-        key = f"{trace.name} {trace.part} {trace.place}", trace.sample, metric.name
-        sizes = _size(len(trace.points) + trace.dropped), _size(metric.count)
+        key = f"{candidate.name} {candidate.part} {candidate.place}", candidate.sample, metric.name
+        sizes = _size(len(candidate.points) + candidate.dropped), _size(metric.count)
         if key not in self._answers or self._answers[key][0] != sizes:
-            self._answers[key] = sizes, self._compare(trace, metric)
+            self._answers[key] = sizes, self._compare(candidate, metric)
         return self._answers[key][1]
 
-    def _compare(self, trace: Trace, metric: Metric) -> bool:
-        is_same_data = trace.is_held_out == is_held_out(metric.name)
-        is_namesake = stem(trace.name) == stem(metric.name)
+    def _compare(self, candidate: Candidate, metric: Metric) -> bool:
+        is_same_data = candidate.is_held_out == is_held_out(metric.name)
+        is_namesake = stem(candidate.name) == stem(metric.name)
         if is_namesake and is_same_data:
             return True
-        printed = trace.points.values
+        printed = candidate.points.values
         sample = [value for value in printed[:: max(1, len(printed) // _SAMPLES)] if math.isfinite(value)]
-        is_related = not set(words(trace.name)).isdisjoint(stem(metric.name))
+        is_related = not set(words(candidate.name)).isdisjoint(stem(metric.name))
         if not sample or (len(set(sample)) < 3 and not is_namesake):
             return False
         if self._sorted.get(metric.name, (0,))[0] != metric.count:

@@ -11,7 +11,7 @@ from runner.model.metrics import Metric
 from runner.model.points import Points
 from runner.model.printed.collector import PrintedCollector
 from tests.model.printed.reading import COUNT, FALL, RISE, curves, lines, read
-from tests.model.printed.test_shapes import NOT_READ, READ
+from tests.model.printed.test_line_formats import NOT_READ, READ
 
 
 def logged(name, values):

@@ -2,8 +2,9 @@
 
 import re
 
-from runner.model.printed import vocabulary
-from runner.model.printed.masking import MARK
+from runner.model.metrics import is_score
+from runner.model.printed import roles
+from runner.model.printed.line_templates import MARK
 
 _MOST_ENTRIES = 200
 
@@ -32,7 +33,7 @@ def is_entry(template: str) -> bool:
     return bool(match and _LETTER.search(match[1]) and MARK not in match[1] and match[2].strip() == MARK)
 
 
-class Columns:
+class HeadedTable:
     """Rows under a header. A header holds for rows of its width until another takes its place."""
 
     def __init__(self) -> None:
@@ -66,9 +67,7 @@ class Columns:
         for cut in _HEADER_CUTS:
             cells = [cell.strip(" :") for cell in cut.split(line.removeprefix("# "))]
             names = ["step" if cell == "#" else cell for cell in cells if cell]
-            if len(names) == width and (
-                any(map(vocabulary.counts, names)) or sum(map(vocabulary.is_score, names)) > 1
-            ):
+            if len(names) == width and (any(map(roles.counts, names)) or sum(map(is_score, names)) > 1):
                 self._headers[width] = [
                     name if name.count("(") == name.count(")") else re.sub(r".*\(|\)", "", name)
                     for name in names
@@ -82,7 +81,7 @@ class Columns:
             self._headers[width] = []
 
 
-class Box:
+class BoxedTable:
     """A box of `| name | number |` lines, in which the counter may come after the values."""
 
     def __init__(self) -> None:
@@ -100,7 +99,7 @@ class Box:
                 self._section = match[1].strip()
             return []
         entries, self.entries, self._section = self.entries, [], ""
-        counters = [entry for entry in entries if vocabulary.counts(entry[0].rpartition("/")[2])]
+        counters = [entry for entry in entries if roles.counts(entry[0].rpartition("/")[2])]
         clock = ""
         if counters:
             name, value, _ = max(

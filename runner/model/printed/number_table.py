@@ -1,10 +1,10 @@
-"""Keeps the numbers of all lines of one shape, in columns."""
+"""Keeps the numbers of all lines of one line_format, in columns."""
 
 from array import array
 from typing import TypeAlias
 
 from runner.model.points import Points
-from runner.model.printed.shapes import Shape
+from runner.model.printed.line_formats import LineFormat
 
 Column: TypeAlias = "array[float]"
 
@@ -19,14 +19,16 @@ class NumberTable:
     `ordinals` numbers the rows as they came, which still holds once some were thinned away.
     """
 
-    def __init__(self, shape: Shape, sample: str) -> None:
-        self.shape = shape
+    def __init__(self, line_format: LineFormat, sample: str) -> None:
+        self.format = line_format
         self.sample = sample
         self.count = 0
         self.context_names = ["epoch", "step"]
         self.pending: list[str | float] = []
         self.ordinals = array("d")
-        self.columns = [array("d") for _ in range(_CONTEXT + sum(len(each.places) for each in shape.fields))]
+        self.columns = [
+            array("d") for _ in range(_CONTEXT + sum(len(each.places) for each in line_format.fields))
+        ]
 
     def __len__(self) -> int:
         return len(self.ordinals)
@@ -47,7 +49,7 @@ class NumberTable:
     def by_field(self) -> list[list[Column]]:
         """One column for each field, or two for a pair."""
         columns = iter(self.columns[_CONTEXT:])
-        return [[next(columns) for _ in each.places] for each in self.shape.fields]
+        return [[next(columns) for _ in each.places] for each in self.format.fields]
 
     def settle(self, *, bounded: bool) -> None:
         """Move the pending rows into the columns. Doing many at once is what makes reading fast."""
@@ -62,7 +64,7 @@ class NumberTable:
             self._thin(most // 2)
 
     def take(self, rows: list[int]) -> "NumberTable":
-        part = NumberTable(self.shape, self.sample)
+        part = NumberTable(self.format, self.sample)
         part.ordinals, *part.columns = (
             array("d", map(column.__getitem__, rows)) for column in (self.ordinals, *self.columns)
         )

@@ -7,23 +7,23 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from runner.model.metrics import is_held_out
+from runner.model.metrics import is_held_out, is_minor, is_score
 from runner.model.points import Points
-from runner.model.printed import axes, vocabulary
-from runner.model.printed.axes import FEWEST_LINES, MOST_PARTS, Axis
-from runner.model.printed.shapes import Field, Shape
-from runner.model.printed.tables import HEAD_ROWS, Column, NumberTable
-from runner.model.printed.vocabulary import Role
+from runner.model.printed import axes, roles
+from runner.model.printed.axes import FEWEST_LINES, MOST_PARTS, XAxis
+from runner.model.printed.line_formats import Field, LineFormat
+from runner.model.printed.number_table import HEAD_ROWS, Column, NumberTable
+from runner.model.printed.roles import Role
 
 _DEFAULT_NAME = "value"
 _MOST_UNNAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class Candidate:
     """One field's points, not yet under a name of their own.
 
-    `part` says which fold or restart they are of. A trace that isn't `is_curve` has too few lines to be one.
+    `part` says which fold or restart they are of. A candidate that isn't `is_curve` has too few lines to be one.
     """
 
     name: str
@@ -34,7 +34,7 @@ class Trace:
     dropped: int
     axis: str
     sample: str
-    shape: Shape
+    format: LineFormat
     place: int
     is_minor: bool
     is_curve: bool
@@ -45,27 +45,29 @@ class Trace:
         return is_held_out(f"{self.scope} {self.name}")
 
 
-def traces(table: NumberTable) -> list[Trace]:
+def candidates(table: NumberTable) -> list[Candidate]:
     if not len(table) or _is_data_frame(table):
         return []
-    return [trace for name, part in _groups(table) for trace in _traces(part, name)]
+    return [candidate for name, part in _groups(table) for candidate in _candidates(part, name)]
 
 
 def _is_data_frame(table: NumberTable) -> bool:
     """Unnamed, aligned columns that count from 0 and were printed in one go."""
     index = table.by_field()[0][0][:4].tolist()  # The first line may be a header of numbers.
     return (
-        table.shape.is_padded and [0, 1, 2] in (index[:3], index[1:]) and table.seconds[0] == table.seconds[2]
+        table.format.is_padded
+        and [0, 1, 2] in (index[:3], index[1:])
+        and table.seconds[0] == table.seconds[2]
     )
 
 
 def _groups(table: NumberTable) -> list[tuple[str, NumberTable]]:
     """One table for each fold, class or worker that the lines are about."""
-    fields = table.shape.fields
+    fields = table.format.fields
     for field, (column, *_) in zip(fields, table.by_field(), strict=True):
         if field.role is Role.GROUP and axes.varies(column) and axes.is_whole(column):
             members = sorted(set(column))
-            if len(members) == len(table) and vocabulary.is_sequence(field.name):
+            if len(members) == len(table) and roles.is_sequence(field.name):
                 break  # Each line is a trial's, whichever other trial it names, such as the best.
             if len(members) > MOST_PARTS or len(table) < 2 * len(members):
                 return []
@@ -79,24 +81,24 @@ def _groups(table: NumberTable) -> list[tuple[str, NumberTable]]:
     return [("", table)]
 
 
-def _traces(table: NumberTable, group: str) -> Iterator[Trace]:
+def _candidates(table: NumberTable, group: str) -> Iterator[Candidate]:
     is_curve = table.count >= FEWEST_LINES
     axis = axes.choose(table) if is_curve else _axis_of_few(table)
     if axis is None:
         return
-    if table.shape.is_call and not (axis.used and axis.is_named and is_curve and table.shape.has_score):
+    if table.format.is_call and not (axis.used and axis.is_named and is_curve and table.format.has_score):
         return
     values = list(_values(table, axis))
-    if is_curve and not axis.is_named and all(is_minor for _, _, is_minor in values):
+    if is_curve and not axis.is_named and all(minor for _, _, minor in values):
         return
     for part, rows, steps, axis_name in _parts(table, axis) if values else ():
-        for field, column, is_minor in values:
+        for field, column, minor in values:
             points = Points(steps, column, table.seconds)
             attempts, dropped = table.attempts, table.count - len(table)
             if rows is not None:
                 points, attempts = points.take(rows), array("d", map(attempts.__getitem__, rows))
                 dropped = dropped * len(rows) // len(table)
-            yield Trace(
+            yield Candidate(
                 name=field.name or _DEFAULT_NAME,
                 scope=field.scope,
                 part=", ".join(filter(None, (group, part))),
@@ -105,33 +107,31 @@ def _traces(table: NumberTable, group: str) -> Iterator[Trace]:
                 dropped=dropped,
                 axis=axis_name,
                 sample=table.sample,
-                shape=table.shape,
+                format=table.format,
                 place=field.places[0],
-                is_minor=is_minor,
+                is_minor=minor,
                 is_curve=is_curve,
                 is_within_epoch=axis.is_within_epoch,
             )
 
 
-def _axis_of_few(table: NumberTable) -> Axis:
+def _axis_of_few(table: NumberTable) -> XAxis:
     """One or two lines don't show how anything moves, so the words alone decide."""
-    fields, columns = table.shape.fields, table.by_field()
+    fields, columns = table.format.fields, table.by_field()
     used = frozenset(index for index, each in enumerate(fields) if each.role is not Role.VALUE)
     own = [
-        (fields[index].axis, columns[index][0])
-        for index in sorted(used)
-        if vocabulary.counts(fields[index].name)
+        (fields[index].axis, columns[index][0]) for index in sorted(used) if roles.counts(fields[index].name)
     ]
     for name, column in (*own, *zip(table.context_names, table.context, strict=True)):
         if math.isfinite(sum(column)):
-            return Axis(name, column, used)
-    return Axis("line", table.ordinals, used, is_named=False)
+            return XAxis(name, column, used)
+    return XAxis("line", table.ordinals, used, is_named=False)
 
 
-def _values(table: NumberTable, axis: Axis) -> Iterator[tuple[Field, Column, bool]]:
-    fields = table.shape.fields
+def _values(table: NumberTable, axis: XAxis) -> Iterator[tuple[Field, Column, bool]]:
+    fields = table.format.fields
     unnamed = sum(each.role is Role.BARE and index not in axis.used for index, each in enumerate(fields))
-    may_be_unnamed = all(each.role is not Role.VALUE for each in fields) and not table.shape.is_bar
+    may_be_unnamed = all(each.role is not Role.VALUE for each in fields) and not table.format.is_bar
     may_be_unnamed &= unnamed <= (_MOST_UNNAMED if axis.used else 1)
     may_be_unnamed &= not any(each.scope for each in fields if each.role is Role.BARE)
     for index, (field, columns) in enumerate(zip(fields, table.by_field(), strict=True)):
@@ -144,8 +144,8 @@ def _values(table: NumberTable, axis: Axis) -> Iterator[tuple[Field, Column, boo
         if field.role is not Role.BARE or may_be_unnamed:
             for each, column in _unpaired(field, columns):
                 if _is_value(each, column, table, axis):
-                    is_measure = each.is_minor and not vocabulary.is_score(each.name)
-                    yield each, column, is_measure or vocabulary.is_minor(each.name)
+                    is_measure = each.is_minor and not is_score(each.name)
+                    yield each, column, is_measure or is_minor(each.name)
 
 
 def _unpaired(field: Field, columns: list[Column]) -> list[tuple[Field, Column]]:
@@ -161,28 +161,28 @@ def _unpaired(field: Field, columns: list[Column]) -> list[tuple[Field, Column]]
     return [(replace(field, name=name), column) for name, column in zip(names, columns, strict=True)]
 
 
-def _is_value(field: Field, column: Column, table: NumberTable, axis: Axis) -> bool:
-    is_score = vocabulary.is_score(field.name)
+def _is_value(field: Field, column: Column, table: NumberTable, axis: XAxis) -> bool:
     if table.count < FEWEST_LINES:
         return True  # It may yet join a longer table's curve. `naming` decides on those that don't.
-    if is_score and (field.is_assigned or axis.is_named):
+    if is_score(field.name) and (field.is_assigned or axis.is_named):
         return True
-    if vocabulary.introduces_settings(field.scope):
+    if roles.introduces_settings(field.scope):
         return False
     if not axes.varies(column):
         # Precision, recall and F-score, which only their company tells from other letters.
-        if field.name in ("P", "R", "F") and table.shape.has_score:
+        if field.name in ("P", "R", "F") and table.format.has_score:
             return True
         return not math.isfinite(column[0]) and axis.is_named and field.is_assigned
     if axes.is_whole(column):
         # Sizes, ids and running totals are whole numbers too.
-        is_reported = field.is_assigned or (field.role is not Role.BARE and table.shape.has_score)
+        is_reported = field.is_assigned or (field.role is not Role.BARE and table.format.has_score)
         return axis.is_named and is_reported and bool(axes.falls(column, table))
-    is_beside_score = bool(axis.used) and table.shape.has_score
-    return is_score or axis.is_named or is_beside_score or field.is_assigned or field.role is Role.BARE
+    is_beside_score = bool(axis.used) and table.format.has_score
+    is_said = axis.is_named or field.is_assigned or field.role is Role.BARE
+    return is_said or is_beside_score or is_score(field.name)
 
 
-def _parts(table: NumberTable, axis: Axis) -> list[tuple[str, list[int] | None, Column, str]]:
+def _parts(table: NumberTable, axis: XAxis) -> list[tuple[str, list[int] | None, Column, str]]:
     """The name, rows, steps and axis of each curve that the table's lines are shared among."""
     steps, ordinals = axis.steps, table.ordinals
     if table.count < FEWEST_LINES:
@@ -194,7 +194,7 @@ def _parts(table: NumberTable, axis: Axis) -> list[tuple[str, list[int] | None, 
         runs = [run for run in runs if len(run) >= FEWEST_LINES]
         names = [f"run {number + 1}" if len(runs) > 1 else "" for number in range(len(runs))]
         return [(name, list(run), steps, axis.name) for name, run in zip(names, runs, strict=True)]
-    if table.shape.is_bar or axis.is_within_epoch or not any(map(operator.eq, steps, steps[1:])):
+    if table.format.is_bar or axis.is_within_epoch or not any(map(operator.eq, steps, steps[1:])):
         return [("", None, steps, axis.name)]
     head = steps[:HEAD_ROWS]
     if (

@@ -7,13 +7,14 @@ import itertools
 import re
 from dataclasses import dataclass, field, replace
 
-from runner.model.printed import masking, vocabulary
-from runner.model.printed.masking import HIDDEN, MARK
-from runner.model.printed.vocabulary import Role
+from runner.model.metrics import is_score, splits_in
+from runner.model.printed import line_templates, roles
+from runner.model.printed.line_templates import HIDDEN, MARK
+from runner.model.printed.roles import Role
 
 _MOST_FIELDS = 64
 _LONGEST_NAME = 6
-_NO_NAME = "id"  # For a number inside a sentence. The vocabulary ignores it.
+_NO_NAME = "id"  # For a number inside a sentence. Its role is to be ignored.
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0}
 _SECONDS |= {"m": 60.0, "min": 60.0, "mins": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
@@ -59,8 +60,8 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Shape:
-    """Lines of equal shape are one table, whatever their padding, units and closing remarks."""
+class LineFormat:
+    """Lines of equal format are one table, whatever their padding, units and closing remarks."""
 
     fields: tuple[Field, ...]
     is_bar: bool = False
@@ -69,7 +70,7 @@ class Shape:
 
     @property
     def has_score(self) -> bool:
-        return any(vocabulary.is_score(each.name) for each in self.fields)
+        return any(is_score(each.name) for each in self.fields)
 
     def lent(self) -> tuple[Field | None, Field | None]:
         """The epoch and the step that later lines, which have none of their own, may borrow."""
@@ -86,20 +87,20 @@ class Shape:
         return epoch, step
 
 
-def parse(template: str) -> Shape:
+def parse(template: str) -> LineFormat:
     """`template` has `MARK` in place of each number."""
-    text, places = masking.readable(template)
+    text, places = line_templates.readable(template)
     if not 0 < len(places) <= _MOST_FIELDS:
-        return Shape(())
-    is_bar = masking.is_bar(template)
-    fields = _Reader(text.split(MARK), places).fields()
+        return LineFormat(())
+    is_bar = line_templates.is_bar(template)
+    fields = _FieldNamer(text.split(MARK), places).fields()
     if len(fields) == 1 and fields[0].role is Role.BARE and len(places) > 1 and not is_bar:
         fields = []
     is_padded = all(each.role is Role.BARE for each in fields) and "  " in template.strip()
-    return Shape(tuple(fields), is_bar, masking.is_call(template), is_padded)
+    return LineFormat(tuple(fields), is_bar, line_templates.is_call(template), is_padded)
 
 
-class _Reader:
+class _FieldNamer:
     """Reads left to right. `gaps` are the texts before, between and after the numbers."""
 
     def __init__(self, gaps: list[str], places: list[int]) -> None:
@@ -114,7 +115,7 @@ class _Reader:
             size = 2 if index + 1 < len(self._places) and _OVER.fullmatch(self._gaps[index + 1]) else 1
             self._read(index, size)
             index += size
-        if remark := " ".join(vocabulary.split_words(self._gaps[-1])[:1]):
+        if remark := " ".join(splits_in(self._gaps[-1])[:1]):
             return [replace(each, scope=f"{each.scope} {remark}".strip()) for each in self._fields]
         return self._fields
 
@@ -126,7 +127,7 @@ class _Reader:
         if headings := [each for each in headings if each]:
             self._scope = " ".join(" ".join(headings).split()[-8:])
         label = self._name(label, index + size)
-        role = vocabulary.role(label)
+        role = roles.role(label)
         if role is Role.IGNORED or (role is Role.BARE and (is_measure or is_share or self._is_aside(size))):
             return
         is_assigned = bool(re.search("[:=]", before[len(before.rstrip(_BEFORE_VALUE)) :]))
@@ -134,30 +135,28 @@ class _Reader:
         self._fields.append(Field(label, role, self._scope, size == 2, is_assigned, is_measure, places, unit))
         # In `train loss 1 acc 2, dev loss 3 acc 4` the first word goes on to describe what follows.
         first, _, rest = label.partition(" ")
-        if rest and (len(first) == 1 or vocabulary.split_words(first) or "[" in before):
+        if rest and (len(first) == 1 or splits_in(first) or "[" in before):
             self._scope = first
 
     def _name(self, label: str, following: int) -> str:
         """A name may come before a counter, as in `Cost after step 3: 0.2`. Then it waits as the subject."""
         parts = [part for part in label.split() if any(map(str.isalnum, part))]
         subject, self._subject = self._subject, ""
-        if parts and vocabulary.counts(parts[-1]) and vocabulary.counts(label):
+        if parts and roles.counts(parts[-1]) and roles.counts(label):
             self._subject = _trimmed(parts[:-1])
             self._scope = self._subject or self._scope
             return parts[-1]
-        if not parts or vocabulary.is_link(parts[-1]):
+        if not parts or roles.is_link(parts[-1]):
             if name := self._take_name_after(following, may_be_score=not (parts or subject)):
                 self._subject = _trimmed(parts)
                 return name
             if parts and parts[-1] not in ("is", "was", "of", "to", "are"):
-                self._subject = " ".join(
-                    itertools.takewhile(lambda part: not vocabulary.is_link(part), parts)
-                )
+                self._subject = " ".join(itertools.takewhile(lambda part: not roles.is_link(part), parts))
                 return _NO_NAME
         if not parts:
             return subject
-        follows_counter = bool(self._fields) and vocabulary.counts(self._fields[-1].name)
-        if vocabulary.is_score(subject) and not (vocabulary.is_score(label) or follows_counter):
+        follows_counter = bool(self._fields) and roles.counts(self._fields[-1].name)
+        if is_score(subject) and not (is_score(label) or follows_counter):
             return subject
         return _trimmed(parts) or _NO_NAME
 
@@ -166,14 +165,14 @@ class _Reader:
         gap = self._gaps[following]
         phrase, *others = _phrases(gap)
         word, *later = phrase.split(" ")
-        if later and vocabulary.split_words(word) and vocabulary.counts(later[0]):  # `300 training steps`
+        if later and splits_in(word) and roles.counts(later[0]):  # `300 training steps`
             gap, phrase, word = gap.replace(f"{word} ", "", 1), " ".join(later), later[0]
         is_next_name = not others and following < len(self._places)
         is_next_name |= gap.lstrip().removeprefix(phrase).lstrip().startswith(("=", ":"))
-        if vocabulary.counts(word) and not (is_next_name and word == phrase and not word.endswith("s")):
+        if roles.counts(word) and not (is_next_name and word == phrase and not word.endswith("s")):
             name = word
         else:
-            name = phrase if may_be_score and not is_next_name and vocabulary.is_score(phrase) else ""
+            name = phrase if may_be_score and not is_next_name and is_score(phrase) else ""
         self._gaps[following] = gap.replace(name, "", 1)
         return name
 
@@ -209,12 +208,10 @@ def _phrases(gap: str) -> list[str]:
 def _trimmed(parts: list[str]) -> str:
     """The name in a piece of a sentence: `finished with a loss of` gives `loss`."""
     parts = list(parts)
-    while parts and vocabulary.is_link(parts[-1]):
+    while parts and roles.is_link(parts[-1]):
         parts.pop()
     for index in reversed(range(len(parts))):
-        if vocabulary.is_link(parts[index]) and (
-            index == 0 or not vocabulary.is_score(" ".join(parts[:index]))
-        ):
+        if roles.is_link(parts[index]) and (index == 0 or not is_score(" ".join(parts[:index]))):
             parts = parts[index + 1 :]
             break
     return " ".join(parts[-_LONGEST_NAME:])[:80].rstrip(".")

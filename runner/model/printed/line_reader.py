@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
-from runner.model.printed import layouts, masking, shapes
-from runner.model.printed.masking import MARK, NUMBER
-from runner.model.printed.tables import NumberTable
-from runner.model.printed.vocabulary import Role
+from runner.model.printed import line_formats, line_templates, text_tables
+from runner.model.printed.line_templates import MARK, NUMBER
+from runner.model.printed.number_table import NumberTable
+from runner.model.printed.roles import Role
 
 _MOST_TABLES = 400
 _MOST_TEMPLATES = 4000
@@ -37,13 +37,13 @@ class _Route:
 _NOWHERE = _Route()
 
 
-class Sorter:
+class LineReader:
     def __init__(self, *, bounded: bool) -> None:
-        self.tables: dict[shapes.Shape, NumberTable] = {}
+        self.tables: dict[line_formats.LineFormat, NumberTable] = {}
         self._bounded = bounded
         self._routes: dict[str, _Route] = {}
-        self._columns = layouts.Columns()
-        self._box = layouts.Box()
+        self._columns = text_tables.HeadedTable()
+        self._box = text_tables.BoxedTable()
         self._context: list[str | float] = [0.0, 1, math.nan, math.nan]
         self._context_names = ["epoch", "step"]
         self._touched: set[NumberTable] = set()
@@ -145,7 +145,7 @@ class Sorter:
         raw, numbers = MARK.join(parts[::2]), parts[1::2]
         if not self._may_work_on(raw):
             return _NOWHERE, parts
-        parts = NUMBER.split(masking.respell(line))
+        parts = NUMBER.split(line_templates.respell(line))
         template = MARK.join(parts[::2])
         if len(self._routes) >= _MOST_TEMPLATES:
             # The oldest stay: a script's own few templates come before a flood, or soon come again.
@@ -169,48 +169,46 @@ class Sorter:
         return False
 
     def _route(self, template: str, line: str) -> _Route:
-        if layouts.is_entry(template):
+        if text_tables.is_entry(template):
             return _Route(is_entry=True)
-        shape = shapes.parse(template)
+        line_format = line_formats.parse(template)
         lent = tuple(
-            (level, 2 * each.places[0] + 1, each.axis) for level, each in enumerate(shape.lent()) if each
+            (level, 2 * each.places[0] + 1, each.axis)
+            for level, each in enumerate(line_format.lent())
+            if each
         )
-        is_row = layouts.is_row(template)
-        fields = shape.fields
+        is_row = text_tables.is_row(template)
+        fields = line_format.fields
         if not any(
             each.role is Role.VALUE or (each.role is Role.BARE and not each.is_pair) for each in fields
         ):
-            return _Route(lent=lent, is_row=is_row, is_bar=shape.is_bar)
-        table = self.tables.get(shape)
+            return _Route(lent=lent, is_row=is_row, is_bar=line_format.is_bar)
+        table = self.tables.get(line_format)
         if table is None:
             self._make_room()
-            table = self.tables[shape] = NumberTable(shape, line.strip()[:_LONGEST_SAMPLE])
+            table = self.tables[line_format] = NumberTable(line_format, line.strip()[:_LONGEST_SAMPLE])
         # Times and sizes are kept in the unit of the table's first line.
         scales = tuple(
             (2 * place + 1, scale)
-            for each, first in zip(fields, table.shape.fields, strict=True)
+            for each, first in zip(fields, table.format.fields, strict=True)
             if (scale := each.unit / (first.unit if first.is_minor else 1)) != 1
             for place in each.places
         )
         positions = [2 * place + 1 for each in fields for place in each.places]
-        pick = (
-            itemgetter(*positions)
-            if len(positions) > 1
-            else itemgetter(slice(positions[0], positions[0] + 1))
-        )
-        return _Route(table, pick, lent, scales, is_row, is_bar=shape.is_bar, is_plain=not is_row)
+        pick = itemgetter(*positions) if positions[1:] else itemgetter(slice(positions[0], positions[0] + 1))
+        return _Route(table, pick, lent, scales, is_row, is_bar=line_format.is_bar, is_plain=not is_row)
 
     def _make_room(self) -> None:
-        """Forget the shapes with the fewest lines, and of those the ones that are least like results."""
+        """Forget the formats with the fewest lines, and of those the ones that are least like results."""
         if len(self.tables) >= _MOST_TABLES:
             self.settle()
             ranked = sorted(
                 self.tables.values(),
-                key=lambda table: (min(table.count, 3), table.shape.has_score, table.count),
+                key=lambda table: (min(table.count, 3), table.format.has_score, table.count),
             )
             self._forget(ranked[: _MOST_TABLES // 4])
 
     def _forget(self, tables: list[NumberTable]) -> None:
-        gone = {self.tables.pop(table.shape) for table in tables}
+        gone = {self.tables.pop(table.format) for table in tables}
         for template in [template for template, route in self._routes.items() if route.table in gone]:
             del self._routes[template]

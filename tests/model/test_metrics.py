@@ -1,0 +1,48 @@
+"""What a metric's name tells about it."""
+
+import pytest
+
+from runner.model.metrics import Metric, is_score
+from runner.model.points import Points
+
+LOWER = """
+    loss, loss1, val_loss, losses/actor, loss_step, train_loss_epoch, mlogloss, margin_loss, clip_loss, time_loss,
+    reward_loss, iou_loss, top1_err, Top-5 error, valid-rmse, MAE, WER, ppl, val_bpb, cross_entropy, BCE, FID,
+    fid_score, brier_score, davies_bouldin_score, negative log likelihood, Mean Squared Error
+"""
+HIGHER = """
+    acc, acc1, Acc@5, top1, Top-5, top_k_accuracy, mIoU, IoU, val/meanIoU, mAP, mAP50, mAP50-95, metrics/mAP50(B), AP50,
+    rouge1, rougeL, ROUGE-2, bleu4, ndcg, nDCG@10, mrr, recall@k, exact_match, success_rate, win_rate, F1Score, r2, PSNR,
+    rollout/ep_rew_mean, episodic_return, log_likelihood, roc_auc, Dice
+"""
+MINOR = """
+    lr, learning_rate, epoch, epoch_time, loss_time, time/fps, grad_norm, samples_per_second, loss_scale, wps, total_flos
+"""
+NEITHER = """
+    loss_weight, lambda_loss, reward_scale, reward_std, std_reward, kl_coef, iou_threshold, score_thresh, map_size,
+    target_return, return_code, mixed_precision, grad_acc_steps, error_count, num_errors, acc_gap, delta_loss, neg_loss,
+    neg_mean_squared_error, rewards/rejected, rewards/margins, fake_score, z_score, feature_map, approx_kl, objective,
+    entropy, explained_variance, episode_length, top_k, top_p, temperature, accumulation, mapping, lossless, value, 损失
+"""
+
+
+def names(table):
+    return [name.strip() for name in table.split(",")]
+
+
+def metric(name):
+    return Metric(name=name, origin="log", points=Points(), count=0)
+
+
+@pytest.mark.parametrize(
+    ("table", "direction", "is_minor"),
+    [(LOWER, "min", False), (HIGHER, "max", False), (MINOR, None, True), (NEITHER, None, False)],
+    ids=["lower", "higher", "minor", "neither"],
+)
+def test_what_a_name_tells(table, direction, is_minor):
+    found = {name: (metric(name).direction, metric(name).is_minor) for name in names(table)}
+    assert found == dict.fromkeys(names(table), (direction, is_minor))
+
+
+def test_a_name_with_a_direction_is_a_score_in_printed_text_too():
+    assert [name for name in names(LOWER) + names(HIGHER) if not is_score(name)] == []
