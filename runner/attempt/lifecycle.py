@@ -24,6 +24,7 @@ def begin_attempt(
     parent: str | None,
     options: Sequence[str] = (),
     supervised: bool = True,
+    role: str = "supervisor",
     sweep: bool = False,
 ) -> JournalWriter:
     try:
@@ -31,7 +32,7 @@ def begin_attempt(
         folder.reserve.unlink(missing_ok=True)
         # Random, since a file system that compresses would set nothing aside for zeros.
         folder.reserve.write_bytes(os.urandom(RESERVE_BYTES))
-        journal = JournalWriter(folder, attempt, "supervisor" if supervised else "script", masker)
+        journal = JournalWriter(folder, attempt, role, masker)
     except OSError as error:
         with contextlib.suppress(OSError):
             folder.reserve.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Renders a run that has no supervisor, from a process of its own, and keeps its heartbeat."""
 
 import contextlib
+import os
 import select
 import sys
 import time
@@ -16,10 +17,14 @@ from runner.render.live import LiveReport
 from runner.render.publish import announcement, publish
 
 _DYING_SECONDS = 0.2
+_SUPERVISOR_SECONDS = 60
 
 
-def follow(path: str) -> None:
-    """A line on stdin means that the run has ended, and its closing that the run's process has died."""
+def follow(path: str, mark: str = "") -> None:
+    """A line on stdin means that the run has ended, and its closing that the run's process has died.
+
+    A supervisor that knows how it died removes the file `mark` once it has recorded that.
+    """
     folder = RunFolder(Path(path))
     live = LiveReport(folder)
     journal = None
@@ -32,6 +37,9 @@ def follow(path: str) -> None:
             pause = live.update()
     if not sys.stdin.readline():
         time.sleep(_DYING_SECONDS)  # A process closes its files before it is gone.
+        deadline = time.monotonic() + _SUPERVISOR_SECONDS
+        while os.path.exists(mark) and time.monotonic() < deadline:
+            time.sleep(_DYING_SECONDS)
     try:
         message = announcement(publish(folder))
     except (OSError, RunnerError) as error:

@@ -65,6 +65,6 @@ class Supervisor:
             raise RunnerError(f"the run {run.id} is not running: its status is {run.status}")
         if run.sweep and self._kind == "dump":
             raise RunnerError(f"{run.id} is a sweep: dump one of its trials")
-        if not run.supervised:
+        if all(file.role != "supervisor" for file in run.folder.journal_files()):
             advice = f"name its parent, {run.parent}" if run.parent else "start the script with `runner run`"
             raise RunnerError(f"the run {run.id} has no supervisor to {self._kind} it: {advice}")

@@ -53,6 +53,11 @@ class Link:
         """Exists while nothing has been lost. Removing it needs no space, and only one process can."""
         return Path(f"{self.scratch}/sound")
 
+    @property
+    def open_sub_reports(self) -> Path:
+        """A folder with an empty file for each sub-report that the script has open, named by its id."""
+        return Path(f"{self.scratch}/sub-reports")
+
     def report_loss(self, error: OSError) -> str | None:
         """The warning that something could not be stored, for the first of the run's processes to ask."""
         if self.scratch is not None:

@@ -14,12 +14,13 @@ from runner.journal.events.content import Attachment, Text
 from runner.record.guard import complain, guarded
 from runner.record.log_writer import whole_step
 from runner.record.params import add_params, fields_of
-from runner.record.session import opened
+from runner.record.scopes import active
 from runner.record.standalone import current
 from runner.record.values import displays, images
 from runner.record.values.picture_store import add_frame
 
 _FIRST_CALLS = 5
+_scope = active.get
 
 
 def log(values: Mapping[str, Any] | None = None, /, step: int | None = None, **named: Any) -> None:
@@ -28,7 +29,7 @@ def log(values: Mapping[str, Any] | None = None, /, step: int | None = None, **n
     A value is a number, or an array or tensor of one element. Without a step, each name counts from 0.
     """
     try:  # Not `guarded`, which would cost as much as the rest of the call.
-        recorder = opened[-1] if opened else current()
+        recorder = _scope().run or current()
         if recorder is not None:
             recorder.curves.add(named if values is None else {**values, **named}, step)
     except Exception as error:  # noqa: BLE001

@@ -47,6 +47,7 @@ class Recorder:
 
     def __init__(self, link: Link, masker: Masker, role: str, journal: JournalWriter | None = None) -> None:
         self.link = link
+        self.role = role
         self.folder = RunFolder(link.folder)
         self.project = Project(link.project)
         self.masker = masker

@@ -7,15 +7,13 @@ import threading
 from runner.ipc.link import VARIABLE, Link
 from runner.journal.events.run import Note
 from runner.masking.masker import Masker
-from runner.record import guard
+from runner.record import guard, scopes
 from runner.record.recorder import Recorder
-
-opened: list[Recorder] = []
-"""Calls go to the last. The others are the runs that it is a sub-report of."""
 
 lock = threading.RLock()
 _supervised: list[Recorder] = []
 _inherited_secrets: list[str] = []
+_joined: dict[Link, Recorder] = {}
 
 
 def is_disabled() -> bool:
@@ -26,52 +24,84 @@ def adopt(recorder: Recorder) -> None:
     """Take on the run that a supervisor started. Its blocks are recorded even if calls are disabled."""
     _supervised.append(recorder)
     if not is_disabled():
-        opened.append(recorder)
+        scopes.add(scopes.main, recorder)
 
 
-def push(recorder: Recorder) -> None:
-    opened.append(recorder)
-    os.environ[VARIABLE] = str(recorder.link)
+def push(recorder: Recorder, scope: scopes.Scope) -> None:
+    with lock:
+        scopes.add(scope, recorder)
+        _announce(scopes.main.run)
 
 
 def pop(recorder: Recorder) -> None:
-    opened.remove(recorder)
-    if opened:
-        os.environ[VARIABLE] = str(opened[-1].link)
+    with lock:
+        scopes.remove(recorder)
+        _announce(scopes.main.run)
+
+
+def joined(*, again: bool = False) -> Recorder | None:
+    """The run of this thread or task, after joining the parent process's if there is one.
+
+    A process joins `again` once it knows its rank, as it may have made calls while it imported the script.
+    """
+    scope = scopes.here()
+    if scope.run and not again:
+        return scope.run
+    with lock:
+        if again:
+            scopes.remove(*scopes.all_runs())
+            _joined.clear()
+        if not scope.run and not is_disabled() and (link := Link.inherited()):
+            if link not in _joined:
+                masker = Masker.for_command(sys.argv[1:])
+                masker.learn(_inherited_secrets)
+                _joined[link] = Recorder(link, masker, "child")
+            scopes.add(scopes.main, _joined[link])
+        return scope.run
+
+
+def move_to(link: str | None) -> None:
+    """In a pool's process: the next call joins this run, whichever the last job was for."""
+    with lock:
+        if os.environ.get(VARIABLE) != link:
+            scopes.remove(*_joined.values())
+            _announce(scopes.main.run or link)
+
+
+def is_within(recorder: Recorder) -> bool:
+    """Whether this thread or task records to that run, or to a sub-report of it."""
+    run = scopes.here().run
+    while run is not None and run is not recorder:
+        run = run.outer
+    return run is not None
+
+
+def _announce(run: Recorder | str | None) -> None:
+    """Name the run that child processes join, given itself or its link."""
+    if run:
+        os.environ[VARIABLE] = run if isinstance(run, str) else str(run.link)
     else:
         os.environ.pop(VARIABLE, None)
 
 
-def joined(*, again: bool = False) -> Recorder | None:
-    """The innermost open run, after joining the parent process's if there is one.
-
-    A process joins `again` once it knows its rank, as it may have made calls while it imported the script.
-    """
-    with lock:
-        if again:
-            opened.clear()
-        if not opened and not is_disabled() and (link := Link.inherited()):
-            masker = Masker.for_command(sys.argv[1:])
-            masker.learn(_inherited_secrets)
-            opened.append(Recorder(link, masker, "child"))
-        return opened[-1] if opened else None
-
-
 def _note(message: str) -> None:
-    for recorder in (opened or _supervised)[-1:]:
+    if recorder := scopes.here().run or next(iter(_supervised), None):
         recorder.journal.write(Note(message=message))
 
 
 def _after_fork() -> None:
     global lock
     lock = threading.RLock()  # Another thread may have held it.
-    if opened:
-        os.environ[VARIABLE] = str(opened[-1].link)
-        _inherited_secrets[:] = opened[-1].masker.known
-    for recorder in (*_supervised, *opened):
+    if run := scopes.here().run:
+        _announce(run)
+        _inherited_secrets[:] = run.masker.known
+    inherited = [*_supervised, *_joined.values(), *scopes.all_runs()]
+    for recorder in inherited:
         recorder.abandon()
-    opened.clear()
+    scopes.remove(*inherited)
+    scopes.active.set(scopes.main)
     _supervised.clear()
+    _joined.clear()
 
 
 guard.note = _note

@@ -2,6 +2,8 @@
 
 import atexit
 import contextlib
+import itertools
+import json
 import os
 import subprocess
 import sys
@@ -15,11 +17,12 @@ from runner.basics.errors import RunnerError
 from runner.basics.paths import PACKAGE, Project
 from runner.basics.version import UNSUPPORTED
 from runner.ipc.link import VARIABLE, Link
+from runner.journal.codec import decode
 from runner.journal.events.content import SubReport
-from runner.journal.events.run import End
+from runner.journal.events.run import End, Start
 from runner.journal.folder import RunFolder, reports_folder
 from runner.masking.masker import Masker
-from runner.record import session
+from runner.record import handover, scopes, session
 from runner.record.exceptions import is_failure, make_room
 from runner.record.guard import guarded
 from runner.record.inventory import Inventory
@@ -27,22 +30,28 @@ from runner.record.recorder import Recorder
 from runner.record.streams import CopiedStreams
 
 _FOLLOW = (
-    "import sys; sys.path.append(sys.argv[1]); from runner.cli.follow import follow; follow(sys.argv[2])"
+    "import sys; sys.path.append(sys.argv[1]); from runner.cli.follow import follow; follow(*sys.argv[2:])"
 )
 _tried: set[int] = set()
 
 
 def current() -> Recorder | None:
     """The run that calls go to, which the first call may have to start."""
-    if session.opened:
-        return session.opened[-1]
+    if run := scopes.here().run:
+        return run
     with session.lock:
-        if os.getpid() in _tried or session.is_disabled() or _in_ipython():
+        if session.is_disabled():
             return None
+        if _in_ipython():  # A notebook may stay open from one cell to the next, and so in another task.
+            return runs[0] if len(runs := scopes.all_runs()) == 1 else None
+        if os.getpid() in _tried:
+            return scopes.here().run
         _tried.add(os.getpid())  # So that a run which can't start warns once, and one that ended stays so.
-        if session.joined() is None:
-            Standalone(None, None).end_with_process()
-        return session.opened[-1]
+        if session.joined():
+            _tried.clear()  # A pool's process goes on to join others.
+        else:
+            Standalone(None, None, scopes.main).end_with_process()
+        return scopes.here().run
 
 
 @contextlib.contextmanager
@@ -54,7 +63,8 @@ def notebook(name: str, reports: str | os.PathLike[str] | None = None) -> Iterat
     run = None
     with guarded("a notebook"):
         if not session.is_disabled():
-            run = Standalone(str(name), reports)
+            handover.install()
+            run = Standalone(str(name), reports, scopes.own())
     try:
         yield
     except BaseException as error:
@@ -68,7 +78,7 @@ def notebook(name: str, reports: str | os.PathLike[str] | None = None) -> Iterat
 class Standalone:
     """A run that this process opens and closes. A detached process renders it, live and at the end."""
 
-    def __init__(self, name: str | None, reports: str | os.PathLike[str] | None) -> None:
+    def __init__(self, name: str | None, reports: str | os.PathLike[str] | None, scope: scopes.Scope) -> None:
         if UNSUPPORTED:
             raise RunnerError(UNSUPPORTED)
         outer = session.joined()
@@ -83,17 +93,28 @@ class Standalone:
         )
         command = [project.shorten(sys.argv[0]), *sys.argv[1:]] if script else []
         parent = outer.folder.id if outer else None
-        journal = begin_attempt(folder, masker, name=name, command=command, parent=parent, supervised=False)
+        start = _start_of(outer) if outer else None
+        journal = begin_attempt(
+            folder,
+            masker,
+            name=name,
+            command=start.command if start else command,
+            options=start.options if start else (),
+            parent=parent,
+            supervised=bool(start and start.supervised),
+            role="script",
+        )
         self.recorder = recorder = Recorder(
             Link(path=str(folder.path), attempt=1, project=project.root), masker, "script", journal
         )
         recorder.outer, recorder.name = outer, name
         if outer:
             outer.add(SubReport(id=folder.id, name=name))
-        self._follower = _start_follower(folder)
-        session.push(recorder)
+        self._mark = _mark_open(recorder)
+        self._follower = _start_follower(folder, self._mark)
+        session.push(recorder, scope)
         with guarded("the environment"):
-            recorder.streams = CopiedStreams(journal)
+            recorder.streams = CopiedStreams(journal, lambda: session.is_within(recorder))
             if script and os.path.isfile(script):
                 record_source(journal, project.shorten(os.path.abspath(script)), Path(script).read_bytes())
             record_machine(journal)
@@ -141,17 +162,43 @@ class Standalone:
                 "interrupted" if isinstance(error, KeyboardInterrupt) else "failed" if failed else "finished"
             )
             end_attempt(recorder.journal, End(status=status))
+            if self._mark:
+                self._mark.unlink(missing_ok=True)
             said, _ = self._follower.communicate(b"\n")
             if recorder.outer is None:
                 sys.stderr.write(said.decode(errors="replace"))
 
 
-def _start_follower(folder: RunFolder) -> "subprocess.Popen[bytes]":
+def _start_of(run: Recorder) -> Start | None:
+    """How that run was started. The process in charge of it wrote this second, after the header."""
+    for file in run.folder.journal_files():
+        if file.attempt == run.link.attempt and file.role in ("supervisor", "script"):
+            with file.path.open("rb") as lines, contextlib.suppress(ValueError):
+                for line in itertools.islice(lines, 1, 2):
+                    if isinstance(event := decode(json.loads(line)), Start):
+                        return event
+    return None
+
+
+def _mark_open(run: Recorder) -> Path | None:
+    """Have the supervisor end this sub-report if the process dies. It doesn't learn how a worker ended."""
+    top = run
+    while top.outer:
+        top = top.outer
+    if top.link.scratch is None or (top.role != "script" and top.rank is None):
+        return None
+    top.link.open_sub_reports.mkdir(exist_ok=True)
+    (mark := top.link.open_sub_reports / run.folder.id).touch()
+    return mark
+
+
+def _start_follower(folder: RunFolder, mark: Path | None) -> "subprocess.Popen[bytes]":
     """It renders until its input gives a line or closes, so also after `kill -9` of this process.
 
     The shell detaches it, since a script that waits for all of its children must not wait for this one.
     """
     python = [sys.executable, "-P", "-c", _FOLLOW, str(Path(PACKAGE).parent), str(folder.path)]
+    python += [str(mark)] if mark else []
     shell = subprocess.Popen(
         ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *python],
         stdin=subprocess.PIPE,

@@ -1,6 +1,5 @@
 """How a recorder gives output to its blocks, and how it does so with no supervisor."""
 
-import contextlib
 import sys
 import threading
 from collections.abc import Callable
@@ -8,6 +7,8 @@ from typing import Any
 
 from runner.attempt.console_log import ConsoleWriter, Owner
 from runner.journal.writer import JournalWriter
+
+_tapping = threading.RLock()
 
 
 class Streams:
@@ -24,45 +25,70 @@ class Streams:
 
 
 class CopiedStreams(Streams):
-    """Copies what Python code writes. The stream objects stay, so handlers that hold them are heard too."""
+    """Copies what Python code writes, from the threads and tasks for which `is_ours` holds."""
 
-    def __init__(self, journal: JournalWriter) -> None:
+    def __init__(self, journal: JournalWriter, is_ours: Callable[[], bool]) -> None:
         self._console: ConsoleWriter | None = ConsoleWriter(journal)
+        self._is_ours = is_ours
         self._owner = Owner()
         self._lock = threading.RLock()
-        self._undo = contextlib.ExitStack()
-        self._listen(sys.stdout, 1)
-        if sys.stderr is not sys.stdout:
-            self._listen(sys.stderr, 2)
+        streams = {1: sys.stdout} if sys.stderr is sys.stdout else {1: sys.stdout, 2: sys.stderr}
+        with _tapping:
+            self._taps = [
+                _Tap.add(stream, self, number)
+                for number, stream in streams.items()
+                if hasattr(stream, "__dict__")
+            ]
 
-    def _listen(self, stream: Any, number: int) -> None:
-        if not hasattr(stream, "__dict__"):
-            return
-        original: Callable[[str], int] = stream.write
-
-        def write(text: str) -> int:
-            written = original(text)
-            if self._console is not None and isinstance(text, str):
-                with self._lock:
+    def copy(self, number: int, text: str) -> None:
+        if self._console is not None and self._is_ours():
+            with self._lock:
+                if self._console is not None:
                     self._console.write(number, self._owner, text.encode(errors="replace"))
-            return written
-
-        def restore() -> None:
-            if stream.write is write:
-                stream.write = original
-
-        stream.write = write
-        self._undo.callback(restore)
 
     def switch(self, owner: Owner) -> None:
         self._owner = owner
 
     def close(self) -> None:
-        self._undo.close()
+        with _tapping:
+            for tap in self._taps:
+                tap.remove(self)
         with self._lock:
             console, self._console = self._console, None
             if console is not None:
                 console.close()
 
     def abandon(self) -> None:
-        self._console = None
+        global _tapping
+        self._console, _tapping = None, threading.RLock()  # Another thread may have held it.
+
+
+class _Tap:
+    """Stands in for a stream's `write`. The stream object stays, so handlers that hold it are heard too.
+
+    Runs share one, since those of several threads end in any order.
+    """
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._write: Callable[[str], int] = stream.write
+        self._listeners: dict[CopiedStreams, int] = {}
+
+    @classmethod
+    def add(cls, stream: Any, listener: CopiedStreams, number: int) -> "_Tap":
+        tap = stream.write if isinstance(stream.write, cls) else cls(stream)
+        tap._listeners = {**tap._listeners, listener: number}
+        stream.write = tap
+        return tap
+
+    def remove(self, listener: CopiedStreams) -> None:
+        self._listeners = {each: number for each, number in self._listeners.items() if each is not listener}
+        if not self._listeners and self._stream.write is self:
+            self._stream.write = self._write
+
+    def __call__(self, text: str) -> int:
+        written = self._write(text)
+        if isinstance(text, str):
+            for listener, number in self._listeners.items():
+                listener.copy(number, text)
+        return written

@@ -26,6 +26,7 @@ from runner.supervise.crash import record_crash, record_rank_crash, record_rank_
 from runner.supervise.ending import ending
 from runner.supervise.script import Script
 from runner.supervise.signals import Signals
+from runner.supervise.sub_reports import end_sub_reports
 from runner.supervise.watch import Watch
 
 
@@ -174,6 +175,9 @@ def _run(
     reporting.join()
     with script.guarded("recording the end"):
         _record_end(script, end)
+    with script.guarded("ending a sub-report"):
+        for folder in list(end_sub_reports(script.journal, script.link, end)):
+            make_reporter(folder).finish()
     with script.guarded("writing the report"):
         reporter.finish()
     return end

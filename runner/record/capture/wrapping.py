@@ -57,7 +57,7 @@ def silence(*arguments: Any, **keywords: Any) -> Hook:
 
 def recording() -> Recorder | None:
     """The innermost open run."""
-    return session.opened[-1] if session.opened else session.joined()
+    return session.joined()
 
 
 class Listener:
