@@ -86,7 +86,7 @@ def minimize(
     if snapshot is not None:
         _check_callable("snapshot", snapshot, "lambda: canvas")
     problem = Problem(objective, Parameters(parameters), region or Region(), sign)
-    with runner.block(title), progress(title, max_iterations) as bar:
+    with runner.block(title), progress(title, max_iterations) as bar, problem.autocast.off():
         return Descent(problem, settings, Report(problem, bar, snapshot, snapshot_every)).run()
 
 

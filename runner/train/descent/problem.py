@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from runner import RunnerError
+from runner.train.autocast import Autocast
 from runner.train.descent.region import Region
 from runner.train.descent.vectors import Parameters, norm
 
@@ -42,6 +43,7 @@ class Problem:
         self._given_region = region
         self._held: Tensor | None = None
         self.parameters = parameters
+        self.autocast = Autocast.current(parameters.tensors[0].device)
         self.region = region
         self.sign = sign
         self.evaluations = 0
@@ -63,7 +65,8 @@ class Problem:
         self._held = x = self.parameters.write(x)
         self.evaluations += 1
         with torch.enable_grad():
-            result = _scalar(self._objective())
+            with self.autocast.on():
+                result = _scalar(self._objective())
             full = self.parameters.gradient(result if self.sign > 0 else -result)
         self.epsilon = torch.finfo(result.dtype).eps
         gradient = self.region.downhill(x, full)

@@ -17,6 +17,7 @@ from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, Itera
 from runner import RunnerError
 from runner.train.epochs.hard_examples import HardExamples
 from runner.train.epochs.nested import map_leaves
+from runner.train.epochs.precision import at_least_float32
 from runner.train.epochs.ranks import Ranks
 
 _KEPT_SETTINGS = (
@@ -96,17 +97,20 @@ class Batches:
                     f"a batch of {self._name} is (inputs, labels), with the labels in a tensor,"
                     f" and not {map_leaves(lambda leaf: type(leaf).__name__, items)!s:.80}"
                 )
-            *inputs, labels = map_leaves(self._moved, items)
+            inputs = map_leaves(lambda leaf: self._moved(leaf, self._like.dtype), list(items[:-1]))
+            labels = self._moved(items[-1], at_least_float32(self._like.dtype))
             if turns is None:
                 yield Batch(inputs, labels, None, filler=False)
             else:
                 yield Batch(inputs, labels, turns.batches[place], filler=place >= turns.real)
 
-    def _moved(self, leaf: Any) -> Any:
+    def _moved(self, leaf: Any, float_dtype: torch.dtype) -> Any:
         if not isinstance(leaf, Tensor):
             return leaf
-        both_real = leaf.is_floating_point() and self._like.is_floating_point()
-        return leaf.to(self._like.device, self._like.dtype if both_real else leaf.dtype)
+        if leaf.is_floating_point() and float_dtype.is_floating_point:
+            leaf = leaf.to(float_dtype)  # Before the move, since MPS has no float64.
+        # CUDA queues the copy ahead of the work that reads it, so there is no need to wait.
+        return leaf.to(self._like.device, non_blocking=self._like.is_cuda)
 
 
 class _Turns:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.nn.parameter import is_lazy
@@ -20,6 +21,7 @@ from runner.train.epochs.checkpoints import Checkpoints, Randomness
 from runner.train.epochs.evaluation import Evaluation
 from runner.train.epochs.losses import Loss
 from runner.train.epochs.nested import map_leaves
+from runner.train.epochs.precision import Precision
 from runner.train.epochs.ranks import Ranks
 from runner.train.epochs.stopping import FitResult, Reason, Score, Stopping
 from runner.train.epochs.trainer import Trainer, Validation, named_evaluation
@@ -41,12 +43,14 @@ def fit(
     timeout: float | None = None,
     log_every: int = 50,
     checkpoints: str | os.PathLike[str] | None = None,
+    autocast: torch.dtype | None = None,
 ) -> FitResult:
     """Train on batches of `(inputs, labels)`, validate each epoch, and leave the model at its best.
 
     It stops after `epochs`, after `patience` epochs that improve `score` by no more than `min_delta`, at
     `target`, after `timeout` seconds, or at a non-finite loss. It goes on from the `checkpoints` folder if
     that has a checkpoint. Under ranks it trains with DistributedDataParallel, and all get the same result.
+    `autocast` runs the model and the loss in mixed precision, with a gradient scaler for float16.
     """
     stopping = Stopping(
         epochs=epochs, patience=patience, min_delta=min_delta, score=score, target=target, timeout=timeout
@@ -59,7 +63,8 @@ def fit(
         raise RunnerError(f"score={score!r} needs a valid_loader")
     if score == "loss" and getattr(scheduler, "mode", None) == "max":
         raise RunnerError('a scheduler with mode="max" needs a score that rises, such as score="accuracy"')
-    with runner.block("Fit"):
+    precision = Precision(autocast, like, optimizer)
+    with runner.block("Fit"), precision.autocast.off():
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         ranks = Ranks.join(like.device)
         outside = _outside_parameters(bare, optimizer, ranks)
@@ -74,6 +79,7 @@ def fit(
             optimizer=optimizer,
             scheduler=scheduler,
             loss=Loss(loss),
+            precision=precision,
             ranks=ranks,
             log_every=log_every,
             deadline=deadline,
@@ -185,6 +191,7 @@ class _Fitting:
         return state | {
             "setup": self._setup,
             "step": self.trainer.step,
+            "scaler": self.trainer.precision.scaler.state_dict(),
             "scores": self.scores,
             "best": state["model"] if is_best else self.best_weights,  # Shared tensors are stored once.
             "best_outside": self.best_outside,
@@ -201,6 +208,8 @@ class _Fitting:
                 part.load_state_dict(state[name])
             except (RuntimeError, ValueError) as error:
                 raise checkpoints.refuse(f"its {name} does not fit this one") from error
+        if scaler := state.get("scaler"):  # Only training in float16 leaves one.
+            trainer.precision.scaler.load_state_dict(scaler)
         self.scores, self.epoch, trainer.step = state["scores"], len(state["scores"]), state["step"]
         self.best_weights, self.best_outside = state["best"], state["best_outside"]
         if self.valid and (counts := state["evaluation"]):

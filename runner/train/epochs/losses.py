@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from runner.train.epochs.precision import at_least_float32
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -23,13 +25,14 @@ class Loss:
     def ignored_label(self) -> int:
         return getattr(self.function, "ignore_index", -100)
 
-    def __call__(self, outputs: Any, labels: Tensor) -> tuple[Tensor, float, float]:
-        """The value to minimise, and the total and the count of which the mean loss is the quotient."""
+    def __call__(self, outputs: Any, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The value to minimise, and a pair: the total and the count of which the mean loss is the quotient."""
         value = self.function(outputs, labels).mean()
-        count = self._count(labels)
-        if not count:  # Every label is ignored, and torch's mean is 0/0.
-            return value, 0.0, 0.0
-        return value, value.item() * (1 if self.is_sum else count), count
+        figure = value.detach().to(at_least_float32(value.dtype))
+        count = self._count(labels, figure)
+        # Where every label is ignored, torch's mean is 0/0.
+        total = torch.where(count == 0, 0, figure if self.is_sum else figure * count)
+        return value, torch.stack([total, count])
 
     @torch.no_grad()
     def by_sample(self, outputs: Any, labels: Tensor) -> Tensor:
@@ -55,12 +58,14 @@ class Loss:
             return None
         return count, outputs.argmax(axes[0])[counted], labels[counted]
 
-    def _count(self, labels: Tensor) -> float:
-        """What the function divides by."""
+    def _count(self, labels: Tensor, like: Tensor) -> Tensor:
+        """What the function divides by. Indexing by a mask would wait for the device."""
         function = self.function
         by_class = isinstance(function, nn.CrossEntropyLoss | nn.NLLLoss) and function.reduction == "mean"
         if not by_class or labels.is_floating_point():
-            return len(labels)
-        counted = labels[labels != self.ignored_label]
+            return like.new_full((), len(labels))
+        counted = labels != self.ignored_label
         weights = getattr(function, "weight", None)
-        return len(counted) if weights is None else float(weights[counted].double().sum())
+        if weights is not None:
+            counted = weights[labels.long() * counted] * counted
+        return counted.sum(dtype=like.dtype)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 Value = TypeVar("Value")
@@ -42,12 +42,15 @@ class Ranks:
     def is_first(self) -> bool:
         return self.rank == 0
 
-    def sum(self, *numbers: float) -> list[float]:
-        if self.count == 1:
-            return list(numbers)
-        totals = torch.tensor(numbers, dtype=torch.float64, device=self.device)
-        distributed.all_reduce(totals)
-        return totals.tolist()
+    def sum(self, own: Tensor) -> Tensor:
+        """It stays on the device, so NCCL doesn't make the CPU wait."""
+        total = own.clone()
+        if self.count > 1:
+            distributed.all_reduce(total)
+        return total
+
+    def any(self, own: bool) -> bool:
+        return own if self.count == 1 else bool(self.sum(torch.tensor([int(own)], device=self.device)))
 
     def gather(self, value: Value) -> list[Value]:
         """Every rank's value, in their order."""

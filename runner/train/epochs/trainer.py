@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import CyclicLR, OneCycleLR, ReduceLROnPlateau
 
@@ -17,25 +17,11 @@ from runner import RunnerError
 from runner.train.epochs.batches import Batch, Batches
 from runner.train.epochs.evaluation import Evaluation
 from runner.train.epochs.losses import Loss
+from runner.train.epochs.precision import Precision
 from runner.train.epochs.ranks import Ranks
 from runner.train.epochs.stopping import CLASS_FIGURES, Reason
+from runner.train.epochs.tally import Tally, UnreadLosses
 from runner.train.progress import Bar, progress
-
-
-@dataclass
-class Tally:
-    """A mean loss in the making."""
-
-    total: float = 0.0
-    count: float = 0.0
-
-    def add(self, other: "Tally") -> None:
-        self.total += other.total
-        self.count += other.count
-
-    @property
-    def mean(self) -> float:
-        return self.total / self.count if self.count else math.nan
 
 
 @dataclass(frozen=True)
@@ -58,6 +44,7 @@ class Trainer:
     optimizer: Optimizer
     scheduler: Any
     loss: Loss
+    precision: Precision
     ranks: Ranks
     log_every: int
     deadline: float
@@ -67,24 +54,37 @@ class Trainer:
     def train(self, batches: Batches, epoch: int) -> tuple[float, Reason | None]:
         """The epoch's mean loss, and the reason if it was cut short."""
         self.parallel.train()
-        whole = Tally()
+        whole, unread = Tally(), UnreadLosses(batches.hard_examples)
         reason: Reason | None = None
+
+        def read() -> None:
+            whole.add(tally := unread.read())
+            self._unlogged.add(tally)
+
         with self._progress(f"Epoch {epoch}", batches) as bar:
             for batch in batches.epoch(epoch - 1):
                 # Asked before a step and not after, so that an epoch which ends late is still whole.
-                if whole.count and self.is_late():
+                # For ranks to agree on it they must wait for the device, so they ask only after a read.
+                may_ask = self.ranks.count == 1 if unread else whole.count > 0
+                if may_ask and self.is_late():
                     reason = "timeout"
                     break
-                tally = self._step(batch, batches)
-                whole.add(tally)
-                if not math.isfinite(tally.total):
-                    reason = "non-finite"
+                self._step(batch, batches, unread)
+                is_due = self.step % self.log_every == 0
+                if is_due or batch.labels.is_cpu:
+                    read()
+                if is_due:
+                    self._log_loss()
+                if _counts_batches(self.scheduler):
+                    self.scheduler.step()
+                if not math.isfinite(whole.total):
                     break
-                bar.advance(f"loss {whole.mean:.4g}")
+                bar.advance(f"loss {whole.mean:.4g}" if whole.count else "")
+        read()
         if not whole.count:
             raise RunnerError("train_loader gave no samples")
         self._log_loss()
-        return whole.mean, reason
+        return whole.mean, reason if math.isfinite(whole.total) else "non-finite"
 
     @torch.no_grad()
     def validate(self, batches: Batches, epoch: int) -> Validation:
@@ -92,18 +92,20 @@ class Trainer:
         own, evaluation, classifies = Tally(), None, True
         with self._progress(f"Validating epoch {epoch}", batches) as bar:
             for batch in batches.epoch(epoch - 1):
-                outputs = self.model(*batch.inputs)
-                own.add(Tally(*self.loss(outputs, batch.labels)[1:]))
+                outputs, _, total_and_count = self._forward(self.model, batch)
+                own.add(Tally(*total_and_count.cpu().tolist()))
                 if classifies and (found := self.loss.classified(outputs, batch.labels)):
                     evaluation = evaluation or named_evaluation(batches.classes, found[0])
                     evaluation.update(*found[1:])
                 else:
                     classifies = False
                 bar.advance()
-        whole = Tally(*self.ranks.sum(own.total, own.count))
+        whole = Tally()
+        for tally in self.ranks.gather(own):
+            whole.add(tally)
         if not whole.count:
             raise RunnerError("valid_loader gave no samples")
-        if self.ranks.sum(not classifies)[0]:
+        if self.ranks.any(not classifies):
             return Validation(whole.mean)
         parts = [part for part in self.ranks.gather(evaluation) if part]
         for part in parts[1:]:
@@ -119,36 +121,43 @@ class Trainer:
 
     def is_late(self) -> bool:
         """True on every rank if it is on any."""
-        return self.deadline < math.inf and self.ranks.sum(time.monotonic() >= self.deadline)[0] > 0
+        return self.deadline < math.inf and self.ranks.any(time.monotonic() >= self.deadline)
 
     def log(self, values: dict[str, Any]) -> None:
         if self.ranks.is_first:
             runner.log(values, step=self.step)
 
-    def _step(self, batch: Batch, batches: Batches) -> Tally:
-        tallies: list[Tally] = []
+    def _forward(self, model: nn.Module, batch: Batch) -> tuple[Any, Tensor, Tensor]:
+        """The outputs, and what `Loss` makes of them."""
+        with self.precision.autocast.on():
+            outputs = self.precision.for_loss(model(*batch.inputs), batch.labels)
+            return outputs, *self.loss(outputs, batch.labels)
 
-        def closure() -> Any:  # L-BFGS calls it many times.
+    def _step(self, batch: Batch, batches: Batches, unread: UnreadLosses) -> None:
+        """Nothing of ours in it waits for the device."""
+        earlier = len(unread)
+
+        def closure() -> Tensor:  # L-BFGS calls it many times, and the first one counts.
             self.optimizer.zero_grad()
-            outputs = self.parallel(*batch.inputs)
-            value, total, count = self.loss(outputs, batch.labels)
-            own = Tally() if batch.filler else Tally(total, count)
-            if batches.hard_examples and own.count and not tallies:
-                batches.hard_examples.update(batch.indices, self.loss.by_sample(outputs, batch.labels))
-            tallies.append(whole := Tally(*self.ranks.sum(own.total, own.count)))
-            # Gradients are averaged over ranks, but must be averaged over samples.
-            share = own.count and (1 if self.loss.is_sum else own.count / whole.count)
-            (value * (share * self.ranks.count)).backward()  # type: ignore[no-untyped-call]
-            return torch.tensor(whole.total if self.loss.is_sum else whole.mean, dtype=torch.float64)
+            outputs, value, own = self._forward(self.parallel, batch)
+            whole, shared_value = own, value.detach()
+            if self.ranks.count > 1:
+                own = torch.zeros_like(own) if batch.filler else own
+                total, count = whole = self.ranks.sum(own)
+                shared_value = total if self.loss.is_sum else total / count
+                # Gradients are averaged over ranks, but must be averaged over samples.
+                share = torch.where(own[1] > 0, 1 if self.loss.is_sum else own[1] / count, 0)
+                value = value * (share * self.ranks.count)
+            if len(unread) == earlier:
+                unread.add_step(whole)
+                if batches.hard_examples and batch.indices and not batch.filler:
+                    with self.precision.autocast.on():
+                        unread.add_samples(batch.indices, self.loss.by_sample(outputs, batch.labels))
+            self.precision.backward(value)
+            return shared_value
 
-        self.optimizer.step(closure)
+        self.precision.step(closure)
         self.step += 1
-        self._unlogged.add(tallies[0])
-        if self.step % self.log_every == 0:
-            self._log_loss()
-        if _counts_batches(self.scheduler):
-            self.scheduler.step()
-        return tallies[0]
 
     def _progress(self, title: str, batches: Batches) -> AbstractContextManager[Bar]:
         return progress(title, batches.length) if self.ranks.is_first else nullcontext(Bar())

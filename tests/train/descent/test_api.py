@@ -6,6 +6,7 @@ import torch
 from runner import RunnerError
 from runner.train import LBFGS, Backtracking, Clamp, FixedStep, MaxStep, Momentum, Wolfe, minimize
 from tests.train.descent.support import bowl, vector
+from tests.train.devices import DEVICES
 
 
 def test_a_model_with_frozen_unused_shared_and_transposed_parameters():
@@ -78,3 +79,22 @@ def test_a_wrong_call_names_its_cause(call, message):
     x = vector(5, 5)
     with pytest.raises(RunnerError, match=message):
         minimize(**{"objective": lambda: bowl(x), "parameters": x, **call(x)})
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_inside_autocast_it_descends_as_with_autocast_in_the_objective(device, dtype):
+    inputs = torch.randn(50, 3, generator=torch.Generator().manual_seed(0)).to(device)
+
+    def outcome(*, enclosed):
+        weight = torch.zeros(3, 1, device=device, requires_grad=True)
+
+        def loss():
+            return (inputs @ weight - inputs.sum(1, keepdim=True)).square().mean()
+
+        with torch.autocast(device, dtype, enabled=enclosed):
+            return minimize(loss if enclosed else torch.autocast(device, dtype)(loss), weight)
+
+    result = outcome(enclosed=True)
+    assert result.value < 1e-3
+    assert result == outcome(enclosed=False)

@@ -1,0 +1,66 @@
+"""The precision that `fit` trains in: autocast, float16's gradient scaler, and what stays in float32."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.amp.grad_scaler import GradScaler
+from torch.optim import LBFGS, Optimizer
+
+from runner import RunnerError
+from runner.train.autocast import Autocast
+from runner.train.epochs.nested import map_leaves
+
+
+def at_least_float32(dtype: torch.dtype) -> torch.dtype:
+    """Never float64 unless it is given that, since MPS has none."""
+    return torch.promote_types(dtype, torch.float32)
+
+
+class Precision:
+    """`like` is a trained parameter. Without a `dtype`, that of an enclosing `torch.autocast` is used."""
+
+    def __init__(self, dtype: torch.dtype | None, like: Tensor, optimizer: Optimizer) -> None:
+        if dtype not in (None, torch.bfloat16, torch.float16):
+            raise RunnerError(f"autocast is torch.bfloat16, torch.float16 or None, and not {dtype!r:.60}")
+        obstacle = _obstacle_to_scaling(optimizer)
+        if dtype == torch.float16 and obstacle:
+            raise RunnerError(
+                f"autocast=torch.float16 needs a gradient scaler, which can't work with {obstacle}"
+            )
+        self.autocast = Autocast(like.device.type, dtype) if dtype else Autocast.current(like.device)
+        self.scaler = GradScaler(
+            like.device.type, enabled=self.autocast.dtype == torch.float16 and not obstacle
+        )
+        self._optimizer = optimizer
+        self._is_narrow = like.dtype != at_least_float32(like.dtype)
+
+    def for_loss(self, outputs: Any, labels: Tensor) -> Any:
+        """A 16-bit model's outputs in the dtype of its float labels, since many losses need the two alike."""
+
+        def widened(leaf: Any) -> Any:
+            return leaf.to(labels.dtype) if isinstance(leaf, Tensor) and leaf.is_floating_point() else leaf
+
+        return map_leaves(widened, outputs) if self._is_narrow and labels.is_floating_point() else outputs
+
+    def backward(self, value: Tensor) -> None:
+        self.scaler.scale(value).backward()  # type: ignore[no-untyped-call]
+
+    def step(self, closure: Callable[[], Any]) -> None:
+        """`closure` computes the gradients. The scaler skips a step in which they overflow."""
+        if self.scaler.is_enabled():
+            with torch.enable_grad():
+                closure()
+            self.scaler.step(self._optimizer)
+            self.scaler.update()
+        else:
+            self._optimizer.step(closure)
+
+
+def _obstacle_to_scaling(optimizer: Optimizer) -> str | None:
+    if isinstance(optimizer, LBFGS):
+        return "L-BFGS: use torch.bfloat16"
+    if any(each.dtype == torch.float16 for group in optimizer.param_groups for each in group["params"]):
+        return "float16 parameters: keep the model in float32"
+    return None
