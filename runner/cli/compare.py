@@ -6,7 +6,7 @@ from pathlib import Path
 from runner.basics.errors import RunnerError
 from runner.basics.files import write_atomically
 from runner.basics.quoting import printable
-from runner.cli.arguments import RUN_HELP, find_run
+from runner.cli.arguments import RUN_HELP, check_output, find_run
 from runner.model.loading import read
 from runner.render import terminal
 from runner.render.compare.comparison_page import comparison
@@ -21,8 +21,7 @@ def execute(arguments: argparse.Namespace) -> int:
     output: Path = arguments.output
     if output.suffix.lower() != ".html":
         raise RunnerError(f"a comparison is a web page, so {output} should end in .html")
-    if not output.parent.is_dir():
-        raise RunnerError(f"can't write {output}: there is no folder {output.parent}")
+    check_output(output, arguments.reports)
     folders = [find_run(arguments, name) for name in arguments.runs]
     different = list({folder.path.resolve(): folder for folder in folders}.values())
     if len(different) < 2:

@@ -1,7 +1,6 @@
 """`runner export`."""
 
 import argparse
-import os
 import signal
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from runner.basics.errors import RunnerError
 from runner.basics.files import replacing
 from runner.basics.quoting import printable
-from runner.cli.arguments import RUN_HELP, find_run
+from runner.cli.arguments import RUN_HELP, check_output, find_run
 from runner.journal.folder import RunFolder
 from runner.model.loading import read
 from runner.render import terminal
@@ -66,10 +65,7 @@ def _check(output: Path, arguments: argparse.Namespace) -> None:
         raise RunnerError(
             f"--fps for a {ending} is from {_LOWEST_FPS} to {_HIGHEST_FPS[ending]}, not {arguments.fps:g}"
         )
-    if not os.path.isdir(output.parent):
-        raise RunnerError(f"can't write {output}: there is no folder {output.parent}")
-    if os.path.isdir(output):
-        raise RunnerError(f"can't write {output}: it is a folder")
+    check_output(output, arguments.reports)
     if ending == ".mp4":
         find_ffmpeg()
 

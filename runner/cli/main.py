@@ -2,8 +2,10 @@
 
 import atexit
 import contextlib
+import errno
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -41,6 +43,8 @@ def command() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # Imports and parsing make many objects and no cycles.
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # For a character that the user's encoding lacks.
     try:
         if UNSUPPORTED:
             raise RunnerError(UNSUPPORTED)
@@ -54,6 +58,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python would try the pipe again as it exits.
         return 128 + signal.SIGPIPE
+    except OSError as error:
+        hint = ": raise the limit with `ulimit -n`" if error.errno == errno.EMFILE else ""
+        print(f"runner: {error}{hint}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status

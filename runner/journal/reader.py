@@ -42,14 +42,19 @@ class Writer:
 
 
 class JournalReader:
-    def __init__(self, folder: RunFolder) -> None:
+    """Reads all attempts, or only the one given."""
+
+    def __init__(self, folder: RunFolder, attempt: int | None = None) -> None:
         self.folder = folder
+        self._attempt = attempt
         self.writers: dict[str, Writer] = {}
 
     def read(self) -> Iterator[tuple[Writer, Event]]:
         """The events written since the last call, attempt by attempt."""
         grown = []
         for file in self.folder.journal_files():
+            if self._attempt not in (None, file.attempt):
+                continue
             writer = self.writers.setdefault(file.path.name, Writer(file))
             writer.size = file.path.stat().st_size
             if writer.size > writer.offset:

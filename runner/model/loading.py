@@ -65,6 +65,7 @@ def _is_trial_of(sweep: RunFolder, folder: RunFolder) -> bool:
 
 
 def _latest(reports: Path) -> RunFolder:
+    """The run that was started or resumed last."""
     starts = [(start, folder) for folder in run_folders(reports) if (start := start_of(folder))]
     tops = [(start.time, folder.id, folder) for start, folder in starts if start.parent is None]
     if not tops:
@@ -73,7 +74,12 @@ def _latest(reports: Path) -> RunFolder:
 
 
 def start_of(folder: RunFolder) -> Start | None:
+    """That of the latest attempt to have one. Little else is read."""
     try:
-        return next((event for _, event in JournalReader(folder).read() if isinstance(event, Start)), None)
+        for attempt in sorted({file.attempt for file in folder.journal_files()}, reverse=True):
+            for _, event in JournalReader(folder, attempt).read():
+                if isinstance(event, Start):
+                    return event
+        return None
     except (OSError, RunnerError):
         return None

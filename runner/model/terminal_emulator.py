@@ -13,7 +13,7 @@ HALF_LINE = 1000
 
 COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
 _CONTROL = re.compile(
-    r"(\r*\n|\r|\x08+|\x1b\[[0-9;:?<=>]*[ -/]*[@-ln-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+    r"(\n|\r+\n?|\x08+|\x1b\[[0-9;:?<=>]*[ -/]*[@-ln-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
     r"|\x1b(?!\[[0-9;:]*m)[()]?[0-~]?|[\x00-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f])"
 )
 _ANY_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
@@ -226,7 +226,7 @@ class Screen:
         row = cursor.row
         column = len(row.text) if cursor.column is None else cursor.column
         final, count = code[-1], code[2:-1]
-        if code == "\r" or (final == "G" and code[1] == "["):
+        if final == "\r" or (final == "G" and code[1] == "["):
             cursor.column, cursor.aside = 0, None
         elif code[0] == "\x08":
             cursor.column = max(0, column - len(code))

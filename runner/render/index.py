@@ -7,6 +7,7 @@ looks at the folder again, and writes once more if a run has ended, so the last 
 import contextlib
 import hashlib
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ from runner.probes.liveness import LOST_AFTER_SECONDS
 from runner.render import formats
 from runner.render.charts.chart import COLOURS
 from runner.render.compare.run_data import Neighbour, dossier
+from runner.render.index_files import is_replaceable, say_left_alone
 from runner.render.markdown import Markdown, escape
 from runner.render.templates import render, script_json
 
@@ -33,6 +35,9 @@ _MOST_PLAIN_ROWS = 200
 _MOST_PARAMETERS = 24
 # A live report writes the index less often the longer that takes, and the page has to wait for as long.
 _PATIENCE_A_SECOND = 1400
+
+_PAGES = ("index.html", "index.md")
+_SCRIPT = re.compile(r"run-[0-9a-f]{20}\.js")
 
 _escaped = lru_cache(4096)(escape)
 
@@ -52,11 +57,12 @@ class Index:
         self._began = time.thread_time()
         self._reports = reports
         self._scripts = reports / CACHE_FOLDER
-        if self._scripts.is_symlink() or self._scripts.is_file():
-            self._scripts.unlink(missing_ok=True)
-        self._scripts.mkdir(exist_ok=True)
+        self._has_cache = not (self._scripts.is_symlink() or self._scripts.is_file())
+        if self._has_cache:
+            self._scripts.mkdir(exist_ok=True)
+        self._pages = [name for name in _PAGES if is_replaceable(reports / name)]
         self._catalogue = Catalogue(reports, self._write_dossier)
-        self._dossiers = {name for name in os.listdir(self._scripts) if name.startswith("run-")}
+        self._dossiers = set(filter(_SCRIPT.fullmatch, os.listdir(self._scripts) if self._has_cache else ()))
         self._catalogue.forget(
             lambda run: anew or (run.status != UNREADABLE and _script(run.id) not in self._dossiers)
         )
@@ -69,6 +75,11 @@ class Index:
         self._catalogue.add(run)
 
     def write(self) -> None:
+        foreign = [name for name in _PAGES if name not in self._pages] + [CACHE_FOLDER] * (
+            not self._has_cache
+        )
+        if foreign:
+            say_left_alone(*(self._reports / name for name in foreign))
         token = os.urandom(8).hex()
         self._keep("turn", token)
         summaries = self._catalogue.summaries()
@@ -92,7 +103,8 @@ class Index:
     def _keep(self, name: str, text: str) -> None:
         """The folder may be another user's, or just deleted. The pages are worth having even so."""
         with contextlib.suppress(OSError):
-            write_atomically(self._scripts / name, text.encode())
+            if self._has_cache:
+                write_atomically(self._scripts / name, text.encode())
 
     def _write_dossier(self, run: Run) -> None:
         self._keep(_script(run.id), f"runner.dossier({script_json(dossier(run, Neighbour(run.folder)))});\n")
@@ -103,20 +115,23 @@ class Index:
         written = round(time.time(), 4)
         patience = LOST_AFTER_SECONDS + min((time.thread_time() - self._began) * _PATIENCE_A_SECOND, 7200)
         data = script_json({"written": written, "lostAfter": round(patience), "rows": rows})
-        context = {
+        context: dict[str, Any] = {
             "rows": rows,
             "counts": Counter(row["status"] for row in rows).most_common(),
             "settings": _settings,
         }
         constants = {"folder": CACHE_FOLDER, "spark": [SPARK_WIDTH, SPARK_HEIGHT], "colours": COLOURS}
-        page = render("index/page.html.j2", data=data, constants=constants, most=_MOST_PLAIN_ROWS, **context)
+        context |= {
+            "data": data,
+            "constants": constants,
+            "most": _MOST_PLAIN_ROWS,
+            "lines": map(_markdown_cells, rows),
+        }
         with contextlib.suppress(OSError):
-            self._catalogue.save()
-        write_atomically(self._reports / "index.html", page.encode())
-        write_atomically(
-            self._reports / "index.md",
-            render("index/index.md.j2", lines=map(_markdown_cells, rows), **context).encode(),
-        )
+            if self._has_cache:
+                self._catalogue.save()
+        for name in self._pages:
+            write_atomically(self._reports / name, render(f"index/{name}.j2", **context).encode())
         # An open page asks for the second, which is tiny, and for the first only when that has changed.
         self._keep("rows.js", f"runner.rows({data});\n")
         self._keep("news.js", f"runner.news({written});\n")

@@ -1,6 +1,9 @@
 import pytest
 
 import runner
+from runner.cli.main import main
+from tests.events import run_of
+from tests.support import RUNNER
 
 
 @pytest.mark.parametrize(
@@ -49,3 +52,35 @@ def test_open_gives_the_report_to_a_browser(project):
     browser.chmod(0o755)
     run = project.run("pass", flags=["--open"], env={"BROWSER": str(browser)}).run
     assert (project.path / "opened").read_text() == run.folder.html.as_uri() + "\n"
+
+
+def test_latest_is_the_run_that_was_resumed_last(tmp_path):
+    for name, attempt in (("a", 1), ("b", 1), ("a", 2)):
+        run_of(tmp_path, id=name, attempt=attempt)
+    assert runner.load("latest", tmp_path).id == "a"
+
+
+@pytest.mark.parametrize("command", [["compare", "a", "b"], ["export", "a"]])
+@pytest.mark.parametrize("name", ["index.html", "a/report.html"])
+def test_an_output_cannot_take_the_name_of_a_page_that_is_rebuilt(tmp_path, capsys, command, name):
+    run_of(tmp_path, id="a"), run_of(tmp_path, id="b")
+    (tmp_path / name).write_text("before")
+    assert main([*command, "--reports", str(tmp_path), "-o", str(tmp_path / name)]) == 2
+    assert "choose another name" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "before"
+
+
+@pytest.mark.parametrize("command", [["list"], ["show", "run"]])
+def test_a_character_that_the_encoding_lacks_is_replaced(project, command):
+    run_of(project.reports, name="a→b")
+    result = project.command(*command, env={"PYTHONIOENCODING": "latin-1"})
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "a?b" in result.stdout
+
+
+@pytest.mark.parametrize("limit", [8, 12])
+def test_too_few_open_files_get_one_line_and_no_running_run(project, limit):
+    project.write("a.py", "print('ran')")
+    result = project.call("sh", "-c", f'ulimit -n {limit}; exec "$@"', "sh", *RUNNER, "run", "a.py")
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert "Too many open files" in result.stderr

@@ -18,6 +18,8 @@ def played(*pieces):
     ("written", "shown"),
     [
         ("a\r\nb\r\n", "a\nb\n"),
+        ("a\r\r\nbc\r\r\rd", "a\ndc\n"),
+        pytest.param("ab" + "\r" * 2_000_000 + "c", "cb\n", id="many returns"),
         ("a\n\nb", "a\n\nb\n"),
         ("10%\r20%\r30%\n", "30%\n"),
         ("abcdef\rxy\n", "xycdef\n"),

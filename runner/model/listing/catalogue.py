@@ -17,12 +17,12 @@ import orjson
 from runner.basics.errors import RunnerError
 from runner.basics.files import write_atomically
 from runner.basics.version import VERSION
-from runner.journal.events.run import Start
 from runner.journal.events.sweep import Goal, SweepPlan
 from runner.journal.folder import RunFolder
-from runner.journal.reader import JournalReader, Writer
+from runner.journal.reader import JournalReader
 from runner.model.collect.builder import RunBuilder
 from runner.model.listing.summary import UNREADABLE, Summary, is_trial, main_metric, summarise
+from runner.model.loading import start_of
 from runner.model.metrics import Metric
 from runner.model.run import Run
 from runner.probes.liveness import is_alive
@@ -121,7 +121,7 @@ class Catalogue:
         try:
             run = run or RunBuilder(folder).update()
             summary = self._summary(run)
-            recorder = _recorder(folder) if run.status == "running" else None
+            start = start_of(folder) if run.status == "running" else None
             self._on_read(run)
         except Exception as error:  # noqa: BLE001 - whatever one folder holds, the others are listed.
             summary = Summary(
@@ -134,7 +134,9 @@ class Catalogue:
             )
             # What the system refused may be allowed next time, with no change to the files.
             return _Entry(summary, -1 if isinstance(error, OSError) else files.stamp, time.time())
-        return _Entry(summary, files.stamp, time.time(), recorder)
+        return _Entry(
+            summary, files.stamp, time.time(), (start.host, start.pid, start.born) if start else None
+        )
 
     def _summary(self, run: Run) -> Summary:
         if run.sweep:
@@ -186,17 +188,6 @@ def _towards(goal: Goal, run: Run, metric: Metric) -> Summary:
     best = metric.min if goal.direction == "min" else metric.max
     finite = best if abs(best) < float("inf") else None
     return replace(summarise(run, metric), direction=goal.direction, best=finite)
-
-
-def _recorder(folder: RunFolder) -> tuple[str, int, str | None] | None:
-    """Reads only the start of the latest attempt."""
-    files = folder.journal_files()
-    reader = JournalReader(folder)
-    for file in files:
-        if file.attempt < files[-1].attempt:
-            reader.writers[file.path.name] = Writer(file, offset=file.path.stat().st_size)
-    starts = (event for _, event in reader.read() if isinstance(event, Start))
-    return next(((start.host, start.pid, start.born) for start in starts), None)
 
 
 def _journal_files(folder: str) -> _Files | None:

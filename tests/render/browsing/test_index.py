@@ -117,7 +117,7 @@ def test_only_what_changed_is_read_again(tmp_path, monkeypatch):
     assert not any(b"old deleted" in file.read_bytes() for file in (tmp_path / ".index").iterdir())
 
 
-@pytest.mark.parametrize("harm", ["deleted", "cut", "edited", "no scripts", "a file", "a link", "copied"])
+@pytest.mark.parametrize("harm", ["deleted", "cut", "edited", "no scripts", "copied"])
 def test_a_harmed_cache_changes_nothing(tmp_path, harm):
     reports, elsewhere = tmp_path / "reports", tmp_path / "elsewhere"
     make(reports, "a", curves={"loss": [2, 1]})
@@ -133,15 +133,45 @@ def test_a_harmed_cache_changes_nothing(tmp_path, harm):
     else:
         script.write_text("alert(1)")
         cache.rename(elsewhere)
-        if harm == "a file":
-            cache.write_text("")
-        elif harm == "a link":
-            cache.symlink_to(elsewhere)
-        elif harm == "copied":
+        if harm == "copied":
             shutil.copytree(elsewhere, cache)
     assert indexed(reports) == before
     assert script.read_bytes() == dossier
-    assert not cache.is_symlink()
+
+
+@pytest.mark.parametrize("name", ["index.md", "index.html", ".index"])
+@pytest.mark.parametrize("is_link", [False, True])
+def test_a_file_of_the_users_is_left_alone_and_named_once(tmp_path, capfd, name, is_link):
+    make(tmp_path, "a")
+    own = tmp_path / ("own" if is_link else name)
+    own.write_text("# Runs\n\nMy own notes.")
+    if is_link:
+        (tmp_path / name).symlink_to(own)
+    for _ in range(2):
+        update_index(tmp_path)
+    assert (tmp_path / name).read_text() == "# Runs\n\nMy own notes."
+    (line,) = capfd.readouterr().err.splitlines()
+    assert f"left {tmp_path / name} alone" in line
+    assert all("finished" in (tmp_path / page).read_text() for page in {"index.md", "index.html"} - {name})
+
+
+def test_nothing_of_the_users_is_touched_in_or_through_the_cache(tmp_path):
+    for reports in (tmp_path / "one", tmp_path / "two"):
+        make(reports, "a")
+    (tmp_path / "own").mkdir()
+    (tmp_path / "one/.index").symlink_to(tmp_path / "own")
+    (tmp_path / "two/.index").mkdir()
+    (tmp_path / "two/.index/run-notes.js").touch()
+    assert list(indexed(tmp_path / "one")) == list(indexed(tmp_path / "two")) == ["a"]
+    assert list((tmp_path / "own").iterdir()) == []
+    assert (tmp_path / "two/.index/run-notes.js").exists()
+
+
+def test_an_index_of_no_runs_is_known_as_ours(tmp_path):
+    update_index(tmp_path)
+    make(tmp_path, "a")
+    assert list(indexed(tmp_path)) == ["a"]
+    assert "1 finished" in (tmp_path / "index.md").read_text()
 
 
 def test_the_pages_are_written_though_the_cache_cannot_be(tmp_path):
