@@ -60,7 +60,7 @@ def test_a_reports_folder_that_cannot_be_written(project):
 
 def test_a_bug_of_ours_costs_the_report_but_not_the_run(project):
     project.write("a.py", "import sys\nprint('out')\nsys.exit(3)")
-    broken = "import sys, runner.journal.console as c, runner.cli.main as m; c.ConsoleWriter.write = None; sys.exit(m.main())"
+    broken = "import sys, runner.attempt.console_log as c, runner.cli.main as m; c.ConsoleWriter.write = None; sys.exit(m.main())"
     result = project.python("-c", broken, "run", "a.py")
     assert (result.returncode, result.stdout, result.stderr.count("warning")) == (3, "out\n", 1)
     assert "Recording output failed" in json.dumps(project.show()["notes"])

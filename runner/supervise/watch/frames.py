@@ -14,7 +14,7 @@ from runner.supervise.script import Script
 from runner.supervise.watch.spy import StackEntry
 
 _LONGEST_NAME = 160  # That of a C++ template can fill a screen.
-_LAUNCHER = os.path.join(PACKAGE, "record", "launcher.py")
+_LAUNCHER = os.path.join(PACKAGE, "record", "launch", "launcher.py")
 
 
 class Frames:
