@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test golden sample bench
+.PHONY: demo lint quick test golden sample bench
 
 demo: .venv/.installed
 	$(BIN)/runner run examples/demo.py
 
-test: .venv/.installed-dev
+lint: .venv/.installed-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+quick: lint
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow" --ignore tests/train --ignore tests/record
+
+test: lint
 	$(BIN)/pytest -n 3 --dist loadfile
 
 golden: .venv/.installed-dev
@@ -26,6 +31,10 @@ bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.index
 	$(BIN)/python -m benchmarks.sweep
 	$(BIN)/python -m benchmarks.minimize
+
+# Without Node.js, the tests of the JavaScript skip.
+node_modules: package-lock.json
+	if command -v npm >/dev/null; then npm ci --silent --no-audit --no-fund && touch $@; fi
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("runner needs Python 3.11 or newer: set PYTHON" if sys.version_info < (3, 11) else 0)'

@@ -6,6 +6,13 @@ import pytest
 from tests.support import Project
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"project", "shared_project", "browser"}.intersection(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture
 def project(tmp_path):
     project = Project(tmp_path)

@@ -6,23 +6,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from runner.basics.units import number, size
+from runner.basics.units import short_duration as duration
 
 __all__ = ["command", "duration", "moment", "number", "plural", "setting", "shorten", "size"]
-
-
-def duration(seconds: float) -> str:
-    if seconds < 0.001:
-        return "<1 ms"
-    if seconds < 0.9995:
-        return f"{seconds * 1000:.0f} ms"
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    return (
-        f"{days} d {hours} h" if days else f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s"
-    )
 
 
 def moment(when: datetime | int) -> str:

@@ -19,11 +19,11 @@ from urllib.parse import quote
 
 from runner.basics.files import write_atomically
 from runner.model.listing.catalogue import CACHE_FOLDER, Catalogue
+from runner.model.listing.columns import COLUMNS, EMPTY
 from runner.model.listing.rows import ListedRun, roster
 from runner.model.listing.summary import SPARK_HEIGHT, SPARK_WIDTH, UNREADABLE, Summary
 from runner.model.run import Run
 from runner.probes.liveness import LOST_AFTER_SECONDS
-from runner.render import formats
 from runner.render.charts.chart import COLOURS
 from runner.render.compare.run_data import Neighbour, dossier
 from runner.render.index_files import is_replaceable, say_left_alone
@@ -39,6 +39,7 @@ _PATIENCE_A_SECOND = 1400
 _PAGES = ("index.html", "index.md")
 _SCRIPT = re.compile(r"run-[0-9a-f]{20}\.js")
 
+_EMPTY_CELLS = dict.fromkeys((column.name for column in COLUMNS), EMPTY)
 _escaped = lru_cache(4096)(escape)
 
 
@@ -119,8 +120,17 @@ class Index:
             "rows": rows,
             "counts": Counter(row["status"] for row in rows).most_common(),
             "settings": _settings,
+            "columns": COLUMNS,
         }
-        constants = {"folder": CACHE_FOLDER, "spark": [SPARK_WIDTH, SPARK_HEIGHT], "colours": COLOURS}
+        columns = [
+            {"name": each.name, "heading": each.heading, "isNumber": each.is_number} for each in COLUMNS
+        ]
+        constants = {
+            "folder": CACHE_FOLDER,
+            "spark": [SPARK_WIDTH, SPARK_HEIGHT],
+            "colours": COLOURS,
+            "columns": columns,
+        }
         context |= {
             "data": data,
             "constants": constants,
@@ -161,17 +171,14 @@ def _shown(row: ListedRun) -> dict[str, Any]:
         "link": f"{folder}/report.html" if run.has_report else None,
         "dossier": _script(run.id) if is_read else None,
         "started": (run.started, datetime.fromtimestamp(run.started, UTC).isoformat(" ", "seconds")[:19]),
-        "duration": (run.seconds, formats.duration(run.seconds)) if is_read else (None, ""),
         "params": list(row.params.items())[:_MOST_PARAMETERS],
         "moreParams": max(0, len(row.params) - _MOST_PARAMETERS),
         "changedSince": row.changed_since,
         "cause": run.cause,
-        "metric": run.metric,
+        "findings": run.findings,
         "direction": run.direction,
-        "last": _number(run.last),
-        "best": _number(run.best),
-        "step": _number(run.step),
-        "axis": run.axis,
+        **_EMPTY_CELLS,
+        **run.cells,
         "spark": run.spark,
         "picture": f"{folder}/{quote(run.picture)}" if run.picture else None,
     }
@@ -186,24 +193,21 @@ def _markdown_cells(row: dict[str, Any]) -> Markdown:
     )
     cells = (
         ("↳" * row["depth"], name, "" if row["name"] == row["id"] else escape(row["id"])),
-        (row["status"], row["cause"] and f"({_escaped(row['cause'])})"),
+        (
+            row["status"],
+            row["cause"] and f"({_escaped(row['cause'])})",
+            *(f"**{kind}**" for _, kind, _ in row["findings"]),
+        ),
         (row["started"][1],),
-        (_escaped(row["duration"][1]),),
         (
             escape(_settings(row["params"])),
             row["moreParams"] and "…",
             row["changedSince"] and "*code changed*",
         ),
-        (_escaped(row["metric"]),),
-        *((row[name][1],) for name in ("last", "best", "step")),
+        *((_escaped(row[column.name][1]),) for column in COLUMNS),
     )
     return Markdown(" | ".join([" ".join(filter(None, parts)) for parts in cells]))
 
 
 def _settings(params: Sequence[tuple[str, str]]) -> str:
     return ", ".join(map("=".join, params))
-
-
-@lru_cache(4096)
-def _number(value: float | str | None) -> tuple[float | None, str]:
-    return (None, value or "") if value is None or isinstance(value, str) else (value, formats.number(value))

@@ -4,6 +4,7 @@ The cache is never believed on its own word: each entry is checked against its r
 """
 
 import contextlib
+import math
 import os
 import time
 import zlib
@@ -21,6 +22,8 @@ from runner.journal.events.sweep import Goal, SweepPlan
 from runner.journal.folder import RunFolder
 from runner.journal.reader import JournalReader
 from runner.model.collect.builder import RunBuilder
+from runner.model.findings import rules
+from runner.model.listing.columns import COLUMNS, Score
 from runner.model.listing.summary import UNREADABLE, Summary, is_trial, main_metric, summarise
 from runner.model.loading import start_of
 from runner.model.metrics import Metric
@@ -91,8 +94,9 @@ class Catalogue:
         write_atomically(self._cache, self._seal(body) + b"\n" + body)
 
     def _seal(self, body: bytes) -> bytes:
-        """Differs for a cache that is damaged, of another version or copied from elsewhere."""
-        return f"{VERSION} {self._cache.parent.lstat().st_ino} {zlib.crc32(body)}".encode()
+        """Differs for a cache that is damaged, copied from elsewhere, or made with other columns or rules."""
+        made_with = [VERSION, *(column.name for column in COLUMNS), *(rule.__name__ for rule in rules())]
+        return f"{made_with} {self._cache.parent.lstat().st_ino} {zlib.crc32(body)}".encode()
 
     def _scan(self) -> Iterator[tuple[str, _Files]]:
         try:
@@ -142,9 +146,12 @@ class Catalogue:
         if run.sweep:
             return _sweep_summary(run)
         goal = self._goal(run.parent) if run.parent and is_trial(run) else None
-        if goal is None or goal.metric not in run.metrics:
-            return summarise(run, main_metric(run.metrics))
-        return _towards(goal, run, run.metrics[goal.metric])
+        if goal and goal.metric in run.metrics:
+            return summarise(run, _towards(goal, run.metrics[goal.metric]))
+        main = main_metric(run.metrics)
+        return summarise(
+            run, Score(main, main.direction, main.best[1] if main.best else None) if main else None
+        )
 
     def _goal(self, sweep: str) -> Goal | None:
         if sweep not in self._goals:
@@ -176,18 +183,17 @@ def _sweep_summary(run: Run) -> Summary:
         best = sweep.ranked[0]
         points, axis = best.points(goal.metric), best.result.curves[goal.metric].axis
         metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=axis)
-        summary = _towards(goal, run, metric)
+        summary = summarise(run, _towards(goal, metric))
     failed = sum(len(trials) for _, trials in sweep.failures)
     if run.status == "failed" and failed:
         summary = replace(summary, cause=f"{failed:,} of {len(sweep.trials):,} trials didn't finish")
     return replace(summary, script=f"sweep {run.id}")  # It is no run of the script, to be set beside those.
 
 
-def _towards(goal: Goal, run: Run, metric: Metric) -> Summary:
+def _towards(goal: Goal, metric: Metric) -> Score:
     """The sweep says which way is better, whatever the metric's name suggests."""
     best = metric.min if goal.direction == "min" else metric.max
-    finite = best if abs(best) < float("inf") else None
-    return replace(summarise(run, metric), direction=goal.direction, best=finite)
+    return Score(metric, goal.direction, best if math.isfinite(best) else None)
 
 
 def _journal_files(folder: str) -> _Files | None:

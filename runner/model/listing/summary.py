@@ -4,8 +4,8 @@ import math
 import zlib
 from dataclasses import dataclass, field, replace
 
-from runner.journal.events.base import strict_number
 from runner.journal.events.sweep import Result
+from runner.model.listing.columns import COLUMNS, Cell, Score
 from runner.model.metrics import Metric, by_importance, is_held_out, stem
 from runner.model.points import Points, wants_log_axis
 from runner.model.run import Run
@@ -14,6 +14,7 @@ from runner.model.trial_result import result_of
 UNREADABLE = "unreadable"
 SPARK_WIDTH, SPARK_HEIGHT = 80, 20
 
+_MOST_FINDINGS = 3
 _MOST_PARAMETERS = 300
 _LONGEST_VALUE = 60
 _LONGEST_TEXT = 300
@@ -22,7 +23,7 @@ _SPARK_POINTS = 32
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """Holds only what JSON can, so a value that isn't finite is a string.
+    """Holds only what JSON can. `findings` has the severity, kind and message of the most severe few.
 
     `started` is in seconds of Unix time. `code` has a word `file:digest` for each source, with a hash for
     the file. `spark` is the main metric's curve as the points of an SVG polyline, and `picture` a path.
@@ -32,7 +33,6 @@ class Summary:
     name: str
     status: str
     started: float
-    seconds: float = 0.0
     script: str = ""
     parent: str | None = None
     is_trial: bool = False
@@ -41,12 +41,9 @@ class Summary:
     code: str = ""
     cause: str = ""
     picture: str | None = None
-    metric: str = ""
+    findings: tuple[tuple[str, str, str], ...] = ()
     direction: str | None = None
-    axis: str = ""
-    step: float | None = None
-    last: float | str | None = None
-    best: float | None = None
+    cells: dict[str, Cell] = field(default_factory=dict)
     spark: str = ""
 
 
@@ -54,18 +51,17 @@ def is_trial(run: Run) -> bool:
     return any(parameter.origin == "sweep" for parameter in run.parameters)
 
 
-def summarise(run: Run, metric: Metric | None) -> Summary:
+def summarise(run: Run, score: Score | None) -> Summary:
     script = run.command[: 2 if run.command[:1] == ("-m",) else 1]
     params = {each.name: _brief(each.value) for each in run.parameters[:_MOST_PARAMETERS]}
     if not params and (arguments := run.command[len(script) :]):
         params["arguments"] = _brief(" ".join(arguments))
     pictures = (still.path for still in _result(run).stills.values())
-    summary = Summary(
+    return Summary(
         id=run.id,
         name=run.name[:_LONGEST_TEXT],
         status=run.status,
         started=run.started.timestamp(),
-        seconds=run.seconds,
         script=" ".join(script) or run.name,
         parent=run.parent,
         is_trial=is_trial(run),
@@ -76,18 +72,12 @@ def summarise(run: Run, metric: Metric | None) -> Summary:
         picture=next(
             (path for path in pictures if (file := run.folder.inside(path)) and file.is_file()), None
         ),
-    )
-    if metric is None:
-        return summary
-    return replace(
-        summary,
-        metric=metric.name[:_LONGEST_TEXT],
-        direction=metric.direction,
-        axis=metric.axis,
-        step=float(metric.last_step),
-        last=strict_number(metric.last),
-        best=metric.best[1] if metric.best else None,
-        spark=_spark(metric.points),
+        findings=tuple(
+            (each.severity, each.kind, each.message[:_LONGEST_TEXT]) for each in run.findings[:_MOST_FINDINGS]
+        ),
+        direction=score.direction if score else None,
+        cells={column.name: column.read(run, score) for column in COLUMNS},
+        spark=_spark(score.metric.points) if score else "",
     )
 
 

@@ -2,6 +2,7 @@
 runner.index = (settings, first) => {
   const { element } = runner;
   const PAGE = 100;
+  const columns = [...runner.columns.fixed, ...settings.columns];
   const [list, comparison, start] = ["list", "comparison", "start"].map((id) => document.getElementById(id));
   let [data, state, most, drawn, compared] = [first, null, PAGE, new Map(), ""];
   // Once news has come, its age is counted on this machine's clock, which may differ from the writer's.
@@ -14,7 +15,7 @@ runner.index = (settings, first) => {
     return {
       text: query.get("q") ?? "",
       status: query.get("status") ?? "",
-      sort: runner.order.isColumn(column) ? column : "",
+      sort: columns.some(({ name }) => name === column) ? column : "",
       descending: sort.startsWith("-"),
       flipped: new Set(query.getAll("flip")),
       ticked: new Set(query.getAll("run")),
@@ -41,6 +42,7 @@ runner.index = (settings, first) => {
 
   const actions = {
     spark: settings.spark,
+    columns: settings.columns,
     tick: (id, isTicked) => change({ ticked: including(state.ticked, id, isTicked) }),
     flip(id) {
       change({ flipped: including(state.flipped, id, !state.flipped.has(id)) });
@@ -52,7 +54,7 @@ runner.index = (settings, first) => {
   // A first click puts the newest, the longest or the best on top.
   function sortBy(column) {
     const rising = [...drawn.values()].filter(({ row }) => !row.depth).reduce((sum, { row }) => sum + ({ max: 1, min: -1 }[row.direction] ?? 0), 0) > 0;
-    const isDescending = ["last", "best"].includes(column) ? rising : ["started", "duration", "step"].includes(column);
+    const isDescending = ["last", "best"].includes(column) ? rising : column === "started" || columns.some(({ name, isNumber }) => isNumber && name === column);
     const [current, descending] = state.sort ? [state.sort, state.descending] : ["started", true];
     change({ sort: column, descending: column === current ? !descending : isDescending });
   }
@@ -62,8 +64,8 @@ runner.index = (settings, first) => {
   const status = element("select", { ariaLabel: "Status", onchange: () => change({ status: status.value }) });
   const compare = element("button", { type: "button", id: "compare", onclick: () => (location.hash = actions.comparisonOf(state.ticked)) });
   const clear = element("button", { type: "button", onclick: () => change({ ticked: new Set() }) }, "Clear");
-  const headings = runner.table.headings.map(([column, label, className = ""]) =>
-    element("th", { className, scope: "col" }, element("button", { type: "button", onclick: () => sortBy(column) }, label)),
+  const headings = columns.map(({ name, heading, isNumber }) =>
+    element("th", { className: isNumber ? "number" : "", scope: "col" }, element("button", { type: "button", onclick: () => sortBy(name) }, heading)),
   );
   const blank = (ariaLabel) => element("th", { ariaLabel });
   const body = element("tbody");
@@ -94,7 +96,7 @@ runner.index = (settings, first) => {
     compare.disabled = state.ticked.size < 2;
     compare.textContent = compare.disabled ? "Tick runs to compare" : `Compare ${state.ticked.size} runs`;
     clear.hidden = !state.ticked.size;
-    runner.table.headings.forEach(([column], index) => {
+    columns.forEach(({ name: column }, index) => {
       const order = state.sort && !state.descending ? "ascending" : "descending";
       headings[index].ariaSort = column === (state.sort || "started") ? order : null;
     });
@@ -105,7 +107,7 @@ runner.index = (settings, first) => {
     [start.hidden, runs.hidden] = [data.rows.length > 0, !data.rows.length];
     drawControls();
     const arranged = runner.order.arrange(data.rows, state);
-    const leaders = runner.order.leaders(data.rows);
+    const leaders = runner.columns.leaders(data.rows);
     const before = drawn;
     drawn = new Map();
     for (const each of arranged.slice(0, most)) {

@@ -12,28 +12,16 @@ runner.order = (() => {
     return one.length - other.length;
   }
 
-  const keys = {
-    status: (row) => row.status,
-    name: (row) => row.name,
-    started: (row) => row.started[0],
-    duration: (row) => row.duration[0],
-    params: (row) => (row.params.length ? row.params.flat() : null),
-    metric: (row) => row.metric || null,
-    last: (row) => row.last[0],
-    best: (row) => row.best[0],
-    step: (row) => row.step[0],
-  };
-
   // A run with no such value comes last, whichever way the rest go.
   function sorted(rows, { sort, descending }) {
-    const keyed = rows.map((row) => [keys[sort](row), row]);
+    const keyed = rows.map((row) => [runner.columns.sortKey(row, sort), row]);
     keyed.sort(([one], [other]) => (one === null || other === null ? (one === null) - (other === null) : compare(one, other) * (descending ? -1 : 1)));
     return keyed.map(([, row]) => row);
   }
 
   function textOf(row) {
     const params = row.params.map(([name, value]) => `${name}=${value}`);
-    return (row.text ??= [row.id, row.name, row.script, row.status, row.metric, row.cause, ...params].join(" ").toLowerCase());
+    return (row.text ??= [row.id, row.name, row.script, row.status, row.metric[1], row.cause, ...row.findings.map(([, kind]) => kind), ...params].join(" ").toLowerCase());
   }
 
   // Gives { row, children, isOpen } for each row to show. A parent is shown for the sake of a child that matches.
@@ -64,17 +52,5 @@ runner.order = (() => {
     return shown;
   }
 
-  // The ids of the runs with the best value among several finished ones of a script.
-  function leaders(rows) {
-    const groups = new Map();
-    for (const row of rows.filter((each) => each.status === "finished" && each.direction && each[each.rankedBy][0] !== null)) {
-      const key = JSON.stringify([row.script, row.parent, row.metric]);
-      const { best, count } = groups.get(key) ?? { best: row, count: 0 };
-      const isBetter = (row[row.rankedBy][0] - best[row.rankedBy][0]) * (row.direction === "max" ? 1 : -1) > 0;
-      groups.set(key, { best: isBetter ? row : best, count: count + 1 });
-    }
-    return new Set([...groups.values()].filter(({ count }) => count > 1).map(({ best }) => best.id));
-  }
-
-  return { arrange, leaders, isColumn: (name) => Object.hasOwn(keys, name) };
+  return { arrange };
 })();

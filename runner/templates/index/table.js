@@ -38,6 +38,7 @@ runner.table = (() => {
       children && element("button", { type: "button", ariaExpanded: isOpen, onclick: () => actions.flip(row.id) }, label),
       row.id !== row.name && element("small", {}, row.id),
       row.cause && element("p", { className: "why", title: row.cause }, row.cause),
+      ...row.findings.map(([severity, , message]) => element("p", { className: `why ${severity}`, title: message }, message)),
     );
     made.style.setProperty("--depth", row.depth);
     return made;
@@ -54,11 +55,8 @@ runner.table = (() => {
       cell("state", element("span", { className: `status ${row.status}` }, row.status)),
       name(shown, actions),
       cell("started", element("time", { title: `${row.started[1]} UTC` }, localTime(row.started[0]))),
-      cell("duration number", row.duration[1]),
       cell("params", ...differences(row, actions)),
-      cell("metric", row.metric),
-      ...["last", "best"].map((name) => cell(`${name} number`, isLeader && name === row.rankedBy ? star(row[name][1]) : row[name][1])),
-      cell("step number", row.step[1] && element("span", { title: row.axis }, row.step[1])),
+      ...actions.columns.map(({ name, isNumber }) => cell(`${name}${isNumber ? " number" : ""}`, isLeader && name === row.rankedBy ? star(row[name][1]) : row[name][1])),
       cell("spark", row.spark && spark(row.spark, actions.spark)),
       cell("picture", picture && element("a", { href: row.link ?? row.picture, tabIndex: -1 }, picture)),
     );
@@ -66,17 +64,5 @@ runner.table = (() => {
     return made;
   }
 
-  const headings = [
-    ["status", "Status"],
-    ["name", "Name"],
-    ["started", "Started"],
-    ["duration", "Duration", "number"],
-    ["params", "What differs"],
-    ["metric", "Metric"],
-    ["last", "Last", "number"],
-    ["best", "Best", "number"],
-    ["step", "Steps", "number"],
-  ];
-
-  return { draw, headings };
+  return { draw };
 })();

@@ -5,7 +5,9 @@ import shutil
 import markdown
 import pytest
 
+from runner.cli.main import main
 from runner.journal.events.run import Params
+from runner.model import findings
 from runner.model.listing import catalogue
 from runner.render.index import Index, update_index
 from tests.render.browsing.runs import NASTY, begin, end, from_the_future, make, rows
@@ -34,7 +36,7 @@ def test_a_real_run_gets_its_whole_row(project):
     row = found[second.id]
     assert (row["status"], row["name"], row["cause"]) == ("failed", "script", "KeyError: 'oops'")
     assert row["params"] == [["lr", "0.2"]]
-    assert (row["metric"], row["last"], row["step"]) == ("loss", [0.25, "0.25"], [7, "7"])
+    assert (row["metric"], row["last"], row["step"]) == (["loss"] * 2, [0.25, "0.25"], [7, "7"])
     assert (row["changedSince"], found[first.id]["changedSince"]) == (first.id, None)
     assert (project.reports / row["picture"]).is_file()
     assert (project.reports / row["link"]).is_file()
@@ -47,7 +49,11 @@ def test_a_sweep_stands_for_its_best_trial_and_its_trials_show_its_goal(project)
     project.write("s.py", "import sys, runner\nrunner.log(loss=1, gain=1 / int(sys.argv[1]))")
     project.command("sweep", "--id", "s", "--grid", "n=2,4,0", "--maximize", "gain", "s.py", "{n}")
     sweep, *trials = rows(project.reports).values()
-    assert (sweep["metric"], sweep["last"][0], sweep["cause"]) == ("gain", 0.5, "1 of 3 trials didn't finish")
+    assert (sweep["metric"][1], sweep["last"][0], sweep["cause"]) == (
+        "gain",
+        0.5,
+        "1 of 3 trials didn't finish",
+    )
     assert [(each["parent"], each["params"], each["best"][0]) for each in trials] == [
         ("s", [["n", "2"]], 0.5),
         ("s", [["n", "4"]], 0.25),
@@ -58,8 +64,33 @@ def test_a_sweep_stands_for_its_best_trial_and_its_trials_show_its_goal(project)
 def test_the_main_metric_is_on_held_out_data_and_may_end_in_nan(tmp_path):
     make(tmp_path, "a", curves={"lr": [1, 2], "loss": [3, 2, 1], "val_loss": [4, 2, 3, math.nan]})
     row = indexed(tmp_path)["a"]
-    assert (row["metric"], row["last"], row["best"][0], row["step"][0]) == ("val_loss", [None, "NaN"], 2, 3)
+    assert (row["metric"][1], row["last"], row["best"][0], row["step"][0]) == (
+        "val_loss",
+        [None, "NaN"],
+        2,
+        3,
+    )
     assert row["spark"] == "0,0 40,20 80,10"
+
+
+def test_a_finding_is_in_the_index_and_in_the_terminal(tmp_path, capsys):
+    make(tmp_path, "a", curves={"loss": [1, math.nan]})
+    message = "loss first became NaN at step 1."
+    assert indexed(tmp_path)["a"]["findings"] == [["error", "non-finite", message]]
+    assert f'<p class="why error">{message}' in (tmp_path / "index.html").read_text()
+    assert "finished **non-finite**" in (tmp_path / "index.md").read_text()
+    for command, shown in ((["list"], "non-finite"), (["show", "a"], message)):
+        assert main([*command, "--reports", str(tmp_path)]) == 0
+        assert shown in capsys.readouterr().out
+
+
+def test_a_cached_run_gains_the_findings_of_a_new_rule(tmp_path, monkeypatch):
+    make(tmp_path, "a", curves={"loss": [1, math.nan]})
+    for module in (findings, catalogue):
+        monkeypatch.setattr(module, "rules", tuple)
+    assert indexed(tmp_path)["a"]["findings"] == []
+    monkeypatch.undo()
+    assert len(indexed(tmp_path)["a"]["findings"]) == 1
 
 
 def test_a_run_that_ended_early_makes_no_difference(tmp_path):

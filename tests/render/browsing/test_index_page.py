@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -65,6 +66,17 @@ def test_filters_and_ticks_are_kept_in_the_address(page, reports):
     expect(page.get_by_text("No run matches.")).to_be_visible()
 
 
+def test_a_run_with_an_error_finding_shows_it_and_has_no_star(page, tmp_path):
+    make(tmp_path, "sick", curves={"loss": [0.1, float("nan")]})
+    make(tmp_path, "sound", curves={"loss": [2, 1]})
+    update_index(tmp_path)
+    visit(page, tmp_path)
+    expect(page.locator("tr:has(.leader)")).to_have_attribute("data-id", "sound")
+    expect(page.locator("[data-id=sick] .why.error")).to_contain_text("NaN at step 1")
+    page.get_by_label("Filter").fill("non-finite")
+    assert shown(page) == ["sick"]
+
+
 def test_it_fits_a_phone_and_shows_text_as_text(page, reports):
     page.set_viewport_size({"width": 360, "height": 900})
     visit(page, reports, "#sort=constructor&run=gone")
@@ -81,7 +93,7 @@ def test_it_reads_without_javascript(browser, reports):
         visit(page, reports)
         assert page.locator("table tr").count() == 6
         assert page.locator("img").count() == 0
-        assert "lr=0.001\taccuracy\t0.5\t0.9\t2" in page.locator("tr").last.inner_text()
+        assert re.search(r"lr=0.001\t.*s\taccuracy\t0.5\t0.9\t2", page.locator("tr").last.inner_text())
 
 
 def test_an_empty_folder_says_how_to_start_and_then_follows(page, tmp_path):

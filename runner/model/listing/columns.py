@@ -1,0 +1,49 @@
+"""The index's columns of values. One declaration here adds a column to the page, the Markdown and `runner list`."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from runner.basics.units import number, short_duration
+from runner.model.metrics import Metric
+from runner.model.run import Run
+
+Cell = tuple[float | str | None, str]
+"""A value to sort by, and its text."""
+
+EMPTY: Cell = (None, "")
+
+
+class Score(NamedTuple):
+    """The metric that a run is judged by, which way is better, and its best value."""
+
+    metric: Metric
+    direction: str | None
+    best: float | None
+
+
+class Column(NamedTuple):
+    """Where a terminal is too narrow for all, those with the lowest `priority` are left out."""
+
+    name: str
+    heading: str
+    read: Callable[[Run, Score | None], Cell]
+    is_number: bool = True
+    priority: int = 0
+
+
+def _number(value: float | None, label: str = "") -> Cell:
+    return EMPTY if value is None else (value if math.isfinite(value) else None, label + number(value))
+
+
+def _steps(metric: Metric) -> Cell:
+    return _number(float(metric.last_step), "" if metric.axis == "step" else f"{metric.axis} ")
+
+
+COLUMNS = (
+    Column("duration", "Duration", lambda run, _: (run.seconds, short_duration(run.seconds)), priority=5),
+    Column("metric", "Metric", lambda _, score: (score.metric.name[:300],) * 2 if score else EMPTY, False, 6),
+    Column("last", "Last", lambda _, score: _number(score.metric.last) if score else EMPTY, priority=6),
+    Column("best", "Best", lambda _, score: _number(score.best) if score else EMPTY, priority=2),
+    Column("step", "Steps", lambda _, score: _steps(score.metric) if score else EMPTY),
+)
