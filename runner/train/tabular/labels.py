@@ -1,6 +1,7 @@
 """Gives each of a file's different labels the number that is served for it."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from runner import RunnerError
 from runner.train.tabular.cache import Contents
+from runner.train.tabular.layout import composed
 from runner.train.tabular.numbers import read_number
 
 _LARGEST_WHOLE = 2**53
@@ -30,7 +32,7 @@ def number_labels(
     path: Path, contents: Contents, counts: Sequence[int], classes: Sequence[Any] | None
 ) -> Labels:
     """`counts` says how many rows have each label."""
-    texts = contents.labels
+    texts = [composed(text) for text in contents.labels]  # Here, since a cache has them as the file does.
     values = [read_number(text, contents.decimal) for text in texts]
 
     def fault(index: int, cause: str) -> RunnerError:
@@ -44,14 +46,31 @@ def number_labels(
         # One "?" among numbers would otherwise turn them all into names, and number them anew.
         if sum(counts[index] for index in words) <= max(1, _STRAY_SHARE * contents.rows) < contents.rows / 2:
             raise fault(words[0], "is not a number as the others are. If it is a class, pass classes")
-        classes = tuple(sorted(texts))
-    places = {name: place for place, name in enumerate(classes)}
+        classes = tuple(sorted(set(texts)))
+        _warn_of_case(path, texts, contents.lines)
+    places = {composed(name) if isinstance(name, str) else name: place for place, name in enumerate(classes)}
     if len(places) != len(classes):
         raise RunnerError(f"the classes given for {path} are not all different")
     numbers = [places.get(text, places.get(value)) for text, value in zip(texts, values, strict=True)]
     if None in numbers:
         raise fault(numbers.index(None), f"is none of the {len(classes):,} given classes")
     return Labels(torch.tensor(numbers, device="cpu"), classes)
+
+
+def _warn_of_case(path: Path, texts: Sequence[str], lines: Sequence[int]) -> None:
+    """They stay apart, since "a" and "A" are two classes among handwritten letters."""
+    groups: dict[str, dict[str, int]] = {}
+    for text, line in zip(texts, lines, strict=True):
+        groups.setdefault(composed(text.casefold()), {}).setdefault(text, line)
+    if alike := [list(group.items()) for group in groups.values() if len(group) > 1]:
+        pair = " and ".join(f"{text!r:.40} (line {line})" for text, line in alike[0][:2])
+        others = sum(map(len, alike)) - 2
+        more = f", as {'does' if others == 1 else 'do'} {others:,} more" if others else ""
+        warnings.warn(
+            f"{path}: the labels {pair} differ only in case{more}. Each is a class of its own."
+            " If that is meant, pass classes",
+            stacklevel=4,
+        )
 
 
 def _as_they_are(values: list[float]) -> Labels:

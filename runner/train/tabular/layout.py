@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -234,11 +235,17 @@ def _example(row: CsvRow) -> str:
     return f": line {row.line} has {listed}" if words else ""
 
 
+def composed(text: str) -> str:
+    """One form for "é" as one character and as "e" with an accent, which macOS writes in file names."""
+    return unicodedata.normalize("NFC", text)
+
+
 def _label_column(path: Path, label: int | str, names: Sequence[str], width: int) -> int:
     if isinstance(label, int):
         if not -width <= label < width:
             raise RunnerError(f"{path} has {width:,} columns, so label={label} is none of them")
         return label % width
+    label, names = composed(label), [composed(name) for name in names]
     if names.count(label) != 1:
         shown = names if len(names) <= 8 else [*names[:4], "…", *names[-3:]]
         raise RunnerError(

@@ -251,3 +251,34 @@ def test_a_wide_file_is_read_in_bounded_memory_and_not_copied_to_workers(tmp_pat
     rows, labels = next(iter(DataLoader(pickle.loads(sent), 150)))
     assert np.array_equal(rows, table[:, :-1])
     assert np.array_equal(labels, table[:, -1])
+
+
+COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_unicode_forms_of_a_label_are_one_class(read, tmp_path):
+    first = read(f"x,kind\n1,{DECOMPOSED}\n2,tea\n3,{COMPOSED}\n")
+    # The cache has both forms, as those of earlier versions do.
+    assert cache.load(tmp_path / "data.csv", first._options).contents.labels == [DECOMPOSED, "tea", COMPOSED]
+    for dataset in (first, CsvDataset(tmp_path / "data.csv")):
+        assert (dataset.classes, dataset.labels.tolist()) == ((COMPOSED, "tea"), [0, 1, 0])
+    given = CsvDataset(tmp_path / "data.csv", classes=["tea", DECOMPOSED])
+    assert (given.classes, given.labels.tolist()) == (("tea", DECOMPOSED), [1, 0, 1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_labels_that_differ_only_in_case_get_a_warning_at_each_opening(read, tmp_path):
+    message = r"data.csv: the labels 'cat' \(line 2\) and 'CAT' \(line 4\) differ only in case, as do 2 more"
+    with pytest.warns(UserWarning, match=message):
+        dataset = read(f"x,kind\n1,cat\n2,{COMPOSED}\n3,CAT\n4,{DECOMPOSED.upper()}\n5,dog\n")
+    with pytest.warns(UserWarning, match=message) as caught:
+        CsvDataset(tmp_path / "data.csv")
+    assert [each.filename for each in caught] == [__file__]
+    assert len(dataset.classes) == 5
+    assert CsvDataset(tmp_path / "data.csv", classes=dataset.classes).labels.equal(dataset.labels)
+
+
+@pytest.mark.parametrize(("heading", "asked"), [(COMPOSED, DECOMPOSED), (DECOMPOSED, COMPOSED)])
+def test_a_column_is_found_by_either_unicode_form_of_its_name(read, heading, asked):
+    assert read(f"{heading},x\nant,1\nbee,2\n", asked).classes == ("ant", "bee")
