@@ -3,6 +3,8 @@
 import os
 import pickle
 import random
+import re
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +51,7 @@ class Checkpoints:
         except FileNotFoundError:
             return None
         except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
-            raise self.refuse("it is damaged, or holds more than tensors and plain data") from error
+            raise self.refuse(_why_unloadable(self.folder / "latest.pt", error)) from error
         if not isinstance(state, dict) or state.get("format") != _FORMAT:
             raise self.refuse("it was not written by this version of fit")
         return state
@@ -66,6 +68,25 @@ class Checkpoints:
             partial.replace(self.folder / name)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _why_unloadable(path: Path, error: Exception) -> str:
+    """torch raises the same errors for a damaged file and for a whole one, so the archive's checksums decide."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            is_whole = archive.testzip() is None
+    except (zipfile.BadZipFile, EOFError, NotImplementedError, ValueError):
+        is_whole = False
+    except OSError as unreadable:
+        return f"it can't be read ({unreadable.strerror})"
+    if not is_whole:
+        return "it is damaged, or is no checkpoint"
+    if refused := re.search(r"GLOBAL (\S+)", str(error)):
+        return (
+            f"it holds a {refused[1]}, which torch doesn't load unasked. If you trust the file,"
+            " allow that with torch.serialization.add_safe_globals before you call fit"
+        )
+    return f"it is whole, but torch {torch.__version__} can't load it"
 
 
 def _plain(value: Any) -> Any:

@@ -144,6 +144,30 @@ def test_a_damaged_checkpoint_is_named(tmp_path, kept):
         train(network(), checkpoints=tmp_path)
 
 
+class Factor:
+    pass
+
+
+def test_a_whole_checkpoint_that_torch_refuses_is_not_called_damaged(tmp_path):
+    def outcome(epochs):
+        model = network()
+        scheduler = lr_scheduler.StepLR(optimizer := torch.optim.SGD(model.parameters(), lr=0.1), 1)
+        scheduler.factor = Factor()
+        return train(model, optimizer=optimizer, scheduler=scheduler, epochs=epochs, checkpoints=tmp_path)
+
+    first = outcome(1)
+    with pytest.raises(RunnerError, match=r"latest.pt: it holds a \S+\.Factor, .*add_safe_globals"):
+        outcome(2)
+    torch.serialization.add_safe_globals([Factor])
+    assert outcome(2).scores[0] == first.scores[0]
+
+
+def test_a_checkpoint_that_cannot_be_read_is_not_called_damaged(tmp_path):
+    (tmp_path / "latest.pt").mkdir()
+    with pytest.raises(RunnerError, match=r"latest.pt: it can't be read \(Is a directory\)"):
+        train(network(), checkpoints=tmp_path)
+
+
 def test_a_folder_that_cannot_be_made_is_refused_before_training(project):
     calls = []
     with pytest.raises(RunnerError, match=r"can't keep checkpoints in .*model.pt"):
