@@ -1,6 +1,8 @@
 """The out-of-memory killer is named as fact only where the cgroup counted a kill."""
 
+import functools
 import os
+import subprocess
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -102,14 +104,20 @@ def small_cgroup():
 
 def test_the_real_killer(project, small_cgroup):
     source = """
-        import time
+        import os
         # %% Leak
-        kept = []
-        for _ in range(100):
-            kept.append(b"x" * 10_000_000); time.sleep(0.03)
+        kept = b"x" * 260_000_000
+        print("holding"); os.read(0, 1)
+        more = b"x" * 700_000_000
     """
-    result = project.run(source, preexec_fn=lambda: (small_cgroup / "cgroup.procs").write_text("0"))
-    run = result.run
-    assert (result.returncode, run.status, run.signal) == (137, "crashed", "SIGKILL")
+    project.write("script.py", source)
+    join = functools.partial((small_cgroup / "cgroup.procs").write_text, "0")
+    process = project.start("run", "script.py", stdin=subprocess.PIPE, preexec_fn=join)
+    assert process.stdout.readline() == "holding\n"
+    wait_for(lambda: any(each.bytes > 250e6 for each in project.load().watched.readings))
+    process.stdin.close()
+    assert process.wait() == 137
+    run = project.load()
+    assert (run.status, run.signal) == ("crashed", "SIGKILL")
     assert run.reason == "out of memory: the kernel counted a kill in its cgroup (limit 400 MB)"
     assert max(each.bytes for each in run.watched.readings) > 250e6

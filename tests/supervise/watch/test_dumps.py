@@ -198,6 +198,7 @@ def test_real_ranks_of_which_one_never_reaches_the_barrier(project, require):
         dist.barrier()
     """
     start(project, source, "--ranks", "2", program=(*loopback_only(require), *RUNNER))
+    wait_for(lambda: (seen := project.load().watched.last_seen) and seen.stack[0].source == "dist.barrier()")
     assert project.command("stop", "latest").returncode == 0
     run = project.load()
     assert run.dumps[0].findings[1] == (

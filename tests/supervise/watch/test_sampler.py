@@ -5,9 +5,10 @@ import os
 import subprocess
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from runner.basics.paths import PACKAGE
@@ -65,18 +66,43 @@ def test_lines_that_cost_70_20_and_10_percent_are_shown_so(project):
     )
 
 
+def wake_ups_of_the_spy(supervisor):
+    """py-spy writes nothing until it ends, but it wakes once for each sample."""
+    with suppress(psutil.Error):
+        for child in psutil.Process(supervisor.pid).children():
+            if child.name() == "py-spy":
+                return child.num_ctx_switches().voluntary
+    return 0
+
+
+def last_stack(project):
+    seen = project.load().watched.last_seen
+    return seen.stack if seen else ()
+
+
 def test_a_killed_script_shows_where_it_last_was_and_its_memory(project):
     source = """
-        import os, threading, time
+        import os, time
 
         def hoard():
             data = b"x" * 200_000_000
-            threading.Timer(1.5, os.kill, [os.getpid(), 9]).start(); time.sleep(1000)
+            print("full"); time.sleep(1000)
 
-        time.sleep(0.5)
+        print(os.getpid()); os.read(0, 1)
         hoard()
     """
-    run = project.run(source).run
+    project.write("script.py", source)
+    process = project.start("run", "script.py", stdin=subprocess.PIPE)
+    pid = int(process.stdout.readline())
+    wait_for(lambda: project.load().watched.readings and last_stack(project))
+    process.stdin.close()
+    assert process.stdout.readline() == "full\n"
+    wait_for(lambda: project.load().watched.readings[-1].bytes > 200e6)
+    before = wait_for(lambda: wake_ups_of_the_spy(process))
+    wait_for(lambda: wake_ups_of_the_spy(process) > before + 30 or last_stack(project)[-1].line == 5)
+    os.kill(pid, 9)
+    process.wait()
+    run = project.load()
     assert (run.status, run.reason) == ("crashed", None)
     assert [(each.function, each.line) for each in run.watched.last_seen.stack] == [
         ("<module>", 8),
@@ -105,11 +131,21 @@ def test_our_own_frames_are_named_without_our_path(project):
 
 
 def test_a_notebook_is_sampled_by_cell(project):
-    cell = {"cell_type": "code", "source": "import time\ntime.sleep(3)", "metadata": {}, "outputs": []}
-    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}
-    run = project.run(json.dumps(notebook), name="nap.ipynb").run
-    assert [each.source for each in run.watched.last_seen.stack] == ["time.sleep(3)"]
-    assert profile(run.blocks[0], run.watched.stacks).lines[2] > 0.9
+    source = "import os\nprint('ready'); os.read(0, 1)"
+    cell = {"cell_type": "code", "source": source, "metadata": {}, "outputs": []}
+    project.write(
+        "nap.ipynb", json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]})
+    )
+    process = project.start("run", "nap.ipynb", stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+
+    def sampled():
+        run = project.load()
+        found = run.blocks and profile(run.blocks[0], run.watched.stacks)
+        return found if found and found.samples >= 30 else None
+
+    assert wait_for(sampled).lines[2] > 0.9
+    assert [each.source for each in last_stack(project)] == source.splitlines()[1:]
 
 
 def test_a_stack_keeps_own_frames_once_and_the_running_library_function():
