@@ -4,8 +4,9 @@ import os
 import time
 from typing import NamedTuple
 
+from runner.basics.descriptors import Descriptor
 from runner.journal.events.blocks import Span
-from runner.journal.writer import APPEND, JournalWriter, set_aside
+from runner.journal.writer import JournalWriter
 
 
 class Owner(NamedTuple):
@@ -22,8 +23,8 @@ class ConsoleWriter:
 
     def __init__(self, journal: JournalWriter) -> None:
         self._journal = journal
-        self._descriptor = set_aside(os.open(journal.folder.console, APPEND, 0o666))
-        self._offset = os.fstat(self._descriptor).st_size
+        self._descriptor = Descriptor.appending(journal.folder.console)
+        self._offset = os.fstat(self._descriptor.number).st_size
         self._held: dict[int, tuple[Owner, bytes]] = {}
         self._span: tuple[int, Owner] | None = None
         self._started = time.monotonic()
@@ -45,7 +46,7 @@ class ConsoleWriter:
     def close(self) -> None:
         for stream, (owner, held) in self._held.items():
             self._append(stream, owner, held)
-        os.close(self._descriptor)
+        self._descriptor.close()
 
     def _append(self, stream: int, owner: Owner, data: bytes) -> None:
         if not data:
@@ -58,7 +59,7 @@ class ConsoleWriter:
             self._next_span = now + min(10.0, max(0.1, (now - self._started) / 1000))
         try:
             while data:
-                written = os.write(self._descriptor, data)
+                written = os.write(self._descriptor.checked(), data)
                 self._offset += written
                 data = data[written:]
         except OSError as error:

@@ -5,30 +5,16 @@ another thread, and survives the death of the process as soon as the call return
 """
 
 import os
-import sys
 from collections.abc import Callable
 
+from runner.basics.descriptors import Descriptor
 from runner.basics.version import FORMAT
 from runner.journal.codec import encode
 from runner.journal.events.base import Event, Header
 from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
 
-if sys.platform != "win32":
-    import fcntl
-
-APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0)
-_HIGH_DESCRIPTOR = 768
-
-
-def set_aside(descriptor: int) -> int:
-    """Move it to a high number. If the script closes it, its own next file won't get that, and our writes."""
-    try:
-        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
-    except OSError:  # The limit on open files is lower.
-        return descriptor
-    os.close(descriptor)
-    return moved
+_BURST_NANOSECONDS = 10_000
 
 
 class JournalWriter:
@@ -44,7 +30,8 @@ class JournalWriter:
         self.incomplete = False
         self.path = folder.new_journal_file(attempt, role)
         self._torn = False
-        self._descriptor = set_aside(os.open(self.path, APPEND, 0o666))
+        self._descriptor = Descriptor.appending(self.path)
+        self._number, self._checked = -1, 0
         number, local = rank or (None, 0)
         self.write(
             Header(
@@ -55,16 +42,21 @@ class JournalWriter:
     def write(self, event: Event) -> None:
         self.write_line(encode(event, self.masker.text))
 
-    def write_line(self, line: bytes) -> None:
+    def write_line(self, line: bytes, now: int = -1) -> None:
+        """Lines that give the time share one check of the descriptor, if they are too close together for it
+        to have been closed and its number reached again.
+        """
         if self._torn:
             line = b"\n" + line
         try:
-            written = os.write(self._descriptor, line)
+            if not 0 <= now - self._checked < _BURST_NANOSECONDS:
+                self._number, self._checked = self._descriptor.checked(), max(now, 0)
+            written = os.write(self._number, line)
             self._torn = written < len(line)
             if self._torn:
-                os.write(self._descriptor, b"\n")  # A short write gives no reason, but the next one does.
+                os.write(self._number, b"\n")  # A short write gives no reason, but the next one does.
         except OSError as error:
-            if self._descriptor >= 0:  # An event after the end is no fault of the disk's.
+            if not self._descriptor.is_closed:  # An event after the end is no fault of the disk's.
                 self.fail(error)
 
     def fail(self, error: OSError) -> None:
@@ -73,6 +65,11 @@ class JournalWriter:
             self.incomplete = True
             self.on_error(error)
 
+    def release(self) -> None:
+        """Hold no descriptor until the next event."""
+        self._checked = 0
+        self._descriptor.release()
+
     def close(self) -> None:
-        descriptor, self._descriptor = self._descriptor, -1
-        os.close(descriptor)
+        self._number = -1
+        self._descriptor.close()

@@ -1,6 +1,7 @@
 """The one guard between recording and training: what goes wrong in here is a warning, never an exception."""
 
 import contextlib
+import os
 import sys
 import threading
 import warnings
@@ -48,12 +49,24 @@ def warn(message: str, topic: str | None = None) -> None:
     if key in _warned or len(_warned) >= _MOST_WARNINGS:
         return
     _warned.add(key)
-    note(message[0].upper() + message[1:] + (f" ({file.rpartition('/')[2]}:{line})" if frame else ""))
-    # `warn_explicit`, since `warn` would add a registry to the script's globals.
+    with contextlib.suppress(Exception):
+        note(message[0].upper() + message[1:] + (f" ({file.rpartition('/')[2]}:{line})" if frame else ""))
+    if has_stderr():
+        with contextlib.suppress(Exception):  # The stream and the warning's handler are the script's.
+            try:  # `warn_explicit`, since `warn` would add a registry to the script's globals.
+                warnings.warn_explicit(message, RunnerWarning, file, line)
+            except RunnerWarning as error:  # The script has made warnings errors.
+                warnings.showwarning(error, RunnerWarning, file, line)
+
+
+def has_stderr() -> bool:
+    """Not if the script has closed it. A file that Python then opens as descriptor 2 isn't inheritable."""
     try:
-        warnings.warn_explicit(message, RunnerWarning, file, line)
-    except RunnerWarning as error:  # The script has made warnings errors.
-        warnings.showwarning(error, RunnerWarning, file, line)
+        if sys.stderr is not sys.__stderr__:
+            return sys.stderr is not None and not getattr(sys.stderr, "closed", False)
+        return sys.stderr is not None and os.get_inheritable(sys.stderr.fileno())
+    except (OSError, ValueError):
+        return False
 
 
 def caller() -> FrameType | None:

@@ -48,7 +48,8 @@ def shell(command: str, capture: bool) -> list[str] | None:
     with contextlib.suppress(Exception):  # Then the braces were the shell's, as in `awk '{print $1}'`.
         command = _EXPANSION.sub(expand, command)
     arguments = [os.environ.get("SHELL") or "/bin/sh", "-c", command]
-    sys.stdout.flush()
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # The notebook may have closed it.
+        sys.stdout.flush()
     if not capture:
         subprocess.run(arguments, check=False)
         return None

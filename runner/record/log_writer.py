@@ -28,7 +28,8 @@ class CurveWriter:
             (name,) = values
             value, line = values[name], self._lines.get(name)
             if line and type(value) is float and value - value == 0.0:  # The commonest call, in one step.
-                self._journal.write_line(line % (time_ns(), step, origin, value))
+                now = time_ns()
+                self._journal.write_line(line % (now, step, origin, value), now)
                 return
         if pairs := b"".join([self._pairs(name, value) for name, value in values.items()]):
             at = b"" if step is None else b'"step":%d,' % whole_step(step)

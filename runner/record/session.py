@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 
+from runner.basics.descriptors import protect
 from runner.ipc.link import VARIABLE, Link
 from runner.journal.events.run import Note
 from runner.masking.masker import Masker
@@ -22,12 +23,14 @@ def is_disabled() -> bool:
 
 def adopt(recorder: Recorder) -> None:
     """Take on the run that a supervisor started. Its blocks are recorded even if calls are disabled."""
+    protect()
     _supervised.append(recorder)
     if not is_disabled():
         scopes.add(scopes.main, recorder)
 
 
 def push(recorder: Recorder, scope: scopes.Scope) -> None:
+    protect()
     with lock:
         scopes.add(scope, recorder)
         _announce(scopes.main.run)
@@ -53,6 +56,7 @@ def joined(*, again: bool = False) -> Recorder | None:
             _joined.clear()
         if not scope.run and not is_disabled() and (link := Link.inherited()):
             if link not in _joined:
+                protect()
                 masker = Masker.for_command(sys.argv[1:])
                 masker.learn(_inherited_secrets)
                 _joined[link] = Recorder(link, masker, "child")
@@ -64,6 +68,8 @@ def move_to(link: str | None) -> None:
     """In a pool's process: the next call joins this run, whichever the last job was for."""
     with lock:
         if os.environ.get(VARIABLE) != link:
+            for recorder in _joined.values():
+                recorder.journal.release()  # A pool may serve thousands of sub-reports.
             scopes.remove(*_joined.values())
             _announce(scopes.main.run or link)
 

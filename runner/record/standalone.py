@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,9 +13,9 @@ from types import TracebackType
 from runner.attempt.environment import record_git, record_machine, record_source
 from runner.attempt.lifecycle import begin_attempt, end_attempt
 from runner.basics.errors import RunnerError
-from runner.basics.paths import PACKAGE, Project
+from runner.basics.paths import Project
 from runner.basics.version import UNSUPPORTED
-from runner.ipc.link import VARIABLE, Link
+from runner.ipc.link import Link
 from runner.journal.codec import decode
 from runner.journal.events.content import SubReport
 from runner.journal.events.run import End, Start
@@ -24,14 +23,12 @@ from runner.journal.folder import RunFolder, reports_folder
 from runner.masking.masker import Masker
 from runner.record import handover, scopes, session
 from runner.record.exceptions import is_failure, make_room
-from runner.record.guard import guarded
+from runner.record.follower import Follower
+from runner.record.guard import guarded, has_stderr
 from runner.record.inventory import Inventory
 from runner.record.recorder import Recorder
 from runner.record.streams import CopiedStreams
 
-_FOLLOW = (
-    "import sys; sys.path.append(sys.argv[1]); from runner.cli.follow import follow; follow(*sys.argv[2:])"
-)
 _tried: set[int] = set()
 
 
@@ -111,7 +108,7 @@ class Standalone:
         if outer:
             outer.add(SubReport(id=folder.id, name=name))
         self._mark = _mark_open(recorder)
-        self._follower = _start_follower(folder, self._mark)
+        self._follower = Follower(folder, self._mark)
         session.push(recorder, scope)
         with guarded("the environment"):
             recorder.streams = CopiedStreams(journal, lambda: session.is_within(recorder))
@@ -164,9 +161,9 @@ class Standalone:
             end_attempt(recorder.journal, End(status=status))
             if self._mark:
                 self._mark.unlink(missing_ok=True)
-            said, _ = self._follower.communicate(b"\n")
-            if recorder.outer is None:
-                sys.stderr.write(said.decode(errors="replace"))
+            said = self._follower.finish()
+            if recorder.outer is None and has_stderr():
+                sys.stderr.write(said)
 
 
 def _start_of(run: Recorder) -> Start | None:
@@ -190,25 +187,6 @@ def _mark_open(run: Recorder) -> Path | None:
     top.link.open_sub_reports.mkdir(exist_ok=True)
     (mark := top.link.open_sub_reports / run.folder.id).touch()
     return mark
-
-
-def _start_follower(folder: RunFolder, mark: Path | None) -> "subprocess.Popen[bytes]":
-    """It renders until its input gives a line or closes, so also after `kill -9` of this process.
-
-    The shell detaches it, since a script that waits for all of its children must not wait for this one.
-    """
-    python = [sys.executable, "-P", "-c", _FOLLOW, str(Path(PACKAGE).parent), str(folder.path)]
-    python += [str(mark)] if mark else []
-    shell = subprocess.Popen(
-        ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *python],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env={name: value for name, value in os.environ.items() if name != VARIABLE},
-        start_new_session=True,
-    )
-    shell.wait()
-    return shell
 
 
 def _in_ipython() -> bool:

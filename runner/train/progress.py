@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TextIO
 
 from rich.console import Console
 from rich.progress import (
@@ -26,10 +27,17 @@ class Bar:
             self._display.update(self._display.task_ids[0], advance=1, text=text)
 
 
+def _is_terminal(stream: TextIO | None) -> bool:
+    try:
+        return stream is not None and stream.isatty()
+    except (AttributeError, ValueError):  # The script has closed it, or put something of its own there.
+        return False
+
+
 @contextmanager
 def progress(title: str, total: int | None) -> Iterator[Bar]:
     """A bar on stderr that is erased at the end, so that a report's output holds no trace of it."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not _is_terminal(sys.stderr):
         yield Bar()
         return
     display = Progress(
@@ -43,7 +51,7 @@ def progress(title: str, total: int | None) -> Iterator[Bar]:
         refresh_per_second=4,
         transient=True,
         # Redirecting lifts prints above the bar, but sends them to stderr: right only on one terminal.
-        redirect_stdout=sys.stdout is not None and sys.stdout.isatty(),
+        redirect_stdout=_is_terminal(sys.stdout),
     )
     display.add_task(title, total=total, text="")
     with display:

@@ -8,10 +8,10 @@ import os
 import sys
 
 from runner.attempt.console_log import Owner
+from runner.basics.descriptors import Descriptor
 from runner.ipc.link import Link
 from runner.ipc.markers import marker
 from runner.ipc.thread_labels import label_threads
-from runner.journal.writer import APPEND, set_aside
 from runner.record.guard import guarded
 from runner.record.launch.rank_streams import Rank, take_streams
 from runner.record.recorder import Recorder
@@ -21,6 +21,7 @@ LIBC = ctypes.CDLL(None)
 C_STDOUT = ctypes.c_void_p.in_dll(LIBC, "__stdoutp" if sys.platform == "darwin" else "stdout")
 _LINE_BUFFERED = 1
 _PR_SET_PTRACER = 0x59616D61
+_fault_file: list[Descriptor] = []
 
 
 class MarkedStreams(Streams):
@@ -28,9 +29,7 @@ class MarkedStreams(Streams):
 
     def __init__(self, link: Link) -> None:
         self._tag = link.tag or ""
-        self._descriptors = [
-            set_aside(os.dup(each)) for each in ((1,) if os.path.sameopenfile(1, 2) else (1, 2))
-        ]
+        self._descriptors = [_duplicate(each) for each in ((1,) if os.path.sameopenfile(1, 2) else (1, 2))]
 
     def switch(self, owner: Owner) -> None:
         # Scripts wrap the streams anew to choose an encoding. Any other stand-in's `flush` is their own code.
@@ -42,11 +41,35 @@ class MarkedStreams(Streams):
         message = marker(self._tag, *owner)
         for descriptor in self._descriptors:
             with contextlib.suppress(OSError):  # The reader has gone, as with `| head`.
-                os.write(descriptor, message)
+                os.write(descriptor.checked(), message)
+        _check_fault_file()
 
     def abandon(self) -> None:
         while self._descriptors:
-            os.close(self._descriptors.pop())
+            self._descriptors.pop().close()
+
+
+def _duplicate(stream: int) -> Descriptor:
+    original = os.fstat(stream)
+
+    def again() -> int:
+        if not os.path.samestat(os.fstat(stream), original):
+            raise OSError("the script has redirected the stream")
+        return os.dup(stream)
+
+    return Descriptor(again(), again)
+
+
+def _check_fault_file() -> None:
+    """faulthandler writes to a bare number, which native code may have closed."""
+    for descriptor in _fault_file:
+        number = descriptor.number
+        with contextlib.suppress(OSError):
+            descriptor.checked()
+        if descriptor.number < 0:
+            faulthandler.disable()
+        elif descriptor.number != number:
+            faulthandler.enable(descriptor.number)
 
 
 def prepare(link: Link, recorder: Recorder) -> None:
@@ -69,7 +92,8 @@ def _prepare(link: Link) -> None:
     _allow_tracing(link.supervisor or 0)
     label_threads(link)
     if "faulthandler" not in sys._xoptions and not os.environ.get("PYTHONFAULTHANDLER"):
-        faulthandler.enable(set_aside(os.open(link.fault_file(os.getpid()), APPEND)))
+        _fault_file[:] = [Descriptor.appending(link.fault_file(os.getpid()))]
+        faulthandler.enable(_fault_file[0].number)
 
 
 def _buffer_lines() -> None:

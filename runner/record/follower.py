@@ -1,0 +1,60 @@
+"""The detached process that renders a run which has no supervisor."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from runner.basics.descriptors import Descriptor
+from runner.basics.paths import PACKAGE
+from runner.ipc.link import VARIABLE
+from runner.journal.folder import RunFolder
+
+_FOLLOW = (
+    "import sys; sys.path.append(sys.argv[1]); from runner.cli.follow import follow; follow(*sys.argv[2:])"
+)
+
+
+class Follower:
+    """It renders until its input gives a line or closes, so also after `kill -9` of this process."""
+
+    def __init__(self, folder: RunFolder, mark: Path | None) -> None:
+        self._arguments = [str(Path(PACKAGE).parent), str(folder.path), *([str(mark)] if mark else [])]
+        self._start()
+
+    def finish(self) -> str:
+        """Wait for the final report, and return what the follower says about it."""
+        try:
+            self._output.checked()
+            os.write(self._input.checked(), b"\n")
+        except OSError:  # It was killed, or native code closed its pipes.
+            self._close()
+            self._start()
+            os.write(self._input.checked(), b"\n")
+        try:
+            with open(self._output.checked(), encoding="utf-8", errors="replace", closefd=False) as output:
+                return output.read()
+        finally:
+            self._close()
+
+    def _start(self) -> None:
+        """The shell detaches it, since a script that waits for all of its children must not wait for this."""
+        python = [sys.executable, "-P", "-c", _FOLLOW, *self._arguments]
+        its_input, self._input = map(Descriptor, os.pipe())
+        self._output, its_output = map(Descriptor, os.pipe())
+        try:
+            subprocess.call(
+                ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *python],
+                stdin=its_input.number,
+                stdout=its_output.number,
+                stderr=subprocess.STDOUT,
+                env={name: value for name, value in os.environ.items() if name != VARIABLE},
+                start_new_session=True,
+            )
+        finally:
+            its_input.close()
+            its_output.close()
+
+    def _close(self) -> None:
+        self._input.close()
+        self._output.close()
