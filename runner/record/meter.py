@@ -29,12 +29,13 @@ def read() -> MeterReading:
     cpu = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
     resident, highest = residence()
     highest = highest or own.ru_maxrss * _PEAK_UNIT
-    return MeterReading(perf_counter(), cpu, _collector_clock()["total"], resident or highest, highest)
+    return MeterReading(perf_counter(), cpu, _collector_clock()["total"], resident, highest)
 
 
 def peak(start: MeterReading, end: MeterReading) -> int:
     """Exact if the process set a new record. Otherwise a floor, which the supervisor's samples raise.
 
+    It is 0, for unknown, on a system such as macOS that tells only the record.
     Linux can reset the record, but the script would see that in its own `getrusage`.
     """
     return end.highest if end.highest > start.highest else max(start.resident, end.resident)

@@ -14,6 +14,9 @@ from runner.supervise.watch.threads import is_held_by_debugger, is_reading_input
 
 _PATIENCE_SECONDS = 5.0
 _PROMPT = re.compile(r"(?<![\w.])input\(|\bstdin\.read")
+# The end of a question that has no answer yet. A progress bar redraws its line, and so has a carriage return.
+_QUESTION = re.compile(rb"(?:\A|\n)[^\r\n]*(?:[:?>] ?|[\])] )\Z")
+_LONGEST_QUESTION = 1000
 # The file and function in which a debugger or a console sits while it has stopped a program.
 _PAUSES = {
     ("pdb.py", "interaction"),
@@ -29,15 +32,26 @@ _PAUSES = {
 def waits_for_person(script: Script, cancel: threading.Event) -> bool:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     frames = Frames(script)
+    is_known = False
     for process in tree.members(script.pid, str(script.link)):
         reading = is_reading_input(process.pid)
         if reading or is_held_by_debugger(process.pid):
             return True
+        is_known |= reading is not None
         with contextlib.suppress(spy.UnreadableError):
             for trace in spy.traces(process.pid, native=False, deadline=deadline, cancel=cancel):
+                is_known = True
                 if any((os.path.basename(place.file), place.function) in _PAUSES for place in trace.stack):
                     return True
                 is_main = trace.name == "MainThread" and bool(trace.stack)
                 if reading is None and is_main and _PROMPT.search(frames.source(trace.stack[-1])):
                     return True
+    return not is_known and _has_asked(script)
+
+
+def _has_asked(script: Script) -> bool:
+    """All that there is to go by on macOS, which has no `/proc` and lets only root read a stack."""
+    with contextlib.suppress(OSError), script.journal.folder.console.open("rb") as console:
+        console.seek(max(0, console.seek(0, os.SEEK_END) - _LONGEST_QUESTION))
+        return os.isatty(0) and _QUESTION.search(console.read()) is not None
     return False
