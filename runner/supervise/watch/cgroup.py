@@ -2,13 +2,13 @@
 
 import re
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.basics.units import size
 from runner.journal.events.run import End, Note
 from runner.journal.writer import JournalWriter
+from runner.probes.cgroups import hierarchies, kernel_text
 
 # The files with the count of kills and with the limit, by the kind of file system.
 _FILES = {
@@ -29,7 +29,7 @@ class Cgroup:
 
     @classmethod
     def find(cls, proc: Path) -> "Cgroup | None":
-        for kind, folders in _hierarchies(proc):
+        for kind, folders in hierarchies(proc, "memory"):
             counter, limit = _FILES[kind]
             # In v2 a group without the memory controller is counted in the nearest one above that has it.
             if nearest := next((folder for folder in folders if (folder / counter).exists()), None):
@@ -37,7 +37,7 @@ class Cgroup:
         return None
 
     def limit(self) -> int | None:
-        values = [int(text) for text in (_read(file).strip() for file in self.limits) if text.isdigit()]
+        values = [int(text) for text in (kernel_text(file).strip() for file in self.limits) if text.isdigit()]
         return min((value for value in values if value < _UNLIMITED), default=None)
 
 
@@ -85,34 +85,10 @@ class _KillCounter:
         self.poll()
 
     def poll(self) -> None:
-        if match := re.search(r"^oom_kill (\d+)$", _read(self._file), re.MULTILINE):
+        if match := re.search(r"^oom_kill (\d+)$", kernel_text(self._file), re.MULTILINE):
             if self.count is not None and int(match[1]) > self.count:
                 self.rose_at = time.monotonic()
             self.count = int(match[1])
 
     def is_fresh(self) -> bool:
         return self.rose_at is not None and time.monotonic() - self.rose_at < _DYING_SECONDS
-
-
-def _hierarchies(proc: Path) -> Iterator[tuple[str, list[Path]]]:
-    """Our group's folder and those above it, in each mounted hierarchy that may account for memory."""
-    groups = {}
-    for line in _read(proc / "self/cgroup").splitlines():
-        _, controllers, group = line.split(":", 2)
-        if not controllers or "memory" in controllers.split(","):
-            groups["cgroup" if controllers else "cgroup2"] = Path(group)
-    for line in _read(proc / "self/mountinfo").splitlines():
-        mount, _, system = line.partition(" - ")
-        kind, options = system.partition(" ")[0], system.rpartition(" ")[2].split(",")
-        if kind in groups and (kind == "cgroup2" or "memory" in options):
-            root, point = mount.split()[3:5]
-            if groups[kind].is_relative_to(root):  # A container sees only its own part of the hierarchy.
-                inner = groups[kind].relative_to(root)
-                yield kind, [point / each for each in (inner, *inner.parents)]
-
-
-def _read(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return ""
