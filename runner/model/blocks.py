@@ -29,6 +29,7 @@ class Block:
 
     `start` is in seconds from the start of the attempt, and `time` orders the block among its parent's items.
     A measure is None where the block never ended. `prose`, `folded` and `opened` are as in `Section`.
+    The most that tensors have taken on one GPU rose here by `gpu_growth_bytes`, to `gpu_peak_bytes`.
     """
 
     id: str
@@ -42,6 +43,8 @@ class Block:
     cpu_seconds: float | None
     gc_seconds: float | None
     peak_bytes: int | None
+    gpu_peak_bytes: int = 0
+    gpu_growth_bytes: int = 0
     source: str
     parent: str | None
     prose: str

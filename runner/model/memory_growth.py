@@ -28,7 +28,15 @@ def growth(blocks: Sequence[Block], readings: Sequence[Reading]) -> Growth | Non
 
 
 def gpu_growth(blocks: Sequence[Block], readings: Sequence[Reading]) -> Growth | None:
-    return _by_readings(blocks, [(each.block, sum(each.gpu_bytes.values())) for each in readings])
+    """Of the script's own memory on its fullest GPU. A whole device's has other people's jobs in it.
+
+    torch's figures are exact, but come only when a block ends. The driver's samples stand in for them.
+    """
+    most = max(blocks, key=lambda block: block.gpu_growth_bytes, default=None)
+    have_ended = all(block.cpu_seconds is not None for block in blocks if block.count)
+    if most and most.gpu_growth_bytes >= _NOTABLE_BYTES and have_ended:
+        return Growth(most, most.gpu_growth_bytes, most.gpu_peak_bytes)
+    return _by_readings(blocks, [(each.block, each.own_gpu_bytes) for each in readings])
 
 
 def _by_peaks(blocks: Sequence[Block]) -> Growth | None:

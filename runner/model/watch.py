@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from runner.journal.events.blocks import GpuPeak
 from runner.journal.events.failures import Frame
-from runner.journal.events.watch import Dumped, Samples, Sighting, Usage
+from runner.journal.events.watch import Dumped, GpuList, Samples, Sighting, Usage
 from runner.journal.reader import Writer
 from runner.model.collect.outline import OutlineCollector
 from runner.model.dumps import Dump, build_dump
@@ -16,7 +17,10 @@ __all__ = ["Dump", "LastSeen", "Reading", "WatchCollector", "Watched"]
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A `Usage`, at `seconds` from the attempt's start, with the id of the block that was then running."""
+    """A `Usage`, at `seconds` from the attempt's start, with the id of the block that was then running.
+
+    It has only the GPUs that the run used, if it is known which those are.
+    """
 
     seconds: float
     block: str | None
@@ -24,6 +28,7 @@ class Reading:
     cores: float | None
     gpu_bytes: dict[str, int]
     gpu_load: dict[str, float]
+    own_gpu_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,14 @@ class WatchCollector:
         self._readings: list[Reading] = []
         self._stacks: dict[tuple[Frame, ...], Stack] = {}
         self._sighting: Sighting | None = None
+        self._gpus = GpuList(uuids={})
+        self._own_uuids: set[str] = set()
+        self._shown_gpus: set[str] = set()
+        self._gpu_peak = 0
         self.handlers: dict[type, Callable[[Any, Writer], None]] = {
             Usage: self._on_usage,
+            GpuList: self._on_gpu_list,
+            GpuPeak: self._on_gpu_peak,
             Samples: self._on_samples,
             Sighting: self._on_sighting,
             Dumped: self._on_dump,
@@ -64,11 +75,12 @@ class WatchCollector:
 
     def watched(self, start: int) -> Watched:
         """`start` is the time at which the attempt began."""
-        self._readings += [
-            Reading((each.time - start) / 1e9, block, each.bytes, each.cores, each.gpu_bytes, each.gpu_load)
-            for each, block in self._usages
-        ]
-        self._usages.clear()
+        named = {
+            number for number, uuid in self._gpus.uuids.items() if uuid.partition("-")[2] in self._own_uuids
+        }
+        if (used := {*named, *self._gpus.used}) != self._shown_gpus:
+            self._shown_gpus, self._readings = used, []
+        self._readings += [self._reading(*each, start) for each in self._usages[len(self._readings) :]]
         last = self._sighting
         return Watched(
             dumps=tuple(self._dumps),
@@ -77,6 +89,29 @@ class WatchCollector:
             last_seen=LastSeen((last.time - start) / 1e9, last.stack) if last and last.stack else None,
             start=start,
         )
+
+    def _reading(self, usage: Usage, block: str | None, start: int) -> Reading:
+        shown = self._shown_gpus or {*usage.gpu_bytes, *usage.gpu_load}
+        return Reading(
+            seconds=(usage.time - start) / 1e9,
+            block=block,
+            bytes=usage.bytes,
+            cores=usage.cores,
+            gpu_bytes={number: size for number, size in usage.gpu_bytes.items() if number in shown},
+            gpu_load={number: load for number, load in usage.gpu_load.items() if number in shown},
+            own_gpu_bytes=usage.own_gpu_bytes,
+        )
+
+    def _on_gpu_list(self, event: GpuList, writer: Writer) -> None:
+        self._gpus = event
+
+    def _on_gpu_peak(self, event: GpuPeak, writer: Writer) -> None:
+        self._own_uuids.add(event.uuid)
+        if event.bytes > self._gpu_peak:
+            if block := self._outline.place(event, writer).block:
+                block.gpu_growth_bytes += event.bytes - self._gpu_peak
+                block.gpu_peak_bytes = event.bytes
+            self._gpu_peak = event.bytes
 
     def _on_usage(self, event: Usage, writer: Writer) -> None:
         self._usages.append((event, self._outline.current.id))

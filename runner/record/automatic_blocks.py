@@ -29,6 +29,7 @@ class Marks:
                 self.recorder.leave_above(self._floors[-1])
                 block = self.recorder.enter(key)
                 block.explicit = self._script.explicit.get(key)
+                block.runs_once = block.visit == 1
 
     def scope(self) -> "Marks":
         return self

@@ -22,6 +22,8 @@ from runner.masking.masker import Masker
 from runner.masking.secrets import in_environment
 from runner.record import meter
 from runner.record.exceptions import FailureWriter, is_failure
+from runner.record.gpu_clock import GpuClock, Lap
+from runner.record.gpu_memory import GpuPeaks
 from runner.record.guard import guarded, warn
 from runner.record.launch.rank_streams import this_rank
 from runner.record.log_writer import CurveWriter
@@ -30,12 +32,17 @@ from runner.record.streams import Streams
 
 @dataclass(eq=False)
 class OpenBlock:
-    """`explicit` has the file, first and last line of an automatic block that is a `with runner.block`."""
+    """`explicit` has the file, first and last line of an automatic block that is a `with runner.block`.
+
+    One that `runs_once` can afford to wait at its end for the work that it queued on a GPU.
+    """
 
     key: str
     visit: int
     start: meter.MeterReading
     explicit: tuple[str, int, int] | None = None
+    runs_once: bool = False
+    lap: Lap | None = None
 
 
 class Recorder:
@@ -57,7 +64,9 @@ class Recorder:
         self.streams = Streams()
         self.curves = CurveWriter(self.journal)
         self.failures = FailureWriter(self.journal, self.project, self.place)
-        self.on_boundary: list[Callable[[], None]] = [self._learn_environment]
+        self.on_boundary: list[Callable[[], None]] = [self._learn_environment, self._read_gpus]
+        self._gpu_clock = GpuClock(self.journal)
+        self._gpu_peaks = GpuPeaks()
         self._environment: dict[bytes, bytes] = {}
         self.outer: Recorder | None = None
         self.name = ""
@@ -106,8 +115,13 @@ class Recorder:
     def enter(self, key: str) -> OpenBlock:
         visit = next(self._visits[key])
         self.failures.forget_handled()
+        lap = None
+        if self.stack is self._main:
+            with guarded("the use of a GPU"):
+                self._record_gpu_peaks()
+                lap = self._gpu_clock.start(key, visit)
         self.journal.write(Enter(block=key, visit=visit))
-        block = OpenBlock(key, visit, meter.read())
+        block = OpenBlock(key, visit, meter.read(), lap=lap)
         self.stack.append(block)
         self._switch()
         return block
@@ -115,7 +129,11 @@ class Recorder:
     def leave(self, block: OpenBlock, error: BaseException | None = None, *, fatal: bool = False) -> None:
         if not self.active or block not in self.stack:
             return
-        failed = is_failure(error)
+        failed, queued = is_failure(error), False
+        lap, block.lap = block.lap, None  # Ctrl-C during the wait brings us here again.
+        if lap is not None:
+            with guarded("the use of a GPU"):
+                queued = self._gpu_clock.stop(lap, wait=block.runs_once, failed=failed)
         start, end = block.start, meter.read()
         if error is not None and failed:
             with guarded("a failure"):
@@ -132,8 +150,12 @@ class Recorder:
                 gc_seconds=round(end.gc - start.gc, 6),
                 peak_bytes=meter.peak(start, end),
                 failed=failed,
+                queued=queued,
             )
         )
+        if lap is not None:
+            with guarded("the use of a GPU"):
+                self._gpu_clock.settle()
         self._switch()
 
     def leave_above(self, depth: int, error: BaseException | None = None, *, fatal: bool = False) -> None:
@@ -162,6 +184,15 @@ class Recorder:
     def _switch(self, hidden: bool = False) -> None:
         if self.active and threading.get_ident() == self._main_thread:
             self.streams.switch(Owner(**self.place(), since=time.time_ns(), hidden=hidden))
+
+    def _read_gpus(self) -> None:
+        self._record_gpu_peaks()
+        if not self._main:  # A boundary outside every block is the end of the run.
+            self._gpu_clock.settle(wait=True)
+
+    def _record_gpu_peaks(self) -> None:
+        for peak in self._gpu_peaks.risen():
+            self.journal.write(replace(peak, **self.place()))
 
     def _report_loss(self, error: OSError) -> None:
         if message := self.link.report_loss(error):

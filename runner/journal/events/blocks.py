@@ -52,13 +52,32 @@ class Enter(Placed, kind="enter"):
 
 @stored
 class Leave(Placed, kind="leave"):
-    """A pass through a block ends."""
+    """A pass through a block ends. If work may still be `queued` on a GPU, a `Drained` will correct `seconds`."""
 
     seconds: float
     cpu_seconds: float
     gc_seconds: float
     peak_bytes: int
     failed: bool = False
+    queued: bool = False
+
+
+@stored
+class Drained(Placed, kind="drained"):
+    """The GPUs have done the work of a pass. `seconds` is from when they had done all that came before it."""
+
+    seconds: float
+
+
+@stored
+class GpuPeak(Placed, kind="gpu_peak"):
+    """This process uses a GPU, and `bytes` is the most that its tensors have taken there so far.
+
+    `uuid` lacks the driver's `GPU-` or `MIG-`, and is empty where torch doesn't give it.
+    """
+
+    uuid: Verbatim
+    bytes: int
 
 
 @stored

@@ -14,13 +14,23 @@ class Usage(Event, kind="usage"):
     """The script's processes together, since the previous such event.
 
     `bytes` is their highest memory and `cores` their mean CPU use. The figures of a GPU, by its number, are
-    of the whole device: its highest memory, and its mean load in percent.
+    of the whole device: its highest memory, and its mean load in percent. `own_gpu_bytes` is the most that
+    these processes held on any one GPU, or 0 where the driver doesn't tell.
     """
 
     bytes: int
     cores: float | None = None
     gpu_bytes: dict[Verbatim, int] = field(default_factory=dict)
     gpu_load: dict[Verbatim, float] = field(default_factory=dict)
+    own_gpu_bytes: int = 0
+
+
+@stored
+class GpuList(Event, kind="gpus"):
+    """Each GPU's UUID by its number, and the numbers of those on which the driver has shown a process of the run."""
+
+    uuids: dict[Verbatim, Verbatim]
+    used: tuple[Verbatim, ...] = ()
 
 
 @stored

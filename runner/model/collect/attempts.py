@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runner.journal.events.base import Header
-from runner.journal.events.blocks import Declare, Enter, Leave, Outline, Peak, Retitle
+from runner.journal.events.blocks import Declare, Drained, Enter, Leave, Outline, Peak, Retitle
 from runner.journal.events.run import End, Facts, Git, Source, Start
 from runner.journal.reader import Writer
 from runner.model.collect.outline import OutlineCollector
@@ -66,6 +66,7 @@ class AttemptCollector:
             Retitle: self.outline.on_retitle,
             Enter: self.outline.on_enter,
             Leave: self.outline.on_leave,
+            Drained: self.outline.on_drained,
             Peak: self.outline.on_peak,
             **self.watch.handlers,
         }

@@ -9,7 +9,7 @@ from typing import Any
 
 from runner.basics.errors import RunnerError
 from runner.journal.events.base import Event, Placed
-from runner.journal.events.blocks import Declare, Enter, Leave, Span
+from runner.journal.events.blocks import Declare, Drained, Enter, GpuPeak, Leave, Span
 from runner.journal.events.content import (
     Attachment,
     Checkpoint,
@@ -33,7 +33,7 @@ from runner.model.run import Run
 from runner.model.timelines import Timeline, TimelineCollector
 
 _PATH_FIELDS = ("path", "full_text", "diff")
-_FROM_ALL_RANKS = (Declare, Enter, Leave, Failed, Note)
+_FROM_ALL_RANKS = (Declare, Enter, Leave, Drained, GpuPeak, Failed, Note)
 
 
 class RunBuilder:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from runner.journal.events.base import Placed
-from runner.journal.events.blocks import Declare, Enter, Leave, Outline, Peak, Retitle, Section, Span
+from runner.journal.events.blocks import Declare, Drained, Enter, Leave, Outline, Peak, Retitle, Section, Span
 from runner.journal.events.failures import Failed
 from runner.journal.reader import Writer
 from runner.model.blocks import Block, Item
@@ -85,6 +85,10 @@ class OutlineCollector:
             if not writer.secondary and (place := Place(block, event.visit)) in self._open:
                 self.on_peak(Peak(bytes=event.peak_bytes), writer, self._open.index(place))
                 self._open.remove(place)
+
+    def on_drained(self, event: Drained, writer: Writer) -> None:
+        if block := self._blocks.get(event.block or ""):
+            block.drain(event, writer.rank if writer.secondary else None)
 
     def on_peak(self, event: Peak, writer: Writer, depth: int | None = None) -> None:
         for place in self._open[:depth]:

@@ -2,9 +2,9 @@
 
 import bisect
 from array import array
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from runner.journal.events.blocks import Leave, Section
+from runner.journal.events.blocks import Drained, Leave, Section
 from runner.model.blocks import Block, Item, Pass
 from runner.model.terminal_emulator import Output, Screen
 
@@ -68,7 +68,7 @@ class Passes:
         self.title = section.title
         self.visits: dict[int, Visit] = {}
         self.first: Visit | None = None
-        self.peak_bytes = 0
+        self.peak_bytes = self.gpu_peak_bytes = self.gpu_growth_bytes = 0
         self._count = 0
         self._failed: Visit | None = None
         self._last_left = 0
@@ -76,6 +76,8 @@ class Passes:
         self._slowest = 0.0
         self._durations = array("d")
         self._stride = 1
+        # The passes whose time a GPU has yet to give, by rank and visit, with the first rank's count of each.
+        self._queued: dict[tuple[int | None, int], tuple[Leave, int | None]] = {}
 
     def enter(self, number: int, time: int, *, secondary: bool) -> None:
         """Ranks number their passes alike, so each is counted for the first rank to reach it."""
@@ -91,20 +93,38 @@ class Passes:
         for index, seconds in enumerate((event.seconds, event.cpu_seconds, event.gc_seconds)):
             totals[index] += seconds
         self.peak_bytes = max(self.peak_bytes, event.peak_bytes)
-        self._slowest = max(self._slowest, event.seconds)
+        number = None
         if visit := self.visits.get(event.visit):
             visit.failed |= event.failed
             self._failed = self._failed or (visit if event.failed else None)
             if secondary_rank is None or not visit.is_led:
                 visit.left = event
             if secondary_rank is None:
+                number = visit.number
                 self._finish(visit, event)
+        if event.queued:
+            self._queued[secondary_rank, event.visit] = event, number
+        else:
+            self._rank(event.seconds, number)
 
-    def _finish(self, visit: Visit, event: Leave) -> None:
-        if (visit.number - 1) % self._stride == 0:
-            self._durations.append(event.seconds)
+    def drain(self, event: Drained, secondary_rank: int | None) -> None:
+        if (secondary_rank, event.visit) not in self._queued:
+            return
+        left, number = self._queued.pop((secondary_rank, event.visit))
+        self._totals[secondary_rank][0] += event.seconds - left.seconds
+        if (visit := self.visits.get(event.visit)) and visit.left is left:
+            visit.left = replace(left, seconds=event.seconds)
+        self._rank(event.seconds, number)
+
+    def _rank(self, seconds: float, number: int | None) -> None:
+        """Count a final time towards the slowest, and that of the first rank's pass towards the median."""
+        self._slowest = max(self._slowest, seconds)
+        if number is not None and (number - 1) % self._stride == 0:
+            self._durations.append(seconds)
             if len(self._durations) > _MOST_DURATIONS:  # The median is then that of an even sample.
                 self._durations, self._stride = self._durations[::2], self._stride * 2
+
+    def _finish(self, visit: Visit, event: Leave) -> None:
         if self.visits.get(self._last_left) not in (self.first, self._failed, visit, None):
             del self.visits[self._last_left]
         self._last_left = event.visit
@@ -127,7 +147,10 @@ class Passes:
         # The slowest rank's.
         seconds, cpu_seconds, gc_seconds = max([[seconds, cpu_seconds, gc_seconds], *self._totals.values()])
         statuses = {each.status for each in passes}
-        durations = sorted(self._durations) or [seconds]
+        durations = sorted(
+            [*self._durations, *(left.seconds for left, number in self._queued.values() if number)]
+        )
+        durations = durations or [seconds]
         measured = bool(self._totals)
         return Block(
             id=self.id,
@@ -141,6 +164,8 @@ class Passes:
             cpu_seconds=round(cpu_seconds, 6) if measured else None,
             gc_seconds=round(gc_seconds, 6) if measured else None,
             peak_bytes=self.peak_bytes or None,
+            gpu_peak_bytes=self.gpu_peak_bytes,
+            gpu_growth_bytes=self.gpu_growth_bytes,
             source=self.section.source,
             parent=parent,
             prose=self.section.prose,
@@ -149,6 +174,8 @@ class Passes:
             start=(self.first.time - clock.start) / 1e9 if self.first else None,
             time=time,
             median_seconds=(durations[len(durations) // 2] + durations[(len(durations) - 1) // 2]) / 2,
-            slowest_seconds=max([self._slowest, *(each.seconds for each in passes)]),
+            slowest_seconds=max(
+                [self._slowest, durations[-1] if self._queued else 0.0, *(each.seconds for each in passes)]
+            ),
             passes=tuple(passes),
         )

@@ -78,7 +78,7 @@ def _memory(gauges: Gauges) -> dict[str, int]:
         "Available on the machine": machine.available,
         "The machine's total": machine.total,
         **{
-            f"In use on GPU {number}": size
+            f"In use on GPU {number}, by all programs": size
             for number, size in (gauges.gpus.bytes if gauges.gpus else {}).items()
         },
     }

@@ -108,7 +108,6 @@ class Gauges:
 
     def _write(self, cores: float | None) -> None:
         if self._unwritten:
-            memory, load = self.gpus.take() if self.gpus else ({}, {})
-            usage = Usage(bytes=self._unwritten, cores=cores, gpu_bytes=memory, gpu_load=load)
-            self._script.journal.write(usage)
+            usage = Usage(bytes=self._unwritten, cores=cores)
+            self._script.journal.write(self.gpus.add_to(usage) if self.gpus else usage)
             self._highest_written, self._unwritten = max(self._highest_written, usage.bytes), 0

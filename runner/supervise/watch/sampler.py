@@ -35,6 +35,8 @@ _MOST_FAILURES = 4
 _MOST_STACKS = 400
 # What a script calls by name. The rest of our code only wraps what it calls.
 _CALLED = (f"{PACKAGE}record/api.py", f"{PACKAGE}train/")
+# A wait there is for the work of the block that has ended, while the script's line is already the next one's.
+_GPU_CLOCK = f"{PACKAGE}record/gpu_clock.py"
 _DEEPEST = 30
 
 
@@ -175,7 +177,7 @@ def main_stacks(speedscope: bytes, pid: int) -> Counter[Stack]:
 def essence(stack: Sequence[StackEntry]) -> Stack:
     """The script's first frame and the user's own, once each, then the library function that is running."""
     stack = above_launcher(spy.without_shims(stack))
-    if not stack or stack[0].file.startswith(PACKAGE):
+    if not stack or stack[0].file.startswith(PACKAGE) or any(place.file == _GPU_CLOCK for place in stack):
         return ()
     own = [index for index, place in enumerate(stack) if index == 0 or is_own(place)]
     outer = [place for place in dict.fromkeys(stack[index] for index in own) if place != stack[own[-1]]]

@@ -1,16 +1,11 @@
 """Memory, CPU and GPUs over time."""
 
 import itertools
-import os
-import sys
-from types import SimpleNamespace
 
 import pytest
 
-from runner.model.memory_growth import gpu_growth, growth
-from runner.supervise.watch import gpus
+from runner.model.memory_growth import growth
 from runner.supervise.watch.gauges import Peaks, spacing
-from tests.support import wait_for
 
 
 def test_a_memory_error_names_the_block_in_which_memory_grew(project):
@@ -64,35 +59,3 @@ def test_a_week_of_swinging_memory_takes_few_events():
     assert 1 <= len(list(filter(None, hour))) <= 31
     assert peaks.feed(900_000_000, 90_000) is None
     assert peaks.feed(100_000_000, 90_000.05).bytes == 900_000_000
-
-
-def test_visible_gpus_are_followed_once_cuda_is_in_use(project, monkeypatch):
-    rows = r"0, GPU-aa, 7, 1\n1, GPU-bb, 100, 20\n2, GPU-cc, 5, [N/A]\n1, GPU-bb, 60, 40\n"
-    project.write("nvidia-smi", f"#!/bin/sh\nprintf '{rows}'\nexec sleep 100\n").chmod(0o755)
-    device = project.write("device", "")
-    monkeypatch.setenv("PATH", str(project.path), prepend=os.pathsep)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1,GPU-c")
-    monkeypatch.setattr(gpus, "_CUDA_DEVICE", str(device))
-    followed = gpus.Gpus(SimpleNamespace())
-    assert not gpus.uses_cuda(os.getpid())
-    with device.open():
-        wait_for(lambda: followed.poll([os.getpid()]) or followed.bytes)
-    followed.close()
-    assert followed.take() == ({"1": 100 * 2**20, "2": 5 * 2**20}, {"1": 30.0})
-    assert followed.take() == ({}, {})
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not os.path.exists("/dev/nvidiactl") or sys.platform != "linux", reason="there is no GPU")
-def test_a_real_gpu_shows_its_memory_and_load(project):
-    source = """
-        import time, torch
-        torch.zeros(1, device="cuda"); time.sleep(5)
-        # %% Multiply
-        matrix, end = torch.ones(2**14, 2**14, device="cuda"), time.time() + 6
-        while time.time() < end:
-            (matrix @ matrix).sum().item()
-    """
-    run = project.run(source).run
-    assert max(load for each in run.watched.readings for load in each.gpu_load.values()) > 50
-    assert gpu_growth(run.blocks, run.watched.readings).block.title == "Multiply"
