@@ -1,11 +1,13 @@
 """Memory, CPU and GPUs over time."""
 
 import itertools
+import subprocess
 
 import pytest
 
 from runner.model.memory_growth import growth
 from runner.supervise.watch.gauges import Peaks, spacing
+from tests.support import wait_for
 
 
 def test_a_memory_error_names_the_block_in_which_memory_grew(project):
@@ -23,30 +25,48 @@ def test_a_memory_error_names_the_block_in_which_memory_grew(project):
     assert (grown.block.title, grown.bytes) == ("Load", pytest.approx(300e6, rel=0.05))
 
 
+def cpu_seconds(readings):
+    timed = [each for each in readings if each.cores is not None]
+    return sum(now.cores * (now.seconds - then.seconds) for then, now in itertools.pairwise(timed))
+
+
 def test_the_tree_counts_its_workers_and_shared_memory_once(project):
     source = """
         import os, time
         # %% Share
         shared = b"x" * 100_000_000
+        end, keep_open = os.pipe()
         for _ in range(4):
             if os.fork() == 0:
-                os.close(1), os.close(2), time.sleep(6), os._exit(0)
-        time.sleep(1.5)
+                os.close(keep_open), os.read(end, 1), os._exit(0)
+        print("shared"), os.read(0, 1)
         # %% Work
         if os.fork() == 0:
-            time.sleep(1.5)
-            own = b"y" * 300_000_000
             while time.process_time() < 1: pass
-            time.sleep(3), os._exit(0)
-        for _ in range(5): os.wait()
+            os.read(0, 1)
+            own = b"y" * 300_000_000
+            os.read(0, 1), os._exit(0)
+        os.wait(), os.close(keep_open)
+        for _ in range(4): os.wait()
+        print(sum(os.times()[:4]))
     """
-    run = project.run(source).run
-    readings = run.watched.readings
-    assert 400e6 < max(each.bytes for each in readings) < 500e6
-    assert growth(run.blocks, readings).block.title == "Work"
-    timed = [each for each in readings if each.cores is not None]
-    used = sum(now.cores * (now.seconds - then.seconds) for then, now in itertools.pairwise(timed))
-    assert 0.8 < used < 1.6
+    project.write("script.py", source)
+    process = project.start("run", "script.py", stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "shared\n"
+
+    def go_on_once(condition):
+        wait_for(lambda: condition(project.load().watched.readings))
+        print(file=process.stdin, flush=True)
+
+    go_on_once(lambda readings: any(each.cores is not None and each.bytes > 100e6 for each in readings))
+    go_on_once(lambda readings: cpu_seconds(readings) > 0.8)  # So all five workers have been found.
+    go_on_once(lambda readings: any(each.bytes > 400e6 for each in readings))
+    truth = float(process.stdout.read())
+    assert process.wait() == 0
+    run = project.load()
+    assert max(each.bytes for each in run.watched.readings) < 500e6
+    assert growth(run.blocks, run.watched.readings).block.title == "Work"
+    assert cpu_seconds(run.watched.readings) < 1.2 * truth
 
 
 def test_a_week_of_swinging_memory_takes_few_events():
