@@ -54,6 +54,8 @@ class Precision:
                 closure()
             self.scaler.step(self._optimizer)
             self.scaler.update()
+            # The first steps are often skipped, and a scheduler would then warn of being called too early.
+            self._optimizer._opt_called = True  # type: ignore[attr-defined]
         else:
             self._optimizer.step(closure)
 

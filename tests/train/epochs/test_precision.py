@@ -59,6 +59,25 @@ def test_float16_learns_from_gradients_too_small_for_it(device):
     assert scores[2] < 0.8 * scores[0]
 
 
+@pytest.mark.filterwarnings("error:Detected call of")
+def test_a_step_that_overflows_is_skipped_without_a_warning(device):
+    model = single(device)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    options = {
+        "optimizer": optimizer,
+        "scheduler": torch.optim.lr_scheduler.StepLR(optimizer, 1),
+        "epochs": 1,
+    }
+    train(
+        model,
+        [samples(99).tensors],
+        loss=nn.CrossEntropyLoss(reduction="sum"),
+        autocast=torch.float16,
+        **options,
+    )
+    assert weights(model) == weights(single(device))
+
+
 def test_the_scale_is_resumed(device, tmp_path):
     def outcome(epochs, folder):
         model = single(device)
