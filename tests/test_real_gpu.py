@@ -45,7 +45,7 @@ def test_block_times_are_those_of_the_queued_work(project):
 
 def test_the_script_keeps_its_own_cuda_state_and_graphs(project):
     source = """
-        import threading, torch, runner
+        import os, threading, torch, runner
         # %% Not started
         assert not torch.cuda.is_initialized()
         torch.cuda.init()
@@ -53,6 +53,10 @@ def test_the_script_keeps_its_own_cuda_state_and_graphs(project):
         assert not torch._C._cuda_hasPrimaryContext(0)
         torch.empty(10**9, dtype=torch.uint8, device="cuda")
         x = torch.zeros(1, device="cuda").add_(0)
+        # %% Fork
+        assert len(list(torch.utils.data.DataLoader(range(8), num_workers=2))) == 8
+        if os.fork() == 0: raise SystemExit
+        assert os.wait()[1] == 0
         # %% Capture
         assert torch.cuda.max_memory_allocated() >= 10**9
         graph = torch.cuda.CUDAGraph()
@@ -70,8 +74,6 @@ def test_the_script_keeps_its_own_cuda_state_and_graphs(project):
             with runner.block("Meanwhile"): pass
         done.set(); thread.join(); other.replay()
         assert x.item() == 2
-        # %% Fork
-        assert len(list(torch.utils.data.DataLoader(range(8), num_workers=2))) == 8
     """
     result = project.run(source)
     assert blocks_of(result)["Captured"].count == 1

@@ -44,6 +44,15 @@ def on_device(device: int) -> Iterator[None]:
                 driver.cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
 
 
+def new_event() -> Any:
+    """It is never freed, even at exit. That would call CUDA, which aborts a forked child."""
+    import ctypes
+
+    event = api().Event(enable_timing=True)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(event))
+    return event
+
+
 @cache
 def _driver() -> Any:
     import ctypes

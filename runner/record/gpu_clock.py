@@ -23,8 +23,6 @@ _POLL_SECONDS = 0.001
 Events = dict[int, Any]
 """One CUDA event on each device in use, by its number."""
 
-# Events are used again and never freed: a forked worker that freed one would be calling CUDA.
-_made: list[Any] = []
 _spare: dict[int, list[Any]] = defaultdict(list)
 
 
@@ -84,13 +82,15 @@ class GpuClock:
                 if cuda.api().is_current_stream_capturing():
                     _release(Lap("", 0, events))
                     return None
-                events[device] = _spare[device].pop() if _spare[device] else _new_event()
+                events[device] = _spare[device].pop() if _spare[device] else cuda.new_event()
                 events[device].record()
         return None if self._is_broken else events
 
     def _is_done(self, lap: Lap) -> bool:
         for device, end in () if self._is_broken else lap.end.items():
             with self._calling_cuda(), cuda.on_device(device):
+                if cuda.api().is_current_stream_capturing():
+                    return False
                 # The two may be in different streams, and so happen in either order.
                 if not all(event.query() for event in (end, lap.start.get(device)) if event is not None):
                     return False
@@ -128,11 +128,6 @@ def _seconds(lap: Lap) -> float:
         with cuda.on_device(device):
             milliseconds = max(milliseconds, start.elapsed_time(lap.end[device]))
     return round(milliseconds / 1000, 6)
-
-
-def _new_event() -> Any:
-    _made.append(cuda.api().Event(enable_timing=True))
-    return _made[-1]
 
 
 def _release(lap: Lap) -> None:

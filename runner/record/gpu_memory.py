@@ -16,10 +16,16 @@ class GpuPeaks:
         """One for each device that is new, or fuller than it has been."""
         peaks = []
         for device in cuda.devices():
-            # `max_memory_allocated` would first flatten and sort over a hundred figures.
-            size = cuda.api().memory_stats_as_nested_dict(device)["allocated_bytes"]["all"]["peak"]
+            size = _peak(device)
             if device not in self._highest or size >= self._highest[device] + _NOTABLE_BYTES:
                 self._highest[device] = size
                 uuid = getattr(cuda.api().get_device_properties(device), "uuid", "")  # From torch 2.5.
                 peaks.append(GpuPeak(uuid=str(uuid), bytes=size))
         return peaks
+
+
+def _peak(device: int) -> int:
+    try:  # `max_memory_allocated` would first flatten and sort over a hundred figures.
+        return int(cuda.api().memory_stats_as_nested_dict(device)["allocated_bytes"]["all"]["peak"])
+    except RuntimeError:  # An allocator of the script's own, such as RMM's, keeps no statistics.
+        return 0

@@ -14,7 +14,7 @@ from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
 from runner.model.collect.builder import RunBuilder
 from runner.model.memory_growth import gpu_growth
-from runner.record import cuda, gpu_clock, meter
+from runner.record import cuda, gpu_clock, guard, meter
 from runner.record.recorder import Recorder
 from tests.stand_in_gpu import Cuda
 from tests.support import ROOT
@@ -27,7 +27,10 @@ def gpu(monkeypatch):
     monkeypatch.setattr(gpu_clock, "_spare", defaultdict(list))
     monkeypatch.setattr(meter, "read", lambda: meter.MeterReading(gpu.now(), 0, 0, 0, 0))
     monkeypatch.setattr(cuda, "_driver", lambda: None)
-    return gpu
+    complaints = []  # The guard would swallow what the stand-in asserts.
+    monkeypatch.setattr(guard, "complain", lambda what, error: complaints.append(error))
+    yield gpu
+    assert complaints == []
 
 
 class Script:
@@ -133,6 +136,27 @@ def test_nothing_is_asked_of_cuda_while_a_graph_is_captured(gpu, script):
     assert (blocks["Warm up"].seconds, blocks["Step"].seconds, script.notes) == (1, 0.25, [])
 
 
+def test_a_block_may_end_inside_a_capture(gpu, script):
+    gpu.launch(0)
+    with script.block("Warm up"):
+        gpu.launch(1)
+    with script.block("Begin", once=True):
+        gpu.capturing = True
+    gpu.capturing = False
+    assert (script.end()["Warm up"].seconds, script.notes) == (1, [])
+
+
+def test_an_allocator_with_no_statistics_still_gets_its_times(gpu, script, monkeypatch):
+    def refuse(device):
+        raise RuntimeError("CUDAPluggableAllocator does not yet support getDeviceStats.")
+
+    monkeypatch.setattr(gpu, "memory_stats_as_nested_dict", refuse)
+    gpu.launch(0)
+    with script.block("Train"):
+        gpu.launch(3)
+    assert (script.end()["Train"].seconds, script.notes) == (3, [])
+
+
 def test_the_threads_capture_mode_is_relaxed_and_put_back(gpu, monkeypatch):
     modes = [0]
 
@@ -148,7 +172,7 @@ def test_the_threads_capture_mode_is_relaxed_and_put_back(gpu, monkeypatch):
     assert modes == [0, 2, 0]
 
 
-def test_a_failed_kernel_is_left_for_the_script_to_meet(gpu, script, recwarn):
+def test_a_failed_kernel_is_left_for_the_script_to_meet(gpu, script):
     gpu.launch(0)
     for title in ("Bad index", "Next"):
         with script.block(title, once=True):
@@ -158,7 +182,6 @@ def test_a_failed_kernel_is_left_for_the_script_to_meet(gpu, script, recwarn):
     assert script.notes == [
         "Block times no longer include queued GPU work: CUDA error: device-side assert triggered"
     ]
-    assert not recwarn
 
 
 def test_memory_is_the_scripts_own_on_its_fullest_gpu_and_survives_a_reset(gpu, script):

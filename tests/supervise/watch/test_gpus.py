@@ -7,14 +7,17 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from runner.journal.events.blocks import Enter, GpuPeak, Leave, Outline, Section
+from runner.journal.events.blocks import Drained, Enter, GpuPeak, Leave, Outline, Section
 from runner.journal.events.watch import GpuList, Usage
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
 from runner.model.collect.builder import RunBuilder
 from runner.model.memory_growth import gpu_growth
+from runner.record import gpu_clock
 from runner.supervise.watch import gpus
+from runner.supervise.watch.sampler import essence
+from runner.supervise.watch.spy import StackEntry
 from tests.support import wait_for
 
 GB = 10**9
@@ -106,6 +109,23 @@ def test_a_report_keeps_to_the_gpus_that_the_script_names(read):
     assert gpu_growth(run.blocks, run.watched.readings) is None
     (reading,) = read(GpuPeak(uuid="b-2", bytes=0)).watched.readings
     assert (reading.gpu_bytes, reading.gpu_load) == ({"1": GB}, {"1": 5})
+
+
+def test_another_ranks_queue_and_memory_count(read):
+    journal = JournalWriter(read().folder, 1, "script", Masker(), (1, 1))
+    left = Leave(block="Load", visit=1, seconds=1, cpu_seconds=1, gc_seconds=0, peak_bytes=1, queued=True)
+    journal.write(left)
+    journal.write(Drained(block="Load", visit=1, seconds=7))
+    journal.write(GpuPeak(block="Load", visit=1, uuid="b", bytes=GB))
+    journal.close()
+    load, _ = read(left, Drained(block="Load", visit=1, seconds=4)).blocks
+    assert (load.seconds, load.passes[0].seconds, load.gpu_peak_bytes) == (7, 4, GB)
+
+
+def test_waiting_for_a_blocks_work_shades_no_line_of_the_next():
+    line = StackEntry("/project/train.py", 7, "<module>")
+    assert essence([line]) == (line,)
+    assert essence([line, StackEntry(gpu_clock.__file__, 1, "_wait")]) == ()
 
 
 def test_the_drivers_figure_stands_in_for_a_block_that_never_ended(read):
