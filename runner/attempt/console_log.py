@@ -37,7 +37,7 @@ class ConsoleWriter:
         masker = self._journal.masker
         data = masker.output(held + data)
         if earlier != owner and data.startswith(held):
-            self._append(stream, earlier, held)
+            self._append(stream, earlier, masker.output(held, ended=True))
             data = data[len(held) :]
         if count := masker.unfinished(data):
             data, self._held[stream] = data[:-count], (owner, data[-count:])
@@ -45,7 +45,7 @@ class ConsoleWriter:
 
     def close(self) -> None:
         for stream, (owner, held) in self._held.items():
-            self._append(stream, owner, held)
+            self._append(stream, owner, self._journal.masker.output(held, ended=True))
         self._descriptor.close()
 
     def _append(self, stream: int, owner: Owner, data: bytes) -> None:

@@ -23,60 +23,62 @@ def to_json(value: object) -> bytes:
 
 
 def encode(event: Event, mask: Mask) -> bytes:
-    return to_json(masked_row({"kind": event.kind, **_plain(event)}, mask)) + b"\n"
-
-
-def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return strict_number(value)
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    return {name: _plain(item) for name, item in vars(value).items() if item is not None}
+    return to_json({"kind": event.kind, **_plain(event, _ANY, mask)}) + b"\n"
 
 
 def masked_row(row: dict[str, Any], mask: Mask) -> dict[str, Any]:
-    """An event as JSON, with the user's text masked. The names of fields and `Verbatim` text stay."""
-    return {**_masked(row, KINDS.get(row["kind"], Event), mask), "kind": row["kind"]}
-
-
-def _masked(value: Any, annotation: Any, mask: Mask) -> Any:
-    if not isinstance(value, str | list | dict):
-        return value
-    layout = _layout(annotation)
-    if isinstance(value, str):
-        return value if layout.is_verbatim else mask(value)
-    if isinstance(value, list):
-        return [_masked(item, layout.item, mask) for item in value]
-    if layout.fields is None:
-        return {_masked(key, layout.key, mask): _masked(value[key], layout.item, mask) for key in value}
-    return {name: _masked(item, layout.fields.get(name), mask) for name, item in value.items()}
+    """A stored event with the user's text masked. The names of fields and `Verbatim` text stay."""
+    return {**_plain(row, _layout(KINDS.get(row["kind"], Event)), mask), "kind": row["kind"]}
 
 
 class _Layout(NamedTuple):
-    """The types inside a type. None stands for any."""
+    """Where a type has `Verbatim` text. A record has `fields`, and a dict or a tuple has items."""
 
     is_verbatim: bool = False
-    key: Any = None
-    item: Any = None
-    fields: dict[str, Any] | None = None
+    key: "_Layout | None" = None
+    item: "_Layout | None" = None
+    fields: "dict[str, _Layout] | None" = None
 
 
-@cache
-def _layout(annotation: Any) -> _Layout:
+_ANY = _Layout()
+
+
+def _plain(value: Any, layout: _Layout, mask: Mask) -> Any:
+    """A record is an object, or the dict that it was stored as."""
+    if isinstance(value, str):
+        return value if layout.is_verbatim else mask(value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return strict_number(value)
+    if isinstance(value, (tuple, list)):
+        return [_plain(item, layout.item or _ANY, mask) for item in value]
+    if not isinstance(value, dict):
+        layout, value = _layout(value.__class__), vars(value)
+    if (fields := layout.fields) is None:
+        keys, items = layout.key or _ANY, layout.item or _ANY
+        return {_plain(key, keys, mask): _plain(item, items, mask) for key, item in value.items()}
+    return {
+        name: item if isinstance(item, int) else _plain(item, fields.get(name, _ANY), mask)
+        for name, item in value.items()
+        if item is not None
+    }
+
+
+def _build_layout(annotation: Any) -> _Layout:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if dataclasses.is_dataclass(annotation):
-        return _Layout(fields={field.name: field.type for field in dataclasses.fields(annotation)})
+        return _Layout(fields={field.name: _layout(field.type) for field in dataclasses.fields(annotation)})
     if origin in _UNIONS:
-        return next((layout for layout in map(_layout, arguments) if any(layout)), _Layout())
+        return next((layout for layout in map(_layout, arguments) if layout != _ANY), _ANY)
     if origin is tuple:
-        return _Layout(item=arguments[0])
+        return _Layout(item=_layout(arguments[0]))
     if origin is dict:
-        return _Layout(key=arguments[0], item=arguments[1])
+        return _Layout(key=_layout(arguments[0]), item=_layout(arguments[1]))
     return _Layout(is_verbatim=annotation == Verbatim)
+
+
+_layout: Callable[[Any], _Layout] = cache(_build_layout)
 
 
 def decode(row: dict[str, Any]) -> Event | None:

@@ -1,138 +1,166 @@
-"""Keeps known secrets out of everything that is written to a run's folder."""
+"""Keeps secrets out of everything that is written to a run's folder."""
 
-import json
-import mmap
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
-from runner.masking import secrets
-from runner.masking.secrets import MASK
+from runner.masking import literals, recognised
+from runner.masking.recognised import Extent
+from runner.masking.secrets import MASK, PLACEHOLDER, is_secret
+from runner.masking.spellings import Spellings
 
 # A shorter value is masked where its name stands beside it, but not searched for: it would match by chance.
-SHORTEST_SEARCHED = 8
+_SHORTEST_SEARCHED = 8
+_SHORTEST_MIXED = 6  # For one that is neither a word nor a number.
 
-_COLOUR = rb"\x1b\[[0-9;]*m"
-_URL_TEXT = re.compile(secrets.URL_CREDENTIALS)
-_URL_BYTES = re.compile(secrets.URL_CREDENTIALS.encode())
-_OPEN_URL = re.compile(rb":(?:/(?:/[^\s/?#]{0,512})?)?\Z")
-_VISIBLE = re.compile(_COLOUR + rb"|\x1b(?:\[[0-9;]*)?\Z|(.)", re.DOTALL)
+_COLOUR = r"\x1b\[[0-9;]*m"
+_COLOUR_OR_START = _COLOUR + r"|\x1b(?:\[[0-9;]*)?\Z"
 
 
 class Masker:
-    """The secrets known so far. `on_learn` hears of each new one."""
+    """The secrets known so far. `on_learn` hears of each new one.
+
+    Output is bytes in any encoding. It is searched as Latin-1, in which each byte is one letter.
+    """
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.known: tuple[str, ...] = ()
-        self.encoded: tuple[bytes, ...] = ()
+        self.spellings: tuple[Spellings, ...] = ()
+        self._in_output: tuple[Spellings, ...] = ()
+        self._by_first_letter: dict[str, tuple[int, list[str]]] = {}
         self.on_learn: Callable[[str], None] = lambda secret: None
         self.learn(known)
 
     @classmethod
     def for_command(cls, arguments: Sequence[str]) -> "Masker":
         """Knows the secrets in this process's environment and in a command line."""
-        masker = cls(secrets.in_environment(os.environ))
-        masker.learn(value for _, value in secrets.in_arguments(arguments))
-        masker.learn(secrets.in_urls(" ".join(arguments)))
+        masker = cls(literals.in_environment(os.environ))
+        masker.command(arguments)
         return masker
 
     def learn(self, values: Iterable[str]) -> None:
         # Each line counts alone, since output and diffs change line ends and indent.
         for line in (line.strip().removeprefix("Bearer ") for value in values for line in value.splitlines()):
-            if len(line) >= SHORTEST_SEARCHED and line not in self.known and MASK not in line:
-                # Longest first, in case one holds another. New tuples, since other threads read them.
-                self.known = tuple(sorted((*self.known, line), key=len, reverse=True))
-                self.encoded = tuple(map(os.fsencode, self.known))
+            if _is_searched(line) and line not in self.known:
+                self._add(line)
                 self.on_learn(line)
 
+    def _add(self, secret: str) -> None:
+        """Longest first, in case one holds another. Nothing changes in place, since other threads read it."""
+        spellings = Spellings.of(secret)
+        encoded = Spellings(spellings.core, tuple(map(_as_output, spellings.forms)))
+        place = sum(len(other) >= len(secret) for other in self.known)
+        self.known = (*self.known[:place], secret, *self.known[place:])
+        self.spellings = (*self.spellings[:place], spellings, *self.spellings[place:])
+        self._in_output = (*self._in_output[:place], encoded, *self._in_output[place:])
+        groups = dict(self._by_first_letter)
+        for form in encoded.forms:
+            longest, forms = groups.get(form[0], (0, []))
+            groups[form[0]] = max(longest, len(form)), sorted([*forms, form])
+        self._by_first_letter = groups
+
     def text(self, text: str) -> str:
-        for secret in self.known:
-            text = text.replace(secret, MASK)
-        return _URL_TEXT.sub(MASK, text) if "://" in text else text
-
-    def output(self, data: bytes) -> bytes:
-        for secret in self.encoded:
-            data = data.replace(secret, MASK.encode())
-        if self.encoded and b"\x1b" in data:
-            data = self._rejoined(data)
-        return _URL_BYTES.sub(MASK.encode(), data) if b"://" in data else data
-
-    def _rejoined(self, data: bytes) -> bytes:
-        """Mask the secrets that colour codes interrupt, which would be whole in the report."""
-        plain = re.sub(_COLOUR, b"", data)
-        for secret in self.encoded:
-            if secret in plain:
-                pattern = (b"(?:%b)*" % _COLOUR).join(re.escape(bytes([byte])) for byte in secret)
-                data = re.sub(pattern, MASK.encode(), data)
-        return data
+        text = _replace(text, self.spellings)
+        return _cover(text, found) if (found := recognised.extents(text)) else text
 
     def source(self, text: str, *, settings: bool = False) -> str:
-        """Mask code or a diff, and learn the secrets that it spells out."""
-        self.learn(secrets.in_urls(text))
-        for start, end in reversed(secrets.in_source(text, settings=settings)):
-            self.learn([text[start:end]])
-            text = text[:start] + MASK + text[end:]
-        return self.text(text)
+        """Mask code, JSON or a diff, and learn the secrets that it spells out."""
+        found = literals.in_source(text, settings=settings)
+        self.learn(literals.values_at(text, found))
+        return self.text(_cover(text, found))
 
     def command(self, arguments: Sequence[str]) -> tuple[str, ...]:
+        """Mask a command line, and learn the secrets in it."""
         masked = list(arguments)
-        for index, value in secrets.in_arguments(arguments):
-            before, _, after = masked[index].rpartition(value)
-            masked[index] = before + MASK + after
-        return tuple(map(self.text, masked))
+        for index, name, value in literals.named_arguments(arguments):
+            if masked[index] == arguments[index] and is_secret(name, value):
+                self.learn([value])
+                before, _, after = masked[index].rpartition(value)
+                masked[index] = before + MASK + after
+        masked = [self.source(word) for word in masked]
+        return tuple(map(self.text, masked))  # A later word may have told of a secret in an earlier one.
 
     def named(self, name: str, value: object) -> object:
         """Mask a parameter's value, and learn the secrets in it."""
         if isinstance(value, dict):
-            return {key: self.named(key, item) for key, item in value.items()}
+            return {key: self.named(str(key), item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.named(name, item) for item in value]
-        if secrets.is_secret(name, value):
+        if is_secret(name, value):
             self.learn([str(value)])
             return MASK
-        if isinstance(value, str):
-            self.learn(secrets.in_urls(value))
-        return value
+        return self.source(value) if isinstance(value, str) else value
+
+    def output(self, data: bytes, *, ended: bool = False) -> bytes:
+        """Until the output has `ended`, a token at its very end may go on, and is left for `unfinished`."""
+        text = _replace(data.decode("latin-1"), self._in_output)
+        if self._in_output and "\x1b" in text:
+            text = self._rejoined(text)
+        found = recognised.extents(text)
+        if found and not ended:
+            held = len(text) - recognised.open_length(text)
+            found = [(start, end) for start, end in found if end < len(text) or start < held]
+        return (_cover(text, found) if found else text).encode("latin-1")
+
+    def _rejoined(self, text: str) -> str:
+        """Mask the secrets that colour codes interrupt, which would be whole in the report."""
+        plain = re.sub(_COLOUR, "", text)
+        for core, forms in self._in_output:
+            for form in forms if core in plain else ():
+                if form in plain:
+                    text = re.sub(f"(?:{_COLOUR})*".join(map(re.escape, form)), MASK, text)
+        return text
 
     def unfinished(self, data: bytes) -> int:
         """How many bytes at the end of some output could be the start of a secret."""
-        tail = data[-8192:].rpartition(b"\n")[2]
+        tail = data[-8192:].rpartition(b"\n")[2].decode("latin-1")
         if not tail:
             return 0
-        url = _OPEN_URL.search(tail[-520:])
-        plain = re.sub(_COLOUR + rb"|\x1b(?:\[[0-9;]*)?\Z", b"", tail)
-        count = max((_overlap(plain, secret) for secret in self.encoded), default=0)
+        plain = re.sub(_COLOUR_OR_START, "", tail) if "\x1b" in tail else tail
+        groups = self._by_first_letter.items()
+        count = max((_overlap(plain, first, *group) for first, group in groups), default=0)
         if count and len(plain) != len(tail):
-            count = len(tail) - [match.start() for match in _VISIBLE.finditer(tail) if match[1]][-count]
-        return max(count, len(url[0]) if url else 0)
-
-    def scrub(self, files: Iterable[Path]) -> None:
-        """Overwrite known secrets in place. Lengths stay, so offsets hold and a full disk is no obstacle."""
-        escaped = (json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self.known)
-        spellings = sorted({*self.encoded, *map(os.fsencode, escaped)}, key=len, reverse=True)
-        for path in files:
-            if path.stat().st_size:
-                with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
-                    for secret in spellings:
-                        _overwrite(content, secret, is_json=path.suffix == ".jsonl")
+            letters = re.finditer(f"(?s){_COLOUR_OR_START}|(.)", tail)
+            count = len(tail) - [match.start() for match in letters if match[1]][-count]
+        return max(count, recognised.open_length(tail))
 
 
-def _overwrite(content: mmap.mmap, secret: bytes, *, is_json: bool) -> None:
-    position = 0
-    while (position := content.find(secret, position)) >= 0:
-        # A secret of digits may also be part of a number, which must stay one.
-        before = content[content.rfind(b"\n", 0, position) + 1 : position] if is_json else b'"'
-        if re.sub(rb"\\.", b"", before).count(b'"') % 2:
-            content[position : position + len(secret)] = MASK.encode().ljust(len(secret), b"*")
-        position += len(secret)
+def _is_searched(value: str) -> bool:
+    is_mixed = not value.isalpha() and any(map(str.isalpha, value))
+    shortest = _SHORTEST_MIXED if is_mixed else _SHORTEST_SEARCHED
+    stands_in = MASK in value or value in MASK or re.fullmatch(PLACEHOLDER, value)
+    return len(value) >= shortest and not stands_in
 
 
-def _overlap(text: bytes, secret: bytes) -> int:
-    """The length of the longest end of `text` that begins `secret`."""
-    position = max(0, len(text) - len(secret) + 1)
-    while (position := text.find(secret[:1], position)) >= 0:
-        if secret.startswith(text[position:]):
+def _as_output(text: str) -> str:
+    return os.fsencode(text).decode("latin-1")
+
+
+def _replace(text: str, secrets: Iterable[Spellings]) -> str:
+    for core, forms in secrets:
+        if core in text:
+            for form in forms:
+                text = text.replace(form, MASK)
+    return text
+
+
+def _cover(text: str, extents: list[Extent]) -> str:
+    """Mask these parts of a text, line by line so that code keeps its line numbers."""
+    pieces, done = [], 0
+    for start, end in sorted(extents):
+        if end > done:
+            pieces += [text[done:start], re.sub(r"\S[^\r\n]*", MASK, text[max(start, done) : end])]
+            done = end
+    return "".join(pieces) + text[done:]
+
+
+def _overlap(text: str, first: str, longest: int, forms: list[str]) -> int:
+    """The length of the longest end of `text` that begins one of the sorted `forms`."""
+    position = max(0, len(text) - longest + 1)
+    while (position := text.find(first, position)) >= 0:
+        index = bisect_left(forms, text[position:])
+        if index < len(forms) and forms[index].startswith(text[position:]):
             return len(text) - position
         position += 1
     return 0

@@ -61,5 +61,5 @@ def plain(recorder: Recorder, value: Any, depth: int = 0) -> Any:
 def _text(recorder: Recorder, value: Any) -> str:
     if isinstance(value, os.PathLike):
         value = recorder.project.shorten(os.fsdecode(value))
-    text = recorder.masker.text(str(getattr(value, "__qualname__", value)))
+    text = recorder.masker.source(str(getattr(value, "__qualname__", value)))
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"

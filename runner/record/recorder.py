@@ -18,8 +18,8 @@ from runner.journal.events.blocks import Enter, Leave
 from runner.journal.events.content import Checkpoint, Snapshot
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
+from runner.masking.literals import in_environment
 from runner.masking.masker import Masker
-from runner.masking.secrets import in_environment
 from runner.record import meter
 from runner.record.exceptions import FailureWriter, is_failure
 from runner.record.gpu_clock import GpuClock, Lap

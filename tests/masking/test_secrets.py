@@ -1,11 +1,27 @@
+import html
+import json
 import random
+import shlex
+from urllib.parse import quote_plus
 
 import pytest
 
+from runner.attempt.console_log import ConsoleWriter, Owner
+from runner.masking.literals import in_environment
 from runner.masking.masker import Masker
-from runner.masking.secrets import in_environment, is_secret
+from runner.masking.secrets import is_secret
+from tests.render.browsing.runs import begin
 
-SECRET = "hf_Zq81xLm0pWv3"
+SECRET = "Zq81xLm0" + "pWv3"
+# Made up, and put together here so that no scanner takes them for real.
+TOKENS = [
+    "hf" + "_" + "aB" * 17,
+    "gh" + "p_" + "aB3" * 12,
+    "github" + "_pat_" + "1A" * 11 + "_" + "b2" * 29,
+    "sk" + "-" + "aB3" * 16,
+    "sk" + "-proj-" + "aB3_-" * 20,
+    "AK" + "IA" + "Q7" * 8,
+]
 
 
 @pytest.mark.parametrize(
@@ -23,6 +39,39 @@ def test_ordinary_names(name):
     assert not is_secret(name, SECRET)
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        "finished",
+        " positive",
+        "Ġpositive",
+        "eval/top1_accuracy",
+        "valLoss",
+        "resnet50",
+        192,
+        "1e-4",
+        "########",
+    ],
+)
+@pytest.mark.parametrize("name", ["METRIC_KEY", "d_token", "--initializer_token", "secret_word"])
+def test_an_ordinary_value_is_secret_only_under_a_telling_name(name, value):
+    assert not is_secret(name, value, environment=True)
+    assert all(is_secret(telling, value) for telling in ("DB_PASSWORD", "HF_TOKEN", "SECRET_KEY"))
+
+
+@pytest.mark.parametrize("value", [SECRET, "9f8e7d6c5b4a", "qzxkvbwjrtpl", "my-secret-value", 123456789012])
+@pytest.mark.parametrize("name", ["STRIPE_KEY", "vendor_token", "--token"])
+def test_any_other_value_needs_only_a_hint(name, value):
+    assert is_secret(name, value, environment=True)
+
+
+def test_a_password_is_searched_for_unless_it_would_match_by_chance():
+    masker = Masker()
+    for password in ("sunshine", "hunter2", "12345678", "test", "123456"):
+        assert masker.named("password", password) == "[masked]"
+    assert masker.text("sunshine hunter2 12345678 test 123456") == "[masked] [masked] [masked] test 123456"
+
+
 def test_a_switch_or_a_special_token_is_no_secret():
     assert not is_secret("use_auth_token", True)
     assert not is_secret("token", "<|endoftext|>")
@@ -30,11 +79,12 @@ def test_a_switch_or_a_special_token_is_no_secret():
 
 def test_any_key_in_the_environment_is_secret_but_a_path_to_one_is_not():
     environment = {
-        "MY_KEY": "abc",
+        "MY_KEY": SECRET,
+        "METRIC_KEY": "accuracy",
         "GOOGLE_APPLICATION_CREDENTIALS": "/etc/a.json",
         "PROXY": "http://me:pw@h",
     }
-    assert list(in_environment(environment)) == ["abc", "pw"]
+    assert set(in_environment(environment)) == {SECRET, "pw"}
 
 
 def test_a_command_is_masked_however_short_the_value():
@@ -68,12 +118,28 @@ def test_a_command_is_masked_however_short_the_value():
         'parser.add_argument("--api-key", type=str, default="{}")',
         'headers = {{"Authorization": "Bearer {}"}}',
         'API_KEYS = "{}"',
+        'api_key = os.environ.get("MINE") or "{}"',
+        'connect(env.get("STRIPE_KEY") or "{}")',
+        'api_key = args.key or os.getenv("MINE", None) or "{}"',
+        'api_key = os.getenv("MINE", "{}")',
+        'os.environ["STRIPE_KEY"] = "{}"',
+        'wandb.login(relogin=True, key="{}")',
+        'login("{}")',
+        'server.login("me@example.invalid", "{}")',
+        'PASSWORD = """{}"""',
+        "PASSWORD = '''\n  {}\n'''",
+        'API_KEY = (\n    "{}"\n)',
+        """config = '{{"a": 1, "api_key": "{}"}}'""",
+        r'config = "{{\"api_key\": \"{}\"}}"',
+        'get("https://localhost/v1?api_key={}&page=2")',
+        'get("https://localhost/v1?page=2&key={}")',
         'url = "postgres://me:{}@localhost/db"',
     ],
 )
 def test_source_gives_up_its_secrets(line):
     masker = Masker()
-    assert SECRET not in masker.source(line.format(SECRET))
+    right = line.replace("me:{}", "{}").replace("Bearer {}", "{}").format("[masked]")
+    assert masker.source(line.format(SECRET)) == right
     assert masker.known == (SECRET,)
 
 
@@ -82,7 +148,52 @@ def test_ordinary_source_is_unchanged():
     source += (
         'word = {"token": "training"}\ntoken = next_word\nheaders = {"Authorization": "Bearer " + key}\n'
     )
-    assert Masker().source(source, settings=True) == source
+    source += 'DONE_TOKEN = "finished"\nsorted(rows, key="a1b2c3d4e5")\nget(f"/v1?api_key={key}&token=the")\n'
+    source += (
+        'ask = """The password:"""\nx = 1\nend = """."""\nclone("ssh://host/a"), login(user, password)\n'
+    )
+    masker = Masker()
+    assert masker.source(source, settings=True) == source
+    assert masker.known == ()
+
+
+def test_a_literal_is_known_as_the_program_has_it():
+    masker = Masker()
+    masker.source(r'PASSWORD = "back\\slash\"1"; url = "db://me:p%40ssw0rd@localhost"')
+    assert masker.text('back\\slash"1 p@ssw0rd') == "[masked] [masked]"
+
+
+@pytest.mark.parametrize(
+    "word",
+    ['{{"n": "a=b", "password": "{}"}}', "--url=https://localhost/?api_key={}&n=1", "--set=db.password={}"],
+)
+def test_a_secret_inside_an_argument(word):
+    masker = Masker()
+    assert masker.command([SECRET, "--config", word.format(SECRET)]) == (
+        "[masked]",
+        "--config",
+        word.format("[masked]"),
+    )
+
+
+@pytest.mark.parametrize("outer", [str, repr, html.escape, lambda text: text.replace('"', '""')])
+@pytest.mark.parametrize("inner", [str, repr, json.dumps, html.escape, quote_plus, shlex.quote])
+@pytest.mark.parametrize("secret", ["LEAK\\a&b'é 1", "LEAK<\"/'>2"])
+def test_an_escaped_secret_is_masked(secret, inner, outer):
+    masker, text = Masker([secret]), outer(inner(f"a {secret} b"))
+    assert masker.text(text).count("[masked]") == 1
+    assert masker.output(text.encode()).decode() == masker.text(text)
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=range(len(TOKENS)))
+def test_a_well_known_token_needs_no_name(token):
+    for form in ("x = '{}'", "\x1b[32m{}\x1b[0m", r"a\n{} b"):
+        assert Masker().text(form.format(token)) == form.format("[masked]")
+
+
+def test_what_only_looks_like_a_token_stays():
+    text = f"hf_hub_download rl{TOKENS[0]} task-{'a1' * 20} sk-estimator-id-1 MK{TOKENS[-1]} what?step=3"
+    assert Masker().text(text) == text
 
 
 @pytest.mark.parametrize("line", ["+api_key: {}  # mine", " WANDB_API_KEY = {}", "-STRIPE_KEY={}\r"])
@@ -94,21 +205,20 @@ def test_a_urls_password_may_hold_an_at_sign():
     assert Masker().text("db://me:p@ssword@host/a@b") == "db://[masked]@host/a@b"
 
 
-def test_scrubbing_leaves_a_journals_numbers(tmp_path):
-    (path := tmp_path / "a.jsonl").write_text('{"a\\"":0.12345678,"b":"is 12345678"}\n')
-    Masker(["12345678"]).scrub([path])
-    assert path.read_text() == '{"a\\"":0.12345678,"b":"is [masked]"}\n'
-
-
-def test_output_is_masked_wherever_it_is_cut_or_coloured():
-    coloured = f"{SECRET[:4]}\x1b[1;31m{SECRET[4:]}\x1b[0m"
-    text = f"a {SECRET} b {coloured} c https://me:letmein@host/x hf_ done\n".encode()
-    masker, draw = Masker([SECRET]), random.Random(0)
-    for _ in range(300):
-        cuts = sorted(draw.sample(range(len(text)), draw.randint(1, 30)))
-        written = held = b""
+def test_output_is_masked_wherever_it_is_cut_or_coloured(tmp_path):
+    coloured, escaped = f"{SECRET[:4]}\x1b[1;31m{SECRET[4:]}\x1b[0m", "back\\slash"
+    form = "a {} b {} c https://{}@host/x?api_key={}&n=1 hf_ {} done\n" + " {}" * len(TOKENS)
+    text = form.format(SECRET, coloured, "me:letmein", "abcdef", repr(escaped), *TOKENS).encode()
+    mask = "[masked]"
+    right = form.format(mask, f"{mask}\x1b[0m", mask, mask, repr(mask), *[mask] * len(TOKENS))
+    journal, draw = begin(tmp_path, "a"), random.Random(0)
+    journal.masker.learn([SECRET, escaped])
+    for _ in range(200):
+        cuts = sorted(draw.sample(range(len(text)), draw.randint(1, 200)))
+        console = ConsoleWriter(journal)
         for start, end in zip([0, *cuts], [*cuts, None], strict=True):
-            data = masker.output(held + text[start:end])
-            split = len(data) - masker.unfinished(data)
-            written, held = written + data[:split], data[split:]
-        assert written + held == b"a [masked] b [masked]\x1b[0m c https://[masked]@host/x hf_ done\n"
+            console.write(1, Owner(), text[start:end])
+        console.close()
+        assert journal.folder.console.read_text() == right
+        journal.folder.console.unlink()
+    journal.close()

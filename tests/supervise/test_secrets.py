@@ -1,5 +1,12 @@
 """No secret is written to the reports folder, and the script and the terminal see each as it is."""
 
+import base64
+import re
+import zipfile
+
+from runner.cli.main import main
+from tests.masking.test_secrets import TOKENS
+
 SECRETS = {name: f"{name}-9f8e7d6c5b4a" for name in ("variable", "flag", "constant", "module", "url", "diff")}
 
 
@@ -71,3 +78,67 @@ def test_a_secret_learned_later_is_scrubbed_at_the_end(project):
 def test_a_secret_that_the_script_puts_in_its_environment(project):
     project.run("import os\nos.environ['WANDB_API_KEY'] = key = 'ab' * 10\nprint(key)")
     assert leaks(project, ["ab" * 10]) == []
+
+
+def test_ordinary_words_and_numbers_stay(project):
+    run = project.run(
+        """
+        import runner
+        DONE_TOKEN = "finished"
+        answer_token = " positive"
+        print("label: positive painting")
+        runner.params(d_token=192), runner.log({"accuracy": 1})
+        """,
+        *("--initializer_token", "painting"),
+        env={"METRIC_KEY": "accuracy", "STATE_KEY": "finished"},
+    ).run
+    assert (run.status, list(run.metrics), run.params["d_token"]) == ("finished", ["accuracy"], 192)
+    assert leaks(project, ["[masked]"]) == []
+
+
+def test_no_escaped_secret_is_in_any_file_or_export(project, monkeypatch):
+    source = r"""
+        import html, json, os, sys, numpy, runner
+        api_key = os.environ.get("UNSET") or "LEAKdefault0123"
+        late = "LE" + "AK<late>\\'\"0123"
+        values = [os.environ["DB_PASSWORD"], os.environ["SMTP_PASSWORD"], os.environ["OTHER"], api_key, late]
+        class Rich:
+            def _repr_html_(self):
+                return f"<b>{html.escape(' '.join(values))}</b>"
+        print(values, json.dumps(values), sys.argv)
+        runner.show([{"a": values[i % 5], "b": values, "password": f"{late[:4]}{i}"} for i in range(150)])
+        runner.show(Rich()), runner.show(repr(values) * 200), runner.text(str(values))
+        runner.params(seen=values, **{late: 1})
+        for step in range(3):
+            runner.log(dict.fromkeys(values[-1:], step))
+            runner.snapshot(numpy.eye(4) * step / 2, caption=late)
+        runner.params(password=late)
+        runner.log({late: 3})
+        raise KeyError(values)
+    """
+    environment = {
+        "DB_PASSWORD": "LEAKback\\slash0123",
+        "SMTP_PASSWORD": 'LEAKamp&"quoté0123',
+        "OTHER": TOKENS[0].replace("aB", "LEAK", 1),
+    }
+    words = ("--config", '{"api_key": "LEAKjson0123"}', "http://localhost/?api_key=LEAKquery0123")
+    result = project.run(source, *words, flags=("--id", "one"), env=environment)
+    assert result.stdout.count("LEAK") == 12
+    assert [failure.type for failure in result.run.failures] == ["KeyError"]
+    assert {name: metric.count for name, metric in result.run.metrics.items()} == {"[masked]": 4}
+    project.run("print(1)", name="other.py", flags=("--id", "two"))
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    out, reports = project.reports / "out", ("--reports", str(project.reports))
+    out.mkdir()
+    assert main(["compare", "one", "two", *reports, "-o", str(out / "both.html")]) == 0
+    for suffix in ("html", "ipynb", "csv", "zip", "gif", "webp"):
+        assert main(["export", "one", *reports, "-o", str(out / f"one.{suffix}")]) == 0
+    with zipfile.ZipFile(out / "one.zip") as archive:
+        archive.extractall(out / "unpacked")
+    names = {path.name for path in project.reports.rglob("*")}
+    assert {"index.html", "summaries.json"} <= names
+    assert [name for name in names if "leak" in name.lower()] == []
+    # A page holds its linked files in base64.
+    for number, data in enumerate(re.findall(r"base64,([\w+/=]+)", (out / "one.html").read_text())):
+        (out / f"embedded-{number}").write_bytes(base64.b64decode(data))
+    assert leaks(project, ["LEAK"]) == []

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from runner.basics.quoting import spreadsheet_text
 from runner.journal.events.content import Table
+from runner.masking.secrets import MASK, is_secret, is_telling
 from runner.record.recorder import Recorder
 from runner.record.values.images import is_instance
 
@@ -50,6 +51,12 @@ def rows_of(recorder: Recorder, value: Any) -> Rows | None:
 def add_table(recorder: Recorder, table: Rows, caption: str | None) -> None:
     width = len(table.columns)
     rows = list(itertools.islice(table.rows, max(SHOWN_ROWS, _MOST_STORED_CELLS // max(width, 1))))
+    if secret := {at: str(name) for at, name in enumerate(table.columns) if is_telling(str(name))}:
+        # They aren't searched for elsewhere, since a table may have thousands.
+        rows = [
+            [MASK if at in secret and is_secret(secret[at], item) else item for at, item in enumerate(row)]
+            for row in rows
+        ]
     path = None
     if table.length == len(rows) and (table.length > SHOWN_ROWS or width > SHOWN_COLUMNS):
         text = io.StringIO()
