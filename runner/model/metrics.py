@@ -32,12 +32,12 @@ _IS_LOWER, _IS_HIGHER, _IS_SCORE = map(_any_of, (_LOWER, _HIGHER, _SCORE))
 _NO_SCORE_AFTER = rf"\b(?!.*{_IS_SCORE.pattern})"
 _MINOR = _any_of(
     rf"({_TIMING})$|^{_NO_SCORE_AFTER}.*\b({_TIMING}|epoch)"
-    r"|learning rate|step size|grad(ient)? norm|gnorm|per (s|sec|second)|loss scale"
+    r"|learning rate|step size|grad(ient)? norm|gnorm|per (s|sec|second)|loss scale|time cost"
 )
 _SETTING = _any_of(
     r"(weights?|scale|alpha|beta|gamma|margins?|decay|fn|factor|smoothing|every|interval|freq|size|dim|clip|type"
     rf"|code|status|limit|bits){_NO_SCORE_AFTER}"
-    r"|coeff?|lambda|target|goal|thresh?|threshold|tol|tolerance|patience|mixed|count|num|^n(?! dcg)|^k$|acc steps"
+    r"|coeff?|lambda|target|goal|thresh?|threshold|tol|tolerance|patience|warmup|mixed|count|num|^n(?! dcg)|^k$|acc steps"
 )
 _NO_DIRECTION = _any_of(
     r"std(dev)?|var|variance|diff|delta|gap|drop|change|rejected|neg(ative)?(?! (log )?likelihood)"
@@ -47,6 +47,7 @@ _HELD_OUT = frozenset(
     {"val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing", "holdout"}
 )
 _SPLITS = _HELD_OUT | {"train", "training", "fit"}
+_NOT_IN_STEM = re.compile(rf"\b(({'|'.join(_SPLITS)})( set| inner)?|(average|avg|mean)(?=( \w+)? loss\b))\b")
 
 
 @lru_cache(2**14)
@@ -59,9 +60,10 @@ def _phrase(name: str) -> str:
     return " ".join(words(name))[-200:]
 
 
+@lru_cache(2**14)
 def stem(name: str) -> tuple[str, ...]:
-    """The name without the part that says which data it is of: the same for `train/loss` and `val_loss`."""
-    return tuple(word for word in words(name) if word not in _SPLITS) or words(name) or (name,)
+    """What is measured, on whichever data: the same for `train/loss`, `Average loss` and `Test set loss`."""
+    return tuple(_NOT_IN_STEM.sub("", " ".join(words(name))).split()) or words(name) or (name,)
 
 
 def splits_in(text: str) -> list[str]:
@@ -170,8 +172,16 @@ class Metric:
 
 
 def by_importance(metrics: dict[str, Metric]) -> list[Metric]:
-    """Curves before single values, those with a direction before others, and rates and timings last."""
-    return sorted(metrics.values(), key=lambda each: (each.is_minor, each.count < 2, each.direction is None))
+    """Rates and timings come last, and what we measure in torch before those.
+
+    Of the rest, curves come first, then those with a direction, then the held-out ones, which runs are judged by.
+    """
+
+    def rank(each: Metric) -> tuple[bool, ...]:
+        is_judged = each.direction and is_held_out(each.name)
+        return each.is_minor, each.origin == "torch", each.count < 2, not each.direction, not is_judged
+
+    return sorted(metrics.values(), key=rank)
 
 
 def _tidy(step: float) -> float:

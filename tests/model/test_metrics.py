@@ -2,8 +2,11 @@
 
 import pytest
 
-from runner.model.metrics import Metric, is_score
+from runner.model.listing.summary import main_metric
+from runner.model.metrics import Metric, by_importance, is_score, stem
 from runner.model.points import Points
+from runner.render.charts.grouping import group_curves
+from tests.model.printed.reading import lines, read
 
 LOWER = """
     loss, loss1, val_loss, losses/actor, loss_step, train_loss_epoch, mlogloss, margin_loss, clip_loss, time_loss,
@@ -16,11 +19,13 @@ HIGHER = """
     rollout/ep_rew_mean, episodic_return, log_likelihood, roc_auc, Dice
 """
 MINOR = """
-    lr, learning_rate, epoch, epoch_time, loss_time, time/fps, grad_norm, samples_per_second, loss_scale, wps, total_flos
+    lr, learning_rate, epoch, epoch_time, loss_time, time/fps, grad_norm, samples_per_second, loss_scale, wps, total_flos,
+    Time cost
 """
 NEITHER = """
     loss_weight, lambda_loss, reward_scale, reward_std, std_reward, kl_coef, iou_threshold, score_thresh, map_size,
     target_return, return_code, mixed_precision, grad_acc_steps, error_count, num_errors, acc_gap, delta_loss, neg_loss,
+    kl_warmup_epoch,
     neg_mean_squared_error, rewards/rejected, rewards/margins, fake_score, z_score, feature_map, approx_kl, objective,
     entropy, explained_variance, episode_length, top_k, top_p, temperature, accumulation, mapping, lossless, value, 损失
 """
@@ -30,8 +35,8 @@ def names(table):
     return [name.strip() for name in table.split(",")]
 
 
-def metric(name):
-    return Metric(name=name, origin="log", points=Points(), count=0)
+def metric(name, origin="log", count=5):
+    return Metric(name=name, origin=origin, points=Points(), count=count)
 
 
 @pytest.mark.parametrize(
@@ -46,3 +51,34 @@ def test_what_a_name_tells(table, direction, is_minor):
 
 def test_a_name_with_a_direction_is_a_score_in_printed_text_too():
     assert [name for name in names(LOWER) + names(HIGHER) if not is_score(name)] == []
+
+
+def test_the_order_of_importance():
+    ranked = [
+        metric("val_acc"),
+        metric("train_loss"),
+        metric("val_entropy"),
+        metric("test_acc", count=1),
+        metric("torch/loss", "torch"),
+        metric("lr"),
+    ]
+    assert by_importance({each.name: each for each in reversed(ranked)}) == ranked
+
+
+def test_twins_share_a_stem_and_other_scores_do_not():
+    assert set(map(stem, ["Avg train loss", "Test set loss", "train_inner loss", "val/loss"])) == {("loss",)}
+    assert stem("average precision") != stem("precision")
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("Epoch: {n} Average loss: {fall}\nTest set loss: {rise}", ["Test set loss", "Average loss"]),
+        ("Epoch: {n} Loss: {fall}\nTest set: Average loss: {rise}", ["Test Average loss", "Loss"]),
+        ("train_inner | epoch {n} | loss={fall}\nvalid | epoch {n} | loss {rise}", ["valid loss", "loss"]),
+    ],
+)
+def test_the_held_out_curve_leads_and_shares_a_chart_with_its_twin(template, expected):
+    metrics = read(lines(template))
+    assert main_metric(metrics).name == expected[0]
+    assert [[each.name for each in chart.metrics] for chart in group_curves(metrics)] == [expected]

@@ -43,7 +43,7 @@ def test_names_with_one_stem_share_a_chart_and_rates_come_last():
     names = ["lr", "train/loss", "time_ms", "val_acc", "valid/loss", "spread"]
     charts = group_curves({name: metric(name, [2, 1]) for name in names})
     grouped = [[each.name for each in chart.metrics] for chart in charts]
-    assert grouped == [["train/loss", "valid/loss"], ["val_acc"], ["spread"], ["lr"], ["time_ms"]]
+    assert grouped == [["val_acc"], ["valid/loss", "train/loss"], ["spread"], ["lr"], ["time_ms"]]
 
 
 @pytest.mark.parametrize(("values", "is_log"), [([101, 1], True), ([99, 1], False), ([1000, 1, 0], False)])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from runner.model.metrics import is_score
 from runner.model.printed import roles
 from runner.model.printed.line_formats import Field
-from runner.model.printed.number_table import HEAD_ROWS, Column, NumberTable
+from runner.model.printed.number_table import HEAD_ROWS, Column, NumberTable, changes
 from runner.model.printed.roles import Role
 
 FEWEST_LINES = 3
@@ -49,9 +49,7 @@ def varies(column: Column) -> bool:
 
 def falls(column: Column, table: NumberTable) -> list[int]:
     """The rows at which it goes back, other than where a run was resumed."""
-    rows = itertools.compress(itertools.count(1), map(operator.gt, column, column[1:]))
-    attempts = table.attempts
-    return [row for row in rows if attempts[row] == attempts[row - 1]]
+    return [row for row in changes(column, operator.gt) if table.attempts[row] == table.attempts[row - 1]]
 
 
 def is_progress(field: Field, columns: list[Column], table: NumberTable) -> bool:
@@ -82,7 +80,7 @@ def choose(table: NumberTable) -> XAxis | None:
 
 
 def _counters(table: NumberTable) -> Iterator[_Counter]:
-    for index, (field, columns) in enumerate(zip(table.format.fields, table.by_field(), strict=True)):
+    for index, (field, columns) in enumerate(table.by_field()):
         values, progress = columns[0], is_progress(field, columns, table)
         if not (progress or _may_count(index, table.format.fields)):
             continue
@@ -118,9 +116,8 @@ def _own(counters: list[_Counter], table: NumberTable) -> XAxis | None:
     if inner is None:
         return XAxis(name, outer.values) if outer.rises else None
     has_a_line_each = outer.rises == len(table) - 1 and outer.index < inner.index
-    if outer.rises and (
-        not is_whole(outer.values) or (has_a_line_each and not (inner.totals and inner.falls))
-    ):
+    is_enough = has_a_line_each and not (inner.totals and inner.falls)
+    if outer.rises and (is_enough or not is_whole(outer.values)):
         return XAxis(name, outer.values)
     if inner.falls > outer.falls or (inner.totals and not outer.rises):
         return _nested(name, outer.values, inner)
@@ -146,9 +143,8 @@ def _alone(counter: _Counter, table: NumberTable) -> XAxis:
     if starts and epochs and all(epochs[row] != epochs[row - 1] for row in starts):
         return _nested(table.context_names[0], epochs, counter)
     if starts and ((counter.field.role is Role.BARE and counter.totals) or "batch" in counter.field.axis):
-        return _nested(
-            "pass", array("d", itertools.accumulate(row in starts for row in range(len(table)))), counter
-        )
+        passes = itertools.accumulate(row in starts for row in range(len(table)))
+        return _nested("pass", array("d", passes), counter)
     return XAxis(counter.field.axis, counter.values)
 
 

@@ -6,8 +6,9 @@ It sees no values: whether a field counts, and whether `3/20` is progress, is se
 import itertools
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-from runner.model.metrics import is_score, splits_in
+from runner.model.metrics import is_held_out, is_score, splits_in
 from runner.model.printed import line_templates, roles
 from runner.model.printed.line_templates import HIDDEN, MARK
 from runner.model.printed.roles import Role
@@ -42,13 +43,17 @@ _WORD_VALUE = re.compile(r"(?<=\w)=([A-Za-z][\w.-]{0,40}) ")
 
 @dataclass(frozen=True)
 class Field:
-    """`scope` has the words before it that tell it from another field of the same name."""
+    """`scope` has the words before it that tell it from another field of the same name.
+
+    `sign` is the `:` or `=` before the number. `places` are its numbers: two for a pair, or with its running mean.
+    """
 
     name: str
     role: Role
     scope: str = ""
     is_pair: bool = False
-    is_assigned: bool = field(default=False, compare=False)
+    has_mean: bool = False
+    sign: str = field(default="", compare=False)
     is_minor: bool = field(default=False, compare=False)
     places: tuple[int, ...] = field(default=(), compare=False)
     unit: float = field(default=1.0, compare=False)
@@ -67,6 +72,7 @@ class LineFormat:
     is_bar: bool = False
     is_call: bool = False
     is_padded: bool = False
+    is_evaluation: bool = field(default=False, compare=False)
 
     @property
     def has_score(self) -> bool:
@@ -76,10 +82,8 @@ class LineFormat:
         """The epoch and the step that later lines, which have none of their own, may borrow."""
         if self.is_call:
             return None, None
-        epoch, step = (
-            next((each for each in self.fields if each.role is role), None)
-            for role in (Role.EPOCH, Role.STEP)
-        )
+        firsts = {each.role: each for each in reversed(self.fields)}
+        epoch, step = firsts.get(Role.EPOCH), firsts.get(Role.STEP)
         if epoch is None and self.has_score and [each.role for each in self.fields[:2]] == [Role.BARE] * 2:
             epoch = replace(self.fields[0], name="epoch")
         if [(each.role, each.axis) for each in self.fields] == [(Role.GROUP, "run")]:
@@ -92,12 +96,17 @@ def parse(template: str) -> LineFormat:
     text, places = line_templates.readable(template)
     if not 0 < len(places) <= _MOST_FIELDS:
         return LineFormat(())
-    is_bar = line_templates.is_bar(template)
+    is_bar, is_call = (bool(each.search(template)) for each in (line_templates.BAR, line_templates.CALL))
     fields = _FieldNamer(text.split(MARK), places).fields()
-    if len(fields) == 1 and fields[0].role is Role.BARE and len(places) > 1 and not is_bar:
+    if len(fields) == 1 and fields[0].role is Role.BARE and (places[1:] or HIDDEN in text) and not is_bar:
         fields = []
     is_padded = all(each.role is Role.BARE for each in fields) and "  " in template.strip()
-    return LineFormat(tuple(fields), is_bar, line_templates.is_call(template), is_padded)
+    return LineFormat(tuple(fields), is_bar, is_call, is_padded, _is_evaluation(text.split(MARK)[0], fields))
+
+
+def _is_evaluation(opening: str, fields: list[Field]) -> bool:
+    """Whether the line opens with a word such as `Test`, ahead of a counter."""
+    return is_held_out(opening) and not any(is_score(each.name) for each in fields[:1])
 
 
 class _FieldNamer:
@@ -115,8 +124,14 @@ class _FieldNamer:
             size = 2 if index + 1 < len(self._places) and _OVER.fullmatch(self._gaps[index + 1]) else 1
             self._read(index, size)
             index += size
-        if remark := " ".join(splits_in(self._gaps[-1])[:1]):
-            return [replace(each, scope=f"{each.scope} {remark}".strip()) for each in self._fields]
+        remark = " ".join(splits_in(self._gaps[-1])[:1])
+        heading = next((splits_in(each.scope) for each in self._fields if is_score(each.name)), [])
+        split = heading[0] if heading and all(map(is_held_out, heading)) else None
+        for index, each in enumerate(self._fields if split or remark else ()):
+            # A held-out score says so in its name, which is all that charts and the index go by.
+            is_unsaid = split in each.scope.split() and is_score(each.name) and not splits_in(each.name)
+            name = f"{split} {each.name}" if is_unsaid else each.name
+            self._fields[index] = replace(each, name=name, scope=f"{each.scope} {remark}".strip())
         return self._fields
 
     def _read(self, index: int, size: int) -> None:
@@ -127,15 +142,27 @@ class _FieldNamer:
         if headings := [each for each in headings if each]:
             self._scope = " ".join(" ".join(headings).split()[-8:])
         label = self._name(label, index + size)
+        if splits_in(label) == [label] and is_score(self._scope):  # `Squared error: train 2.0, test 2.5`
+            label = f"{self._scope} {label}"
         role = roles.role(label)
-        if role is Role.IGNORED or (role is Role.BARE and (is_measure or is_share or self._is_aside(size))):
-            return
-        is_assigned = bool(re.search("[:=]", before[len(before.rstrip(_BEFORE_VALUE)) :]))
         places = tuple(self._places[index : index + size])
-        self._fields.append(Field(label, role, self._scope, size == 2, is_assigned, is_measure, places, unit))
+        if role is Role.BARE and size == 1 and any(each.role is Role.VALUE for each in self._fields):
+            # An unnamed number after a named value is its average or spread.
+            last = self._fields[-1]
+            is_next = last.places == (places[0] - 1,) and before.strip() == "("
+            if is_next and last.role is Role.VALUE and _is_evaluation(self._gaps[0], self._fields):
+                self._fields[-1] = replace(last, has_mean=True, places=last.places + places)
+            return
+        if role is Role.IGNORED or (role is Role.BARE and (is_measure or is_share)):
+            return
+        opening = " ".join(each.name for each in self._fields)  # As in `Train: 3 [50/200]`
+        if role is Role.BARE and size == 2 and "[" in before and splits_in(opening) == [opening]:
+            self._fields[0] = replace(self._fields[0], name="epoch", role=Role.EPOCH, scope=opening)
+        sign = next((each for each in ":=" if each in before[len(before.rstrip(_BEFORE_VALUE)) :]), "")
+        self._fields.append(Field(label, role, self._scope, size == 2, False, sign, is_measure, places, unit))
         # In `train loss 1 acc 2, dev loss 3 acc 4` the first word goes on to describe what follows.
         first, _, rest = label.partition(" ")
-        if rest and (len(first) == 1 or splits_in(first) or "[" in before):
+        if splits_in(first) or (rest and (len(first) == 1 or "[" in before)):
             self._scope = first
 
     def _name(self, label: str, following: int) -> str:
@@ -176,10 +203,6 @@ class _FieldNamer:
         self._gaps[following] = gap.replace(name, "", 1)
         return name
 
-    def _is_aside(self, size: int) -> bool:
-        """An unnamed number after a named value is its average or spread."""
-        return size == 1 and any(each.role is Role.VALUE for each in self._fields)
-
     def _take_unit(self, following: int) -> tuple[float, bool]:
         """Remove the unit from the gap. Gives its size, and whether it is of time, memory or speed."""
         gap = self._gaps[following]
@@ -192,7 +215,8 @@ class _FieldNamer:
         return size or _MULTIPLES.get(unit, 1.0), bool(size or match["rate"])
 
 
-def _phrases(gap: str) -> list[str]:
+@lru_cache(2**10)
+def _phrases(gap: str) -> tuple[str, ...]:
     """The gap's runs of words. A name keeps its parentheses, as in `D(G(z))`."""
     gap = _WORD_VALUE.sub(r"=\1, ", re.sub(r"(?<!\w)'|'(?!\w)|\"", "", gap))
     gap = re.sub(r"[^,;|\[\]\x02]{0,60}[:=] *\x02", HIDDEN, gap) if HIDDEN in gap else gap
@@ -202,7 +226,7 @@ def _phrases(gap: str) -> list[str]:
         if not any(low <= match.start() < high for low, high in kept):
             phrases.append(gap[start : match.start()])
             start = match.end()
-    return [each.strip() if any(map(str.isalpha, each)) else "" for each in (*phrases, gap[start:])]
+    return tuple(each.strip() if any(map(str.isalpha, each)) else "" for each in (*phrases, gap[start:]))
 
 
 def _trimmed(parts: list[str]) -> str:

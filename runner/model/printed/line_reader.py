@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.model.printed import line_formats, line_templates, text_tables
 from runner.model.printed.line_templates import MARK, NUMBER
-from runner.model.printed.number_table import NumberTable
+from runner.model.printed.number_table import NumberTable, Rejection
 from runner.model.printed.roles import Role
 
 _MOST_TABLES = 400
@@ -40,6 +40,7 @@ _NOWHERE = _Route()
 class LineReader:
     def __init__(self, *, bounded: bool) -> None:
         self.tables: dict[line_formats.LineFormat, NumberTable] = {}
+        self.rejections: dict[str, Rejection] = {}  # The first for each reason
         self._bounded = bounded
         self._routes: dict[str, _Route] = {}
         self._columns = text_tables.HeadedTable()
@@ -63,24 +64,6 @@ class LineReader:
         for table in self._touched:
             table.settle(bounded=self._bounded)
         self._touched.clear()
-
-    def try_out(self, line: str) -> NumberTable | None:
-        """Add a line that may not be whole yet. `take_back` undoes all of that."""
-        if self._in_traceback:
-            return None
-        route, parts = self._find(line)
-        if route.table is None:
-            return None
-        state = self._context.copy(), self._context_names.copy()
-        self._store(route, parts)
-        self._context[:], self._context_names = state
-        self.settle()
-        return route.table
-
-    def take_back(self, table: NumberTable) -> None:
-        table.drop_last()
-        if not table.count:
-            self._forget([table])
 
     def _sort(self, lines: list[str]) -> None:
         split, join, known, columns = NUMBER.split, MARK.join, self._routes.get, self._columns
@@ -111,8 +94,8 @@ class LineReader:
             if not table.pending:
                 self._touched.add(table)
                 table.context_names = self._context_names.copy()
-            table.pending += context
-            table.pending += route.pick(parts)
+            table.pending.extend(context)
+            table.pending.extend(route.pick(parts))
 
     def _on_layout(self, route: _Route, line: str, parts: int) -> bool:
         """Whether the line was dealt with as a part of something larger."""
@@ -123,7 +106,10 @@ class LineReader:
             self._on_text(line)
             return True
         if route.is_row and (restated := self._columns.restate(line)) is not None:
-            self._add_restated(restated, line)
+            if restated:
+                self._add_restated(restated, line)
+            else:
+                self._reject("table of data", line)
             return True
         return False
 
@@ -135,6 +121,7 @@ class LineReader:
     def _on_text(self, line: str) -> None:
         if line.endswith("Traceback (most recent call last):"):
             self._in_traceback = True
+            self._reject("error or warning", line)
         if self._box.entries or "/" in line:
             for restated, printed in self._box.on_text(line):
                 self._add_restated(restated, printed)
@@ -144,6 +131,7 @@ class LineReader:
         parts = NUMBER.split(line)
         raw, numbers = MARK.join(parts[::2]), parts[1::2]
         if not self._may_work_on(raw):
+            self._reject("past a limit", line)
             return _NOWHERE, parts
         parts = NUMBER.split(line_templates.respell(line))
         template = MARK.join(parts[::2])
@@ -171,17 +159,17 @@ class LineReader:
     def _route(self, template: str, line: str) -> _Route:
         if text_tables.is_entry(template):
             return _Route(is_entry=True)
+        if reason := line_templates.why_not_read(template):
+            self._reject(reason, line)
+            return _NOWHERE
         line_format = line_formats.parse(template)
+        fields, counters = line_format.fields, line_format.lent()
         lent = tuple(
-            (level, 2 * each.places[0] + 1, each.axis)
-            for level, each in enumerate(line_format.lent())
-            if each
+            (level, 2 * each.places[0] + 1, each.axis) for level, each in enumerate(counters) if each
         )
         is_row = text_tables.is_row(template)
-        fields = line_format.fields
-        if not any(
-            each.role is Role.VALUE or (each.role is Role.BARE and not each.is_pair) for each in fields
-        ):
+        if not any(one.role is Role.VALUE or (one.role is Role.BARE and not one.is_pair) for one in fields):
+            self._reject("no value", line)
             return _Route(lent=lent, is_row=is_row, is_bar=line_format.is_bar)
         table = self.tables.get(line_format)
         if table is None:
@@ -198,6 +186,10 @@ class LineReader:
         pick = itemgetter(*positions) if positions[1:] else itemgetter(slice(positions[0], positions[0] + 1))
         return _Route(table, pick, lent, scales, is_row, is_bar=line_format.is_bar, is_plain=not is_row)
 
+    def _reject(self, reason: str, line: str) -> None:
+        if reason not in self.rejections:
+            self.rejections[reason] = Rejection(reason, line[:_LONGEST_SAMPLE])
+
     def _make_room(self) -> None:
         """Forget the formats with the fewest lines, and of those the ones that are least like results."""
         if len(self.tables) >= _MOST_TABLES:
@@ -206,9 +198,7 @@ class LineReader:
                 self.tables.values(),
                 key=lambda table: (min(table.count, 3), table.format.has_score, table.count),
             )
-            self._forget(ranked[: _MOST_TABLES // 4])
-
-    def _forget(self, tables: list[NumberTable]) -> None:
-        gone = {self.tables.pop(table.format) for table in tables}
-        for template in [template for template, route in self._routes.items() if route.table in gone]:
-            del self._routes[template]
+            gone = {self.tables.pop(table.format) for table in ranked[: _MOST_TABLES // 4]}
+            self._reject("past a limit", ranked[0].sample)
+            for template in [template for template, route in self._routes.items() if route.table in gone]:
+                del self._routes[template]

@@ -5,11 +5,12 @@ Every repeat here is bounded or can start only at the beginning of a word, so no
 
 import re
 
-# Digits that belong to a name (`F1`, `top-5`, `Acc@1`, `R^2`) are no numbers. The first character is matched
-# before anything is asked about it, which lets the regex engine skip the other characters quickly.
+# Digits that belong to a name (`F1`, `top-5`, `Acc@1`, `mAP50-95`) are no numbers. The first character is
+# matched before anything is asked about it, which lets the regex engine skip the other characters quickly.
 NUMBER = re.compile(
     r"([-+.0-9nNiI](?<![\w.@^].)"
-    r"(?:(?<=[0-9])(?<![A-Za-z]-.)[0-9]{0,24}+(?:\.[0-9]{0,40}+)?|(?<=\.)[0-9]{1,40}+"
+    r"(?:(?<=[0-9])(?<![A-Za-z]-.)(?<![P@]50-.)[0-9]{0,24}+(?:\.[0-9]{0,40}+)?"
+    r"|(?<=\.)(?<!@\.5:.)[0-9]{1,40}+"
     r"|(?<=[-+])(?:[0-9]{1,25}+(?:\.[0-9]{0,40}+)?|\.[0-9]{1,40}+|(?i:inf(?:inity)?|nan)\b)"
     r"|(?<=[nN])(?i:an)\b|(?<=[iI])(?i:nf(?:inity)?)\b(?![ _][A-Za-z]{1,20} ?[:=]))"
     r"(?:(?<=[0-9.])[eE][-+]?[0-9]{1,3})?+(?![0-9]))",
@@ -19,11 +20,9 @@ MARK = "\x01"  # Stands for a number.
 HIDDEN = "\x02"  # Stands for something that has a name of its own, but is not read.
 
 _GROUPED = re.compile(r"(?:(?<=[ =/])|(?<=[a-z]:))\d{1,3}(?:,\d{3}){1,4}(?!\d|,\d)")
+_COUNTERS = "epoch|iter|iteration|step|episode|round|batch|fold|ep"
 _RESPELLINGS = [
-    (
-        re.compile(r"(?i)\b(epoch|iter|iteration|step|episode|round|batch|fold|ep)[-_]?(?=\d+\b(?!\.\w))"),
-        r"\1 ",
-    ),
+    (re.compile(rf"(?i)\b(?<!/)({_COUNTERS})[-_]?(?=\d+\b(?!\.\w))"), r"\1 "),
     (re.compile(r"^(\[?)E(?=\d+\b)"), r"\1Epoch "),
     (re.compile(r"(?i)\b(top) (?=(?:1|3|5|10)\b(?![.,/]))"), r"\1-"),
     (re.compile(r"\u2212(?=\d)"), "-"),
@@ -32,31 +31,35 @@ _RESPELLINGS = [
     (re.compile(r" {3,}"), "  "),
 ]
 
-_BAR = re.compile(r"%\||━━━|\x01(?:it)? \[\x01:\x01")
+BAR = re.compile(r"%\||━━━|\x01(?:it)? \[\x01:\x01")
+# The name of the group that matches is the reason for leaving the line out.
 _NOT_TRAINING = re.compile(
-    r'(?:Error|Exception|Warning): (?!\s*\x01)|^\s*File "|^\s*\(\S{1,60}\): |\[CV[ \]]|function calls'
-    r"|^\[[WE]\d{4} "  # A warning from torch's native code
-    r"|= ?\x01 ?[-+*] ?\x01 ?\*? ?[a-z]\b|= ?\x01 ?\*? ?[a-z] ?[-+^] ?\x01|\x01 \* [A-Za-z(]"
+    r'(?P<error_or_warning>(?:(?<![A-Za-z] )Error|Exception|Warning): (?!\s*\x01)|^\s*File "|^\[[WE]\d{4} )'
+    r"|(?P<library_listing>^\s*\(\S{1,60}\): |\[CV[ \]]|function calls)"
+    r"|(?P<formula>= ?\x01 ?[-+*] ?\x01 ?\*? ?[a-z]\b|= ?\x01 ?\*? ?[a-z] ?[-+^] ?\x01|\x01 \* [A-Za-z(])"
 )
-_CALL = re.compile(r"\b(?:[A-Z]\w{2,60}|namespace)\((?:\x01, |\w{1,60}=)")
+# A printed object, whose numbers are mostly settings.
+CALL = re.compile(r"\b(?:[A-Z]\w{2,60}|namespace)\((?:\x01, |\w{1,60}=)")
 _WRAPPER = re.compile(
     r"\b(?:tf\.Tensor|tensor|Tensor|array|Array|DeviceArray|(?:np\.)?(?:float|int)\d\d)"
     r"\(\[{0,3} ?\x01 ?\]{0,3}(?P<rest>(?:, \w{1,20}=(?:\(\)|[^()]){0,80}+)?)\)"
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _UNREAD = re.compile(
-    r"^[IWE]\d{4} [^\]]{0,100}\]"  # absl's prefix
+    r"(?!(?<=[a-z])[a-z])(?:^[IWE]\d{4} [^\]]{0,100}\]"  # Not inside a word, for speed. First, absl's prefix.
     r"|\x01(?P<dash>[-/])\x01(?P=dash)\x01(?:T\d\d)?(?::\x01){0,3}(?![\x01/])|\x01/\x01(?= \x01:\x01:\x01)"
-    rf"|\b(?:[A-Z][a-z]{{2}},? )?(?:\x01 )?{_MONTH} {{1,2}}\x01,?(?: \x01(?!:))?"
+    rf"|\b(?:[A-Z][a-z]{{2}},? )?(?:\x01 )?{_MONTH} {{1,2}}\x01,?(?: \x01)?(?=,? \x01:\x01)"
     r"|(?:\x01 days?, )?\x01(?::\x01){1,3}(?:,\x01)?(?:Z| [AP]M\b)?(?: \x01(?=\]| [A-Z]{4}))?"
     r"|\x01[hm] ?\x01[ms]\b(?: ?\x01s\b)?"
-    r"|\b(?:DEBUG|INFO|WARNING|WARN|CRITICAL)\b(?::[\w.]{1,60}:)?"
+    r"|\b(?:DEBUG|INFO|WARNING|WARN|CRITICAL)\b"  # With the logger's name, and its line of source
+    r"(?::[\w.]{1,60}:|[ |\]]{1,12}(?:__main__|\w{1,40}\.)[\w.:<>]{0,80}:\x01(?= -))?"
     r"|(?<![^\s\[(=:'\"])(?:[\w.~/\\\x01=+-]{1,200}\.(?:py|pth?|ckpt|bin|png|jpe?g|gif|txt|csv|jsonl?|np[yz]|pkl|h5"
     r"|hdf5|keras|safetensors|log|tar|gz|zip|ya?ml|wav|mp4|cc|cpp)\b(?::\w{0,40}:\x01|:\x01)?"
+    r"|[\w./-]{1,200}[A-Za-z_]/\x01\S{0,200}"
     r"|(?:\.{0,2}|~|\w{1,8}://)/[A-Za-z_.][^\s,]{0,200}|\w{1,40}/[\w.\x01-]{1,60}/[\w.-]{1,60}/\S{0,200})"
-    r"|\?\w{0,12}/s|\bcuda:\x01|\x01(?:\.\d+)+|\x01x\d+|\x01%\|[^|]{0,300}\||━━━"
+    r"|\?\w{0,12}/s|\bcuda:\x01|\x01(?:\.\d+)+|\x01x\d+|\x01%\|[^|]{0,300}\||━━━|\x01 ?(?:-{1,3}>|→) ?\x01"
     r"|(?<!^)[\[(]{1,3} *+\x01(?:(?:, *+| ++)(?:\x01|\.\.\.)){1,200}+,? *+[\])]{1,3}"
-    r"|^ *+\[{1,3} *+\x01(?:,? *+\x01){1,200}+ *+[\],]{0,4}$"
+    r"|^ *+\[{1,3} *+\x01(?:,? *+\x01){1,200}+ *+[\],]{0,4}$)"
 )
 
 
@@ -67,19 +70,13 @@ def respell(line: str) -> str:
     return _GROUPED.sub(lambda match: match[0].replace(",", ""), line)
 
 
-def is_bar(template: str) -> bool:
-    return bool(_BAR.search(template))
-
-
-def is_call(template: str) -> bool:
-    """Whether it looks like a printed object, whose numbers are mostly settings."""
-    return bool(_CALL.search(template))
+def why_not_read(template: str) -> str:
+    match = _NOT_TRAINING.search(template)
+    return str(match.lastgroup).replace("_", " ") if match else ""
 
 
 def readable(template: str) -> tuple[str, list[int]]:
-    """The template without what is not to be read, and which of its numbers are left."""
-    if _NOT_TRAINING.search(template):
-        return "", []
+    """The template without its dates, paths, bars and vectors, and which of its numbers are left."""
     hidden: set[int] = set()
 
     def hide(match: re.Match[str], group: str | int = 0) -> None:

@@ -8,8 +8,9 @@ LONGEST_LINE = 4000
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,32}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 _OVERWRITE = re.compile(r"\x08+|\x1b\[[0-9]{0,4}[AFG]")
-# What is printed while a tqdm bar is up lands right behind the bar.
+# What is printed while a tqdm bar is up lands right behind the bar, and a warning behind a half line.
 _BAR_END = re.compile(r"(\[\d\d:\d\d[^\[\]\n]{0,40}?(?:/s|s/)[^\[\]\n]{0,400}+\])(?=[^\n,\]])")
+_WARNING = re.compile(r" (?=[^ :\n]{1,300}+:\d{1,6}: \w{0,60}Warning: )")
 _OTHER_RANK = re.compile(r"^\[rank [1-9]\d*\] .*", re.MULTILINE)
 _TOO_LONG = "\0" * (LONGEST_LINE + 1)
 
@@ -39,6 +40,8 @@ def _split(text: str) -> list[str]:
         text = _ESCAPE.sub("", _OVERWRITE.sub("\n", text))
     if "/s" in text or "s/" in text:
         text = _BAR_END.sub("\\1\n", text)
+    if "Warning: " in text:
+        text = _WARNING.sub("\n", text)
     if "[rank " in text:
         text = _OTHER_RANK.sub("", text)
     return [line for line in text.split("\n") if 0 < len(line) <= LONGEST_LINE]

@@ -1,10 +1,7 @@
 """Makes metrics of candidates: joins those that are one curve, drops repeats, and gives each its own name."""
 
-import itertools
-import operator
-from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from runner.model.collect.curves import join_attempts
@@ -12,14 +9,15 @@ from runner.model.metrics import Metric, is_score, is_setting, splits_in, words
 from runner.model.points import Points
 from runner.model.printed import roles
 from runner.model.printed.axes import FEWEST_LINES
-from runner.model.printed.candidates import Candidate
+from runner.model.printed.candidates import Candidate, Outcome
+from runner.model.printed.number_table import changes, stretches
 
 _MOST_NAMESAKES = 4
 _MOST_SINGLES = 40
 
 
-def select(namesakes: tuple[Candidate, ...]) -> list[Candidate]:
-    """Of candidates with one stem and part, those to show."""
+def select(namesakes: tuple[Candidate, ...]) -> Iterator[Outcome]:
+    """Decides on candidates with one stem and part."""
     joined: list[Candidate] = []
     for candidate in sorted(namesakes, key=lambda each: not each.is_curve):
         for index, other in enumerate(joined):
@@ -29,14 +27,20 @@ def select(namesakes: tuple[Candidate, ...]) -> list[Candidate]:
         else:
             joined.append(candidate)
     curves = [each for each in joined if each.is_curve]
-    shown = [_without_refreshes(each) for each in curves if not _is_repeat(each, curves)]
-    singles = [each for each in joined if not each.is_curve and _is_result(each)]
-    singles = [each for each in singles if not (each.format.is_bar and (curves or each is not singles[-1]))]
-    # Many lines that differ only in their words are a listing, such as one score for each class.
-    counts = Counter(each.name for each in singles)
-    return shown + [
-        _rows(each, [len(each.points) - 1]) for each in singles if counts[each.name] <= _MOST_NAMESAKES
-    ]
+    for each in curves:
+        is_repeat = any(_rank(one) < _rank(each) and one.is_held_out == each.is_held_out for one in curves)
+        yield each.rejected("drawn already") if is_repeat else _without_refreshes(each)
+    reasons = {each: _why_no_result(each) for each in joined if not each.is_curve}
+    results = [each for each, reason in reasons.items() if not reason]
+    counts = Counter(each.name for each in results)
+    for each, reason in reasons.items():
+        steps = each.points.steps
+        if reason or (each.format.is_bar and (curves or each is not results[-1])):
+            yield each.rejected(reason or "drawn already")
+        elif counts[each.name] > _MOST_NAMESAKES:  # Such as one score for each class
+            yield each.rejected("listing")
+        else:
+            yield each if each.axis != "line" and steps[0] < steps[-1] else each.take([len(steps) - 1])
 
 
 def name_all(candidates: list[Candidate], taken: Collection[str]) -> dict[str, Candidate]:
@@ -49,14 +53,12 @@ def name_all(candidates: list[Candidate], taken: Collection[str]) -> dict[str, C
     named: dict[str, Candidate] = {}
     numbers: Counter[str] = Counter()
     for candidate in candidates:
-        others = [
-            each
-            for each in namesakes[candidate.name, candidate.part]
-            if each is not candidate and each.is_curve >= candidate.is_curve
-        ]
+        alike = namesakes[candidate.name, candidate.part]
+        others = [each for each in alike if each is not candidate and each.is_curve >= candidate.is_curve]
         qualifier = _qualifier(candidate, others) if others or candidate.name in taken else ""
         base = f"{qualifier} {candidate.name}".strip()
-        name = base = f"{base} ({candidate.part})" if candidate.part else base
+        part = candidate.part or ("printed" if base in taken else "")
+        name = base = f"{base} ({part})" if part else base
         while name in named or name in taken:
             numbers[base] += 1
             name = f"{base} ({numbers[base] + 1})"
@@ -65,13 +67,8 @@ def name_all(candidates: list[Candidate], taken: Collection[str]) -> dict[str, C
 
 
 def to_metric(name: str, candidate: Candidate) -> Metric:
-    attempts = candidate.attempts
-    pieces = [candidate.points]
-    if attempts[0] != attempts[-1]:
-        starts = itertools.compress(itertools.count(1), map(operator.ne, attempts, attempts[1:]))
-        pieces = [
-            candidate.points.take(range(*edge)) for edge in itertools.pairwise([0, *starts, len(attempts)])
-        ]
+    starts = changes(candidate.attempts) if candidate.attempts[0] != candidate.attempts[-1] else []
+    pieces = (candidate.points[rows.start : rows.stop] for rows in stretches(starts, len(candidate.points)))
     points, earlier = join_attempts(pieces)
     return Metric(
         name=name,
@@ -88,39 +85,24 @@ def to_metric(name: str, candidate: Candidate) -> Metric:
 
 def _continues(first: Candidate, second: Candidate) -> bool:
     """Whether they are from one `print` that sometimes adds more to its line."""
-    if first.format == second.format or _title(first) != _title(second):
+    titles = {
+        (each.name, each.scope, each.axis, _rank(each), each.is_within_epoch) for each in (first, second)
+    }
+    if first.format == second.format or len(titles) > 1:
         return False
-    if first.format.is_bar and second.format.is_bar:
-        return second.is_curve and first.is_within_epoch == second.is_within_epoch
+    if first.format.is_bar:
+        return second.is_curve
     shorter, longer = sorted((first.format.fields, second.format.fields), key=len)
-    return (
-        longer[: len(shorter)] == shorter
-        and first.axis != "line"
-        and first.format.is_bar == second.format.is_bar
-        and first.is_within_epoch == second.is_within_epoch
-        and set(first.points.steps).isdisjoint(second.points.steps)
-    )
-
-
-def _title(candidate: Candidate) -> tuple[str, str, str]:
-    return candidate.name, candidate.scope, candidate.axis
+    is_longer = longer[: len(shorter)] == shorter and first.axis != "line"
+    return is_longer and set(first.points.steps).isdisjoint(second.points.steps)
 
 
 def _joined(first: Candidate, second: Candidate) -> Candidate:
     points, attempts = first.points + second.points, first.attempts + second.attempts
     is_curve = first.is_curve or (len(points) >= FEWEST_LINES and is_score(first.name))
-    both = replace(
-        first, points=points, attempts=attempts, dropped=first.dropped + second.dropped, is_curve=is_curve
-    )
-    return _rows(both, sorted(range(len(points)), key=lambda row: (attempts[row], points.steps[row])))
-
-
-def _rows(candidate: Candidate, rows: list[int]) -> Candidate:
-    return replace(
-        candidate,
-        points=candidate.points.take(rows),
-        attempts=array("d", map(candidate.attempts.__getitem__, rows)),
-    )
+    dropped = first.dropped + second.dropped
+    both = replace(first, points=points, attempts=attempts, dropped=dropped, is_curve=is_curve)
+    return both.take(sorted(range(len(points)), key=lambda row: (attempts[row], points.steps[row])))
 
 
 def _rank(candidate: Candidate) -> int:
@@ -128,42 +110,33 @@ def _rank(candidate: Candidate) -> int:
     return candidate.format.is_bar * (1 + candidate.is_within_epoch)
 
 
-def _is_repeat(candidate: Candidate, curves: list[Candidate]) -> bool:
-    return any(
-        _rank(each) < _rank(candidate) and each.is_held_out == candidate.is_held_out for each in curves
-    )
-
-
 def _without_refreshes(candidate: Candidate) -> Candidate:
     """A bar is drawn again and again with the value that it last had."""
     if not candidate.format.is_bar:
         return candidate
     values = list(map(repr, candidate.points.values))
-    rows = [0, *itertools.compress(itertools.count(1), map(operator.ne, values, values[1:]))]
+    rows = [0, *changes(values)]
     is_redrawn = candidate.is_within_epoch or len(set(candidate.points.steps)) < len(values)
-    return _rows(candidate, rows) if is_redrawn and len(rows) >= FEWEST_LINES else candidate
+    return candidate.take(rows) if is_redrawn and len(rows) >= FEWEST_LINES else candidate
 
 
-def _is_result(candidate: Candidate) -> bool:
-    """Whether a number that was printed once or twice is an outcome, and not a setting or a remark."""
-    fields = candidate.format.fields
-    if (
-        not is_score(candidate.name)
-        or is_setting(candidate.scope)
-        or roles.introduces_settings(candidate.scope)
-        or len(words(candidate.name)) > 5
-    ):
-        return False
-    settings = sum(is_setting(each.name) for each in fields)
-    if settings > 1 and not any(roles.counts(each.name) for each in fields):
-        return False
-    is_assigned = any(each.is_assigned for each in fields if each.name == candidate.name)
-    return not candidate.points.values[-1].is_integer() or is_assigned or "%" in candidate.sample
+def _why_no_result(candidate: Candidate) -> str:
+    """A number that was printed once or twice must be named like a score, and look measured and not chosen."""
+    fields, scope, value = candidate.format.fields, candidate.scope, candidate.points.values[0]
+    if not is_score(candidate.name) or len(words(candidate.name)) > 5:
+        return "too few lines"
+    is_counted = any(roles.counts(each.name) for each in fields)
+    is_among_settings = sum(is_setting(each.name) for each in fields) > 1 and not is_counted
+    if is_among_settings or is_setting(scope) or roles.introduces_settings(scope):
+        return "setting"
+    sign = next(each.sign for each in fields if each.places[0] == candidate.place)
+    is_written = (f"{value}0" if sign else str(value)) in candidate.sample or "%" in candidate.sample
+    is_round = value.is_integer() or (sign and value == float(f"{value:.0e}"))
+    return "round number" if is_round and not (is_written or sign == ":" or (sign and is_counted)) else ""
 
 
 def _qualifier(candidate: Candidate, others: list[Candidate]) -> str:
     shared = set.intersection(*(set(each.scope.split()) for each in others)) if others else set()
-    own = [
-        word for word in candidate.scope.split() if word not in shared and word not in candidate.name.split()
-    ]
+    shared.update(candidate.name.split())
+    own = [word for word in candidate.scope.split() if word not in shared]
     return " ".join([word for word in own if splits_in(word)][-1:] or own[-3:])

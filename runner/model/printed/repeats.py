@@ -5,7 +5,8 @@ import math
 from decimal import Decimal
 
 from runner.model.metrics import Metric, is_held_out, stem, words
-from runner.model.printed.candidates import Candidate
+from runner.model.printed.axes import FEWEST_LINES
+from runner.model.printed.candidates import Candidate, Outcome
 
 _SAMPLES = 24
 
@@ -17,8 +18,10 @@ class Logged:
         self._sorted: dict[str, tuple[int, list[float]]] = {}
         self._answers: dict[tuple[str, str, str], tuple[tuple[int, int], bool]] = {}
 
-    def has(self, candidate: Candidate, logged: dict[str, Metric]) -> bool:
-        return any(self._is_same(candidate, metric) for metric in logged.values())
+    def judge(self, candidate: Candidate, logged: dict[str, Metric]) -> Outcome:
+        """What we measure in torch never takes the place of the script's own curve."""
+        is_repeat = any(self._is_same(candidate, each) for each in logged.values() if each.origin != "torch")
+        return candidate.rejected("drawn already") if is_repeat else candidate
 
     def _is_same(self, candidate: Candidate, metric: Metric) -> bool:
         if len(self._answers) > 100_000:
@@ -31,8 +34,11 @@ class Logged:
 
     def _compare(self, candidate: Candidate, metric: Metric) -> bool:
         is_same_data = candidate.is_held_out == is_held_out(metric.name)
-        is_namesake = stem(candidate.name) == stem(metric.name)
-        if is_namesake and is_same_data:
+        is_namesake = set(stem(candidate.name)) ^ set(stem(metric.name)) <= {"step", "epoch"}
+        # A bar shows a value at every redraw, often as a running mean, so its length and numbers tell nothing.
+        is_bar = candidate.format.is_bar and metric.count >= FEWEST_LINES
+        is_as_long = 2 * metric.count >= len(candidate.points) + candidate.dropped
+        if is_namesake and is_same_data and (is_bar or is_as_long):
             return True
         printed = candidate.points.values
         sample = [value for value in printed[:: max(1, len(printed) // _SAMPLES)] if math.isfinite(value)]

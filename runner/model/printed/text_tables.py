@@ -56,12 +56,10 @@ class HeadedTable:
         if not names:
             return None if names is None else ""
         words = [cell for cell in cells if cell[0].isalpha() and cell.lower() not in ("nan", "inf")]
-        pairs = (
-            f"{name}={cell}"
-            for name, cell in zip(names, cells, strict=True)
-            if cell not in words and cell != "-"
-        )
-        return ", ".join((*words, *pairs))
+        pairs = list(zip(names, cells, strict=True))
+        if any(cell in words and roles.counts(name) for name, cell in pairs):
+            return ""  # A word can't count, so the row is of another table.
+        return ", ".join(words + [f"{name}={cell}" for name, cell in pairs if cell not in (*words, "-")])
 
     def _read_header(self, line: str, width: int) -> None:
         for cut in _HEADER_CUTS:
@@ -100,10 +98,6 @@ class BoxedTable:
             return []
         entries, self.entries, self._section = self.entries, [], ""
         counters = [entry for entry in entries if roles.counts(entry[0].rpartition("/")[2])]
-        clock = ""
-        if counters:
-            name, value, _ = max(
-                counters, key=lambda entry: ("step" in entry[0].lower(), "total" in entry[0].lower())
-            )
-            clock = f"{name.rpartition('/')[2]}={value}, "
+        counters.sort(key=lambda entry: ("step" not in entry[0].lower(), "total" not in entry[0].lower()))
+        clock = "".join(f"{name.rpartition('/')[2]}={value}, " for name, value, _ in counters[:1])
         return [(f"{clock}{entry[0]}={entry[1]}", entry[2]) for entry in entries if entry not in counters]

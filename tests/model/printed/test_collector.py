@@ -14,11 +14,11 @@ from tests.model.printed.reading import COUNT, FALL, RISE, curves, lines, read
 from tests.model.printed.test_line_formats import NOT_READ, READ
 
 
-def logged(name, values):
+def logged(name, values, origin="log"):
     steps = array("d", range(len(values)))
     return {
         name: Metric(
-            name=name, origin="log", points=Points(steps, array("d", values), steps), count=len(values)
+            name=name, origin=origin, points=Points(steps, array("d", values), steps), count=len(values)
         )
     }
 
@@ -26,7 +26,7 @@ def logged(name, values):
 @pytest.mark.parametrize("template", [row[0] for row in READ])
 def test_where_the_output_is_cut_makes_no_difference(template):
     text = "".join(lines(template))
-    collector, generator, start = PrintedCollector(bounded=False), random.Random(0), 0
+    collector, generator, start = PrintedCollector(bounded=True), random.Random(0), 0
     while start < len(text):
         end = start + generator.randint(1, 40)
         collector.feed(text[start:end], 1, 0, 1)
@@ -70,7 +70,32 @@ def test_a_resumed_attempt_replaces_points(template, attempts, steps, replaced):
 
 @pytest.mark.parametrize("name", ["loss", "Loss", "train/loss"])
 def test_a_logged_metric_outranks_its_printed_namesake(name):
-    assert list(read(lines("step {n} loss {fall} acc {rise}"), logged=logged(name, [9, 8]))) == ["acc"]
+    assert list(read(lines("step {n} loss {fall} acc {rise}"), logged=logged(name, [9, 8, 7]))) == ["acc"]
+
+
+def test_a_long_printed_curve_stays_beside_a_short_logged_one():
+    text = [f"step {n} loss {1 / (n + 1):.4f}\n" for n in range(101)]
+    metrics = read(text, logged=logged("loss", [1, 1 / 101]))
+    assert {name: each.count for name, each in metrics.items()} == {"loss (printed)": 101}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "shown"),
+    [
+        ("train/loss", [9, 8, 7], lambda n: 1 / (n + 1)),
+        ("loss_step", [9, 8, 7], lambda n: 1 / (n + 1)),
+        ("train_loss", [0.71234, 0.35678], lambda n: [0.712, 0.357][n // 50]),
+    ],
+    ids=["running mean", "with a suffix", "rounded and redrawn"],
+)
+def test_a_bar_that_shows_a_logged_metric_is_left_out_however_long(name, values, shown):
+    text = [f"\rEpoch 0: 5%|# | {n}/100 [00:01<00:03, 9.2it/s, loss={shown(n):.3f}]" for n in range(100)]
+    assert list(read(text)) == ["loss"]
+    assert read(text, logged=logged(name, values)) == {}
+
+
+def test_what_is_measured_in_torch_leaves_the_scripts_own_curve():
+    assert list(read(lines("step {n} loss {fall}"), logged=logged("torch/loss", FALL, "torch"))) == ["loss"]
 
 
 def test_the_same_numbers_under_another_name_are_not_drawn_twice():

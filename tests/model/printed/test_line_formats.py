@@ -21,7 +21,7 @@ READ = [
     (
         "Epoch {n}\nDev set: Mean nll: {fall}, Hits: {whole}/64 ({whole}%)",
         COUNT,
-        {"Mean nll": FALL, "Hits": SHARES},
+        {"Dev Mean nll": FALL, "Dev Hits": SHARES},
     ),
     (
         "[{epoch}/9][{batch}/40] Err_Q: {fall} Q(R(u)): {rise} / {noise}",
@@ -44,7 +44,7 @@ READ = [
     (
         "Check - [Epoch {n}] [Accuracy: 0.000, R: 0.000, F1: 0.002]",
         COUNT,
-        {"Accuracy": [0] * 6, "R": [0] * 6, "F1": [0.002] * 6},
+        {"Accuracy": [0] * 6, "F1": [0.002] * 6},
     ),
     ("ROUND:  {n}\nrisk: {fall}", COUNT, {"risk": FALL}),
     ("{step} {fall}", STEPS, {"value": FALL}),
@@ -116,7 +116,13 @@ READ = [
     ("I0506 07:08:{whole}.118000 140234 fit.py:88] step={step} loss={fall}", STEPS, {"loss": FALL}),
     ("Thu May  6 07:08:{whole} 2032 step {step} loss {fall}", STEPS, {"loss": FALL}),
     ("INFO:root:step {step} loss {fall}", STEPS, {"loss": FALL}),
+    ("INFO     | net.losses:{whole} - step {n} loss {fall}", COUNT, {"loss": FALL}),
+    ("step {n} loss {fall} /lib/a.py:7: UserWarning: slow", COUNT, {"loss": FALL}),
     # People's own
+    ("epoch {n} Enc {fall} Dec {rise}", COUNT, {"Enc": FALL, "Dec": RISE}),
+    ("epoch {n} loss {fall}\nSaved to acc_out/epoch_{n}", COUNT, {"loss": FALL}),
+    ("epoch {n} loss {fall}\nVal loss fell ({noise} --> {rise})", COUNT, {"loss": FALL}),
+    ("epoch {n} loss {fall}\n('out/net.pth', {rise})", COUNT, {"loss": FALL}),
     ("Cost after iteration {step}: {fall}", STEPS, {"Cost": FALL}),
     ("After {step} steps, the loss is {fall}.", STEPS, {"loss": FALL}),
     ("epoch{n} train/val loss: {fall}/{rise}", COUNT, {"train loss": FALL, "val loss": RISE}),
@@ -125,7 +131,7 @@ READ = [
         COUNT,
         {"train Loss": FALL, "train Acc": RISE, "Val. Loss": NOISE, "Val. Acc": FALL},
     ),
-    ("Fit epoch {n} loss {fall}\nTest epoch {n} loss {rise}", COUNT, {"Fit loss": FALL, "Test loss": RISE}),
+    ("Fit epoch {n} loss {fall}\nTest epoch {n} loss {rise}", COUNT, {"loss": FALL, "Test loss": RISE}),
     ("epoch {n}\nloss {fall}\nloss {rise}", COUNT, {"loss (1st line)": FALL, "loss (2nd line)": RISE}),
     ("{step} [D loss: {fall}, acc.: {whole}.00%]", STEPS, {"D loss": FALL, "acc": WHOLE}),
     ("Episode {n}\treward: {rise}\tsteps: {whole}", COUNT, {"reward": RISE, "steps": WHOLE}),
@@ -228,10 +234,11 @@ def test_a_data_frame_with_numbered_columns_is_no_curve():
 
 
 def test_rates_and_timings_are_minor():
-    metrics = read(lines("step {n}: cost {fall}, forward {noise}ms, lr {rise}"))
+    metrics = read(lines("step {n}: cost {fall}, forward {noise}ms, read cost {noise} sec, lr {rise}"))
     assert {name: each.is_minor for name, each in metrics.items()} == {
         "cost": False,
         "forward": True,
+        "read cost": True,
         "lr": True,
     }
 
@@ -254,8 +261,71 @@ def test_a_result_printed_once_has_one_point():
     assert metrics["Cost"].steps == (271,)
 
 
-def test_two_lines_are_no_curve():
-    assert curves(read(lines("epoch {n} loss {fall} gain {rise}")[:2])) == {"loss": ([2], [1.5])}
+def test_a_score_printed_after_each_of_two_epochs_keeps_both():
+    metrics = read(lines("epoch {n} gain {rise}\nTest loss {fall}")[:2])
+    assert curves(metrics) == {"Test loss": ([1, 2], FALL[:2])}
+    assert curves(read(lines("Test loss {fall}")[:2])) == {"Test loss": ([1], [1.5])}
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("Test Error: Accuracy: 0.5", {"Test Accuracy": 0.5}),
+        ("Squared Error: train 2.0, test 2.5", {"Squared Error train": 2, "Squared Error test": 2.5}),
+        ("accuracy = 0.93", {"accuracy": 0.93}),
+        ("accuracy=1.000", {"accuracy": 1}),
+        ("Total reward: 200", {"Total reward": 200}),
+        ("val acc 0.75, train acc 0.85, loss 0.25", {"val acc": 0.75, "train acc": 0.85, "loss": 0.25}),
+        ("train acc 0.85, val acc 0.75, loss 0.25", {"train acc": 0.85, "val acc": 0.75, "loss": 0.25}),
+    ],
+)
+def test_results_of_one_line(line, expected):
+    assert {name: each.last for name, each in read(line + "\n").items()} == expected
+
+
+def evaluations(batches, line="Test: [{batch}/9] Acc: {value} ({mean})"):
+    for epoch, score in enumerate([50, 60, 70]):
+        yield f"Train: {epoch} [5/8] Loss: {2.5 - epoch}\n"
+        for batch in batches:
+            value, mean = {0: (score + 9, score + 9), 9: (12.5, score)}.get(batch, (score + 1, score + 5))
+            yield line.format(batch=batch, value=value, mean=mean) + "\n"
+
+
+def test_an_evaluation_gives_the_running_mean_of_its_last_batch():
+    metric = read(evaluations([0, 4, 9]))["Test Acc"]
+    assert (metric.axis, metric.steps, metric.values) == ("epoch", (0, 1, 2), (50, 60, 70))
+    assert metric.best == (2, 70)
+
+
+def test_an_evaluation_still_under_way_gives_no_point():
+    assert read(list(evaluations([0, 4, 9]))[:-1])["Test Acc"].values == (50, 60)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ([0, 2, 4],),
+        ([0, 4, 9], "Test: [{batch}/9] Acc: {value}"),
+        ([0, 4, 9], "Test: [{batch}/9] Acc: {value} (1.5)"),
+    ],
+    ids=["last batch not printed", "no mean", "a spread"],
+)
+def test_single_batches_of_an_evaluation_have_no_best(arguments):
+    metric = read(evaluations(*arguments))["Test Acc"]
+    assert (metric.is_minor, metric.best) == (True, None)
+
+
+@pytest.mark.parametrize("last", ["mAP50-95", "mAP@.5:.95"])
+def test_two_tables_of_one_width_keep_their_own_names(last):
+    bar = ": 100%|████| 8/8 [00:02<00:00,  3.1it/s]"
+    text = f"Epoch  box_loss  Size\n{{n}}/6  {{fall}}  640{bar}\nClass  mAP50  {last}{bar}\nall  {{rise}}  {{noise}}"
+    expected = {"box_loss": (COUNT, FALL), "mAP50": (COUNT, RISE), last: (COUNT, NOISE)}
+    assert curves(read(lines(text))) == expected
+
+
+def test_a_row_with_a_word_under_the_counter_is_not_of_that_table():
+    text = ["Epoch  loss  acc\n", *lines("{n}  {fall}  {rise}\nall  {noise}  {noise}")]
+    assert curves(read(text)) == {"loss": (COUNT, FALL), "acc": (COUNT, RISE)}
 
 
 def test_without_a_counter_the_lines_must_be_spread_over_time():
@@ -329,3 +399,7 @@ def test_batches_with_no_total_are_a_share_of_the_most_seen():
     assert read(lines("[{epoch}, {batch:5}] loss: {fall}"))["loss"].steps == pytest.approx(
         [n / 3 for n in range(4, 10)]
     )
+
+
+def test_a_closing_word_makes_no_evaluation_of_a_training_line():
+    assert not read(lines("Epoch {epoch} [{batch}/40] loss={fall}, val_loss=None"))["loss"].is_minor
