@@ -8,6 +8,7 @@ from pathlib import Path
 PACKAGE = str(Path(__file__).parent.parent) + os.sep
 WRAPPER = "<runner>"
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_MAGICS = ("<timed ", "<magic-timeit>")  # What `%time` and `%timeit` compile has no source: the cell has it.
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 
 
@@ -42,7 +43,7 @@ class Project:
 
 
 def is_library(file: str) -> bool:
-    return file.startswith((_STANDARD_LIBRARY, PACKAGE, "<frozen ")) or bool(_INSTALLED.match(file))
+    return file.startswith((_STANDARD_LIBRARY, PACKAGE, "<frozen ", *_MAGICS)) or bool(_INSTALLED.match(file))
 
 
 def is_ours(file: str) -> bool:

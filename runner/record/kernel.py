@@ -1,4 +1,4 @@
-"""What a notebook's cells expect of a kernel: `display`, `!command`, `%time`, `await` and fresh figures."""
+"""What a notebook's cells expect of a kernel: `display`, tags, `%%time`, `await` and fresh figures."""
 
 import ast
 import builtins
@@ -8,18 +8,21 @@ import inspect
 import linecache
 import os
 import re
-import subprocess
 import sys
 import time
+import traceback
 from collections.abc import Iterator
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
+from runner.basics.paths import is_library
+from runner.journal.events.run import Note
 from runner.record.automatic_blocks import Marks
+from runner.record.exceptions import make_room
+from runner.record.guard import guarded
 from runner.record.imports import ImportWatcher
+from runner.script.launch import IS_TIMED, MAY_RAISE, SKIPPED
 from runner.script.marks import bind
-
-_EXPANSION = re.compile(r"\{\{|\}\}|\$\$|\{(?P<expression>[^{}]+)\}|\$(?P<name>[A-Za-z_]\w*)")
 
 
 def _keep_output(wait: bool = False) -> None:
@@ -33,41 +36,13 @@ def timed() -> Iterator[None]:
     print(f"CPU time: {time.process_time() - cpu:.3f} s, wall time: {time.perf_counter() - wall:.3f} s")
 
 
-def shell(command: str, capture: bool) -> list[str] | None:
-    """As in IPython, `{expression}` and `$name` are filled in, and a command that fails stops nothing."""
-    caller = sys._getframe(1)
-    variables = {**caller.f_globals, **caller.f_locals}
-
-    def expand(match: re.Match[str]) -> str:
-        if match.lastgroup is None:
-            return match[0][0]
-        if match["name"] and (match["name"] not in variables or _is_quoted(command, match.start())):
-            return match[0]
-        return str(eval(match[match.lastgroup], variables))
-
-    with contextlib.suppress(Exception):  # Then the braces were the shell's, as in `awk '{print $1}'`.
-        command = _EXPANSION.sub(expand, command)
-    arguments = [os.environ.get("SHELL") or "/bin/sh", "-c", command]
-    with contextlib.suppress(AttributeError, OSError, ValueError):  # The notebook may have closed it.
-        sys.stdout.flush()
-    if not capture:
-        subprocess.run(arguments, check=False)
-        return None
-    finished = subprocess.run(
-        arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False
-    )
-    return finished.stdout.splitlines()
-
-
-def _is_quoted(command: str, position: int) -> bool:
-    return command.count("'", 0, position) % 2 == 1
+def _compile(python: str, file: str) -> CodeType:
+    code: CodeType = compile(python, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return code
 
 
 class Kernel(Marks):
-    """The markers of a notebook, which also stand for its magics."""
-
-    shell = staticmethod(shell)
-    timed = staticmethod(timed)
+    """The markers of a notebook."""
 
     def run(self, namespace: dict[str, Any], watcher: ImportWatcher) -> None:
         # As in Jupyter. With a `__file__`, spawned workers would run the notebook's JSON as Python.
@@ -75,30 +50,78 @@ class Kernel(Marks):
         namespace["__loader__"] = None
         vars(builtins)["display"] = self._display_all
         watcher.when_imported("IPython.display", self._replace_display)
-        keys = list(self._script.parents)
-        compiled, loop = self._compiled(keys), None
+        cells, loop = self._compiled(), None
         self.repeat_warnings()
-        for index, code in enumerate(compiled):
-            if index < len(keys):  # With `--no-split` there is only one.
-                self.enter(keys[index])
-            result = eval(bind(code, self), namespace)
-            if code.co_flags & inspect.CO_COROUTINE:
-                loop = loop or importlib.import_module("asyncio").new_event_loop()
-                loop.run_until_complete(result)
+        for index, (file, code, tags) in cells.items():
+            self._enter_cell(index)
+            with (
+                self._explaining(may_raise=MAY_RAISE in tags),
+                timed() if IS_TIMED in tags else contextlib.nullcontext(),
+            ):
+                code = _compile(code, file) if isinstance(code, str) else code
+                result = eval(bind(code, self), namespace)
+                if code.co_flags & inspect.CO_COROUTINE:
+                    loop = loop or importlib.import_module("asyncio").new_event_loop()
+                    loop.run_until_complete(result)
             # Jupyter starts each cell with no figure, and notebooks rely on it.
             if close := getattr(sys.modules.get("matplotlib.pyplot"), "close", None):
                 close("all")
 
-    def _compiled(self, keys: list[str]) -> list[CodeType]:
-        compiled = []
+    def _enter_cell(self, index: int) -> None:
+        if f"b{index + 1}" in self._script.parents:
+            self.enter(f"b{index + 1}")
+        elif not self.recorder.stack:  # With `--no-split` there is only one block.
+            self.enter("b1")
+
+    def _compiled(self) -> dict[int, tuple[str, CodeType | str, tuple[str, ...]]]:
+        """The cells that are to run, by their index."""
+        cells = {}
         for index, (file, source, code) in enumerate(self._script.cells or ()):
             # For tracebacks, warnings and `inspect`. With no time, `linecache` never drops it.
             linecache.cache[file] = (len(source), None, [f"{line}\n" for line in source.split("\n")], file)
-            if isinstance(code, str):  # Fail now, and not after the hours that earlier cells may take.
-                self.enter(keys[min(index, len(keys) - 1)])
-                code = compile(code, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-            compiled.append(code)
-        return compiled
+            if SKIPPED not in (tags := self._script.tags[index]):
+                cells[index] = file, code, tags
+                if isinstance(code, str) and MAY_RAISE not in tags:
+                    self._enter_cell(index)
+                    _compile(code, file)  # Fail now, and not after the hours that earlier cells may take.
+        return cells
+
+    @contextlib.contextmanager
+    def _explaining(self, *, may_raise: bool) -> Iterator[None]:
+        """An error that a cell is tagged to raise is its output, as in Jupyter."""
+        try:
+            yield
+        except Exception as error:
+            make_room(error)
+            if not may_raise:
+                with guarded("a failure"):
+                    self._hint_at_folder(error)
+                raise
+            trace = error.__traceback__
+            while trace is not None and is_library(trace.tb_frame.f_code.co_filename):
+                trace = trace.tb_next
+            traceback.print_exception(type(error), error, trace)
+
+    def _hint_at_folder(self, error: Exception) -> None:
+        """Jupyter runs a notebook in its own folder, so its relative paths are from there."""
+        folder = os.path.dirname(self._script.file)
+        if not isinstance(error, OSError):
+            return
+        # Some libraries name the file only in their message.
+        names = (
+            [str(error.filename)]
+            if error.filename
+            else re.findall(r"[^\s'\"]*[./]\w[^\s'\":,]*", str(error)[:1000])
+        )
+        for name in (os.path.relpath(each) if os.path.isabs(each) else each for each in names):
+            if not os.path.exists(name) and os.path.exists(os.path.join(folder, name)):
+                hint = (
+                    f"{name} lies beside the notebook, but the run began in another folder. "
+                    f"Change to {self.recorder.project.shorten(folder)} first, as Jupyter does."
+                )
+                error.add_note(hint)
+                self.recorder.journal.write(Note(message=hint))
+                return
 
     def _display_all(self, *values: object, display_id: object = None, **options: object) -> object:
         for value in values:
@@ -109,7 +132,3 @@ class Kernel(Marks):
         """Without a kernel IPython's own would print a `repr`, and terminal codes that wipe the output."""
         show = self._display_all
         vars(module).update(display=show, update_display=show, clear_output=_keep_output)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        kind, arguments, idle = super().__reduce__()
-        return kind, arguments, {**idle, "shell": shell, "timed": timed}

@@ -11,7 +11,7 @@ from runner.script.statements import kind_of, preamble_length
 
 _CELL = re.compile(r"# ?%%+(?:\s+(?P<title>.*))?|#%%(?P<close>[A-Z\[].*)|# In\[[\d ]*\]:")
 _MARKDOWN = re.compile(r"\[(?:markdown|md)\]")
-_METADATA = re.compile(r"(?:^|\s)\w+=[\[{\"].*|\[raw\]")
+_METADATA = re.compile(r"(?:^|\s)(?:\w+=(?:[\[{\"]|true|false)|\{\s*[\"}]).*|\[(?:raw|code)\]")
 _RULE = re.compile(r"#{20,}|# #{20,}")
 
 

@@ -4,13 +4,15 @@ import marshal
 from dataclasses import dataclass, field
 from types import CodeType
 
+SKIPPED, MAY_RAISE, IS_TIMED = "skip-execution", "raises-exception", "%%time"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
     """`code` is None where the script doesn't compile: its own process then meets the error in `content`.
 
     A notebook has `cells` instead: the file name, source and code of each. One that doesn't compile has
-    its Python in place of its code.
+    its Python in place of its code. `tags` has those of each cell, and `has_magics` is for any use of IPython.
 
     `parents` maps each automatic block to the one around it. `explicit` maps those that are a
     `with runner.block` to their file, first and last line. `warnings` are the compiler's: category, text,
@@ -22,6 +24,8 @@ class Launch:
     code: CodeType | None = None
     content: bytes = b""
     cells: tuple[tuple[str, str, CodeType | str], ...] | None = None
+    tags: tuple[tuple[str, ...], ...] = ()
+    has_magics: bool = False
     parents: dict[str, str | None] = field(default_factory=dict)
     explicit: dict[str, tuple[str, int, int]] = field(default_factory=dict)
     warnings: tuple[tuple[str, str, str, int], ...] = ()

@@ -29,15 +29,6 @@ def scope(body: list[ast.stmt]) -> list[ast.stmt]:
     return [wrapper, *body[kept:]]
 
 
-def timed(body: list[ast.stmt]) -> ast.stmt:
-    return _wrap("timed", body)
-
-
-def shell(command: str, capture: bool) -> str:
-    """The Python for a notebook's `!command`."""
-    return f"{_PLACEHOLDER!r}.shell({command!r}, {capture})"
-
-
 def display_last(statement: ast.stmt, source: SourceText) -> None:
     """Show a cell's last statement, if it is an expression that no semicolon silences."""
     is_silent = source.rest_of_line(statement).startswith(";") or _starts_debugger(statement)

@@ -21,6 +21,7 @@ class Cell:
     number: int
     is_code: bool
     text: str
+    tags: tuple[str, ...] = ()
 
 
 def read_cells(content: bytes, name: str) -> list[Cell]:
@@ -66,8 +67,10 @@ def _cell(number: int, cell: object, name: str) -> Cell | None:
         return Cell(number, False, _EMBEDDED_IMAGE.sub(_placeholder, text))
     if kind == "raw":
         return None
+    tags = _field(cell, "metadata", "tags")
     # IPython accepts a cell that is indented as a whole.
-    return Cell(number, True, textwrap.dedent(text) if text.lstrip("\n")[:1].isspace() else text)
+    text = textwrap.dedent(text) if text.lstrip("\n")[:1].isspace() else text
+    return Cell(number, True, text, tuple(map(str, tags)) if isinstance(tags, list) else ())
 
 
 def _placeholder(image: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ Each cell is compiled under a name of its own, as in Jupyter, so that tracebacks
 import __future__
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from types import CodeType
@@ -13,23 +14,28 @@ from types import CodeType
 from runner.journal.events.blocks import Outline, Section
 from runner.script import marks, settings
 from runner.script.group import Group
-from runner.script.launch import Launch
-from runner.script.magics import Translation, translate
+from runner.script.launch import IS_TIMED, MAY_RAISE, SKIPPED, Launch
+from runner.script.magics import TIMED, is_magic, to_python
 from runner.script.notebook import Cell, as_script
 from runner.script.source import SourceText, first_line
 from runner.script.statements import Kind, kind_of
 from runner.script.titles import title_from_comments, title_of
 
 UNCOMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_SET_UP = re.compile(r"%(matplotlib|config|(re)?load_ext|autoreload)\b")
 _ANNOTATIONS = __future__.annotations.compiler_flag
 
 
 def with_settings(cells: list[Cell], words: Sequence[str], name: str) -> tuple[list[Cell], dict[str, object]]:
-    code = [cell for cell in cells if cell.is_code]
-    try:
-        sources = [SourceText(cell.text, ast.parse(_translate(cell, name).python)) for cell in code]
-    except UNCOMPILABLE:
-        return cells, {}  # The run will fail on that cell before any other runs.
+    code, sources = [], []
+    for cell in cells:
+        try:
+            if cell.is_code and SKIPPED not in cell.tags:
+                sources.append(SourceText(cell.text, ast.parse(to_python(cell.text))))
+                code.append(cell)
+        except UNCOMPILABLE:
+            if MAY_RAISE not in cell.tags:
+                return cells, {}  # The run will fail on that cell before any other runs.
     texts, replaced = settings.apply(words, sources, name)
     changed = {cell.number: replace(cell, text=text) for cell, text in zip(code, texts, strict=True)}
     return [changed.get(cell.number, cell) for cell in cells], replaced
@@ -39,6 +45,7 @@ def compile_cells(cells: list[Cell], file: str, launch: Launch, *, split: bool) 
     introduction = cells[0].text if cells and not cells[0].is_code else ""
     sections: list[Section] = []
     compiled: list[tuple[str, str, CodeType | str]] = []
+    tags, has_magics = [], False
     explicit, prose, flags = {}, [], ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     for cell in cells[bool(introduction) :]:
         if not cell.is_code:
@@ -53,41 +60,43 @@ def compile_cells(cells: list[Cell], file: str, launch: Launch, *, split: bool) 
             source=cell.text,
             prose="\n\n".join(prose),
         )
-        translation, name = _translate(cell, file), launch.file + label
+        python, name = cell.text, launch.file + label
         code: CodeType | str
         try:
-            source = SourceText(cell.text, ast.parse(translation.python, name))
+            python = to_python(cell.text)
+            source = SourceText(cell.text, ast.parse(python, name))
             section, is_explicit = _describe(section, source)
             if is_explicit and split:
                 explicit[key] = (name, 1, len(source.lines))
             if source.tree.body:
-                marks.display_last(source.tree.body[-1], SourceText(translation.python, source.tree))
-            translation.add_timers(source.tree)
+                marks.display_last(source.tree.body[-1], SourceText(python, source.tree))
             code = compile(source.tree, name, "exec", flags, dont_inherit=True)
             flags |= code.co_flags & _ANNOTATIONS
         except UNCOMPILABLE:
-            code = translation.python
+            code = python
         sections.append(section)
         compiled.append((name, cell.text, code))
+        tags.append((*cell.tags, IS_TIMED) if TIMED.match(cell.text) else cell.tags)
+        has_magics |= "get_ipython" in python and SKIPPED not in cell.tags
         prose = []
     outline = Outline(sections=tuple(sections), introduction=introduction, epilogue="\n\n".join(prose))
     if not split:
         whole = Section(key="b1", title=file.rpartition("/")[2], file=file, line=1, source=as_script(cells))
         outline = Outline(sections=(whole,))
-    return outline, replace(launch, cells=tuple(compiled), explicit=explicit)
-
-
-def _translate(cell: Cell, name: str) -> Translation:
-    return translate(cell.text, f"cell {cell.number} of {name}")
+    return outline, replace(
+        launch, cells=tuple(compiled), tags=tuple(tags), has_magics=has_magics, explicit=explicit
+    )
 
 
 def _describe(section: Section, source: SourceText) -> tuple[Section, bool]:
     """Give a cell its title, and tell whether it is a `with runner.block`."""
-    body = [each for each in source.tree.body if not isinstance(each, ast.Pass)]  # As `%matplotlib` is.
+    body = [each for each in source.tree.body if not (isinstance(each, ast.Pass) or is_magic(each))]
     end = first_line(body[0]) if body else len(source.lines) + 1
     comments = list(source.comments(0, end).values())
     if not body:
-        return replace(section, title=title_from_comments(comments) or section.title, folded=True), False
+        magics = [source.lines[each.lineno - 1] for each in source.tree.body if is_magic(each)]
+        title = title_from_comments(comments) or (magics[0][:60] if magics else section.title)
+        return replace(section, title=title, folded=all(map(_SET_UP.match, magics))), False
     group = Group(body, 1, list(map(kind_of, body)), comments, is_cell=True)
     section = replace(section, title=title_of(group, source), folded=group.is_folded)
     return section, group.kinds == [Kind.EXPLICIT]

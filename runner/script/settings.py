@@ -103,7 +103,7 @@ def _assignments(source: SourceText) -> Iterator[tuple[str, _Assignment]]:
         for statement in inner_statements(outermost, lambda each: isinstance(each, _BRANCHING)):
             if not isinstance(statement, ast.Assign | ast.AnnAssign) or statement.value is None:
                 continue
-            if is_magic(source.lines[statement.lineno - 1]):
+            if is_magic(statement):
                 continue
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             for target in targets:

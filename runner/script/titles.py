@@ -34,6 +34,10 @@ _TOPICS = {
     "plots": r"(plot|imshow|subplots|scatter|hist|savefig|semilogy|loglog)\(",
     "saving": r"(save|savez|save_pretrained|save_model|to_csv)\(",
 }
+# Kaggle's `# %% [code] {"execution": …}`, and Colab's `#@title Train { display-mode: "form" }`.
+_CELL_METADATA = re.compile(
+    r'%% *\[code\]|@title|\{ *(?:"\w+"|run|display-mode|form-width|vertical-output) *:.*'
+)
 _TOPIC = re.compile("|".join(f"(?P<{topic}>{pattern})" for topic, pattern in _TOPICS.items()))
 
 
@@ -55,7 +59,7 @@ def title_from_comments(comments: list[str]) -> str:
 
 
 def _sentence(run: list[str]) -> str:
-    lines = [comment.strip(_DECORATION) for comment in run]
+    lines = [_CELL_METADATA.sub("", comment).strip(_DECORATION) for comment in run]
     first = next((index for index, words in enumerate(lines) if re.search(r"\w", words)), None)
     if first is None or _NOT_PROSE.match(lines[first]):
         return ""

@@ -45,6 +45,12 @@ CELLS = {
     "future": "from __future__ import annotations",
     "source": "  def f(x: Unknown): pass\n  print(inspect.getsource(f), __name__, sys.argv)",
     "await": "import asyncio\nawait asyncio.sleep(0, 'awaited')",
+    "capture": "%%capture kept\nprint('quiet')",
+    "write": "%%writefile note.txt\nhello",
+    "others": "%env COLOUR=red\n%config InlineBackend.figure_format = 'retina'\n%timeit -q -n1 -r1 size\n"
+    "%load_ext tensorboard\n%tensorboard --logdir logs\nimport os\nos.mkdir('inner')\n%cd -q inner\n"
+    "kept.stdout, open('../note.txt').read(), os.environ['COLOUR'], 'colab' in str(get_ipython())",
+    "html": "%%html\n<b>bold</b>",
     "end": "md:The end.",
 }
 
@@ -52,7 +58,10 @@ CELLS = {
 @pytest.fixture(scope="module")
 def ran(shared_project):
     content = notebook(*CELLS.values())
-    result = shared_project.run(content, "x", name="a.ipynb", flags=["--set", "size=3"])
+    result = shared_project.run(
+        content, "x", name="a.ipynb", flags=["--set", "size=3"], env={"IPYTHONDIR": "profile"}
+    )
+    assert not (shared_project.path / "profile").exists()
     assert result.run.status == "finished", result.stderr
     assert (shared_project.path / "a.ipynb").read_bytes() == content
     code = [name for name, cell in CELLS.items() if not cell.startswith("md:")]
@@ -78,6 +87,7 @@ def test_prose(ran):
         ("shell", ["['y']"]),
         ("not magic", [r"('\n%pip\n!ls\n', False)"]),
         ("await", ["'awaited'"]),
+        ("others", [r"('quiet\n', 'hello\n', 'red', False)"]),
     ],
 )
 def test_values(ran, cell, shown):
@@ -86,9 +96,12 @@ def test_values(ran, cell, shown):
 
 def test_output(ran):
     assert ran.cells["display"].output == ""
-    assert [ran.cells[name].output.count("wall time") for name in ("time", "cell time")] == [3, 2]
+    assert [ran.cells[name].output.lower().count("wall time") for name in ("time", "cell time")] == [3, 2]
     assert ran.cells["shell"].output == "a b 3 c\n"
     assert ran.cells["source"].output == "def f(x: Unknown): pass\n __main__ ['a.ipynb', 'x']\n"
+    assert "starts no server" in ran.cells["others"].output
+    assert [item.html.strip() for item in ran.cells["html"].passes[0].items] == ["<b>bold</b>"]
+    assert (ran.run.params["size"], ran.run.notes) == (3, ())
     assert ran.cells["shell"].source == CELLS["shell"]
 
 
@@ -127,19 +140,72 @@ def test_an_explicit_block_is_its_cell(project):
     assert [block.title for block in result.run.blocks] == ["Imports", "A1"]
 
 
+def tagged(content, **tags):
+    """Keywords such as `c2` name a cell by its number."""
+    parsed = json.loads(content)
+    for name, tag in tags.items():
+        parsed["cells"][int(name[1:]) - 1]["metadata"] = {"tags": [tag]}
+    return json.dumps(parsed).encode()
+
+
+def test_a_notebook_without_magics_does_not_import_ipython(project):
+    cells = ("%%time\nimport sys", "text = '''\n!ls\n'''\nprint('IPython' in sys.modules)")
+    result = project.run(notebook(*cells), name="a.ipynb", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert result.stdout.endswith("False\n")
+    assert ("runner.script.magics" in result.stderr, "IPython" in result.stderr) == (True, False)
+
+
+def test_tags_skip_a_cell_or_allow_its_error(project):
+    cells = ("x = = 1", "LR = 1", "LR = 2\nraise KeyError(LR)", "y = = 1", "print('done', LR)")
+    skip, raises = "skip-execution", "raises-exception"
+    content = tagged(notebook(*cells), c1=skip, c2=skip, c3=raises, c4=raises)
+    result = project.run(content, name="a.ipynb", flags=["--set", "LR=5"])
+    run = result.run
+    assert (run.status, result.stdout, run.failures) == ("finished", "done 5\n", ())
+    assert [block.status for block in run.blocks] == ["not-run", "not-run", "ok", "ok", "ok"]
+    assert run.blocks[2].output.endswith("raise KeyError(LR)\nKeyError: 5\n")
+    assert run.blocks[2].output.count("  File ") == 1
+    assert "SyntaxError" in run.blocks[3].output
+
+
 @pytest.mark.parametrize(
-    ("cell", "named"),
+    ("cell", "line", "source"),
     [
-        ("%pip install x", "%pip"),
-        ("%%bash\necho 'it", "%%bash"),
-        ("if 1:\n    x = %timeit f()", "%timeit"),
-        ("%load_ext tensorboard", "%load_ext tensorboard"),
-        ("len?", r"len\?"),
+        ("\n!echo a \\\n  b\n%time 1 / 0", 4, "%time 1 / 0"),
+        ("%%time\n!true\n1 / 0", 3, "1 / 0"),
+        ("%%capture\n1 / 0", 1, "1 / 0"),
     ],
 )
-def test_other_magics_are_refused(tmp_path, cell, named):
-    with pytest.raises(RunnerError, match=f"cell 3 of a.ipynb uses {named}, which needs IPython"):
-        prepared(tmp_path, notebook("1", "md:Text", cell))
+def test_an_error_under_a_magic_fails_the_run_at_its_line(project, cell, line, source):
+    result = project.run(notebook(cell, "print('later')"), name="a.ipynb")
+    (failure,) = result.run.failures
+    assert (result.returncode, failure.root_type, "later" in result.stdout) == (1, "ZeroDivisionError", False)
+    assert (failure.own.own.line, failure.own.own.source) == (line, source)
+
+
+@pytest.mark.parametrize("call", ["open('data/x.txt')", "raise FileNotFoundError('data/x.txt not found.')"])
+def test_a_missing_file_that_lies_beside_the_notebook_is_pointed_out(project, call):
+    project.write("study/data/x.txt", "1")
+    run = project.run(notebook(call), name="study/a.ipynb").run
+    (hint,) = run.failures[0].root.notes
+    assert hint.startswith("data/x.txt lies beside the notebook")
+    assert ("Change to study first" in hint, [note.message for note in run.notes]) == (True, [hint])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "title"),
+    [
+        ("a.py", '# %% [code] {"execution": {"iopub.status.busy": "2024"}}\nimport os', "Imports"),
+        ("a.py", '# %% Fit {"tags": ["a"]}\nf()', "Fit"),
+        ("a.py", "# %% Fit collapsed=true\nf()", "Fit"),
+        ("a.ipynb", '# %% [code] {"execution": {"iopub.status.busy": "2024"}}\nimport os', "Imports"),
+        ("a.ipynb", '#@title Fit the model { display-mode: "form" }\nf()', "Fit the model"),
+        ("a.ipynb", "pip install nothing", "pip install nothing"),
+    ],
+)
+def test_titles_of_cells(tmp_path, name, text, title):
+    (path := tmp_path / name).write_bytes(text.encode() if name == "a.py" else notebook(text))
+    assert [each.title for each in prepare(Target(name=str(path))).outline.sections] == [title]
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,8 @@ def launch(preloaded: set[str]) -> None:
     watcher = ImportWatcher()
     if script.cells is not None:
         from runner.record.kernel import Kernel
+    if script.has_magics:
+        from runner.record.ipython_shell import start_shell
     if script.text:
         from runner.record.launch.workers import carry
 
@@ -46,6 +48,8 @@ def launch(preloaded: set[str]) -> None:
                 exec(bind(_code(script, namespace, marks), marks), namespace)
         else:
             with (kernel := Kernel(recorder, script)).script():
+                if script.has_magics:
+                    start_shell(kernel.display, link.scratch)
                 kernel.run(namespace, watcher)
     except SystemExit:
         raise
