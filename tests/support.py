@@ -15,12 +15,12 @@ ROOT = Path(__file__).parent.parent
 RUNNER = (str(Path(sys.executable).with_name("runner")),)
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=90, pause=0.02):
     """Poll until the condition gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 

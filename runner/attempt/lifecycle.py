@@ -34,10 +34,7 @@ def begin_attempt(
         folder.reserve.write_bytes(os.urandom(RESERVE_BYTES))
         journal = JournalWriter(folder, attempt, role, masker)
     except OSError as error:
-        with contextlib.suppress(OSError):
-            folder.reserve.unlink(missing_ok=True)
-            folder.journal.rmdir()  # These two succeed only for a folder that holds nothing yet.
-            folder.path.rmdir()
+        discard_if_empty(folder)
         raise RunnerError(
             f"can't write to {folder.path} ({error.strerror}): choose another reports folder"
         ) from error
@@ -70,3 +67,18 @@ def end_attempt(journal: JournalWriter, end: End) -> None:
         journal.fail(error)
     journal.write(replace(end, incomplete=journal.incomplete))
     journal.close()
+
+
+def close_attempt(folder: RunFolder, attempt: int, role: str, end: End) -> None:
+    """Record the end for a supervisor that no longer can."""
+    folder.reserve.unlink(missing_ok=True)
+    journal = JournalWriter(folder, attempt, role, Masker())
+    journal.write(end)
+    journal.close()
+
+
+def discard_if_empty(folder: RunFolder) -> None:
+    with contextlib.suppress(OSError):
+        folder.reserve.unlink(missing_ok=True)
+        folder.journal.rmdir()  # These two succeed only for a folder that holds nothing yet.
+        folder.path.rmdir()

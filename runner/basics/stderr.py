@@ -2,8 +2,21 @@
 
 import contextlib
 import os
+from collections.abc import Callable, Iterator
+
+_writers: list[Callable[[bytes], object]] = [lambda line: os.write(2, line)]
 
 
 def say(message: str) -> None:
     with contextlib.suppress(OSError):  # Nobody is reading any more.
-        os.write(2, f"runner: {message}\n".encode(errors="replace"))
+        _writers[-1](f"runner: {message}\n".encode(errors="replace"))
+
+
+@contextlib.contextmanager
+def said_through(write: Callable[[bytes], object]) -> Iterator[None]:
+    """For a process in which something else is in charge of stderr."""
+    _writers.append(write)
+    try:
+        yield
+    finally:
+        _writers.pop()

@@ -6,7 +6,6 @@ import signal
 import threading
 
 from runner.basics.errors import RunnerError
-from runner.basics.stderr import say
 from runner.cli.arguments import count, seconds
 from runner.journal.folder import RunFolder, check_id
 from runner.script.prepare import Target
@@ -123,11 +122,12 @@ class Reporter:
             pause = live.update()
             self._open()
 
-    def finish(self) -> None:
+    def finish(self) -> str:
         from runner.render.publish import announcement, publish
 
-        say(announcement(publish(self._folder)))
+        run = publish(self._folder)
         self._open()
+        return announcement(run)
 
     def _open(self) -> None:
         if self._opens:

@@ -1,5 +1,6 @@
 """How a process finds the run that it is part of."""
 
+import contextlib
 import json
 import os
 from dataclasses import asdict, dataclass
@@ -57,6 +58,11 @@ class Link:
     def open_sub_reports(self) -> Path:
         """A folder with an empty file for each sub-report that the script has open, named by its id."""
         return Path(f"{self.scratch}/sub-reports")
+
+    def learned_secrets(self) -> list[str]:
+        with contextlib.suppress(OSError):
+            return [os.fsdecode(self.secrets_file.read_bytes())]
+        return []
 
     def report_loss(self, error: OSError) -> str | None:
         """The warning that something could not be stored, for the first of the run's processes to ask."""

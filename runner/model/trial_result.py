@@ -72,7 +72,7 @@ def _cause(run: Run) -> Cause | None:
     if run.status == "interrupted":
         return Cause(type="Interrupted", message=run.reason or run.signal or "")
     if run.status == "lost":
-        return Cause(type="Lost", message="no end was recorded")
+        return Cause(type="Lost", message=run.reason or "no end was recorded")
     if failure is None:
         return Cause(type=f"Exit status {run.exit_code}", message=run.reason or _last_line(run))
     return Cause(type=failure.root_type, message=failure.root.brief, own=own)

@@ -27,4 +27,5 @@ def _git(root: str, *arguments: str) -> str:
         encoding="utf-8",
         errors="replace",
         timeout=_GIT_SECONDS,
+        start_new_session=True,  # Cut short by Ctrl-C, it would seem to have found no changes.
     ).stdout

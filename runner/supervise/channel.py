@@ -4,12 +4,13 @@ import contextlib
 import fcntl
 import os
 import re
-import select
+import subprocess
 import sys
 import termios
 
 from runner.attempt.console_log import Owner
 from runner.ipc.markers import MarkerSplitter
+from runner.supervise.outlet import Outlet
 
 _READ_BYTES = 2**18
 _LONGEST_HELD_LINE = 2**16
@@ -17,18 +18,18 @@ _LINE_START = re.compile(rb"(?<![^\r\n])(?=[^\r\n])(?!\x1b\[A)")
 
 
 class Channel:
-    """The script writes to `writing`, and what we read is passed on to our own descriptor `target`.
+    """The script writes to `writing`, and what we read is passed on to `outlet`.
 
     A rank's channel has its number. `owner` is None until a marker has come through.
     """
 
-    def __init__(self, target: int, tag: str, rank: int | None = None) -> None:
-        self.target = target
+    def __init__(self, outlet: Outlet, tag: str, rank: int | None = None) -> None:
+        self.outlet = outlet
+        self.target = target = outlet.descriptor
         self.rank = rank
         self.splitter = MarkerSplitter(tag)
         self.owner: Owner | None = None
         self.is_terminal = os.isatty(target)
-        self.is_heard = True
         self._line = b""
         self.reading, self.writing = os.openpty() if self.is_terminal else os.pipe()
         if self.is_terminal:
@@ -55,16 +56,15 @@ class Channel:
         except OSError:  # A terminal reports its end as an error.
             return b""
 
-    def pass_on(self, data: bytes) -> None:
-        while data and self.is_heard:
-            try:
-                data = data[os.write(self.target, data) :]
-            except BlockingIOError:
-                select.select([], [self.target], [])
-            except BrokenPipeError:
-                self.is_heard = False
-            except OSError:  # A full disk or a terminal that has hung up: the script goes on.
-                return
+    def hand_over(self) -> None:
+        """Let a process that outlives us go on writing to where our output goes, as under `python`."""
+        subprocess.Popen(
+            ["/bin/sh", "-c", "command -p cat"],
+            stdin=self.reading,
+            stdout=self.target,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def for_record(self, data: bytes, *, is_last: bool = False) -> bytes:
         """A rank's output is recorded in whole lines, so that ranks don't mix, each line with its label."""

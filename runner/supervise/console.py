@@ -16,10 +16,13 @@ from runner.attempt.console_log import ConsoleWriter, Owner
 from runner.ipc.link import Link
 from runner.journal.writer import JournalWriter
 from runner.supervise.channel import Channel
+from runner.supervise.outlet import Outlet
+from runner.supervise.standby import Standby
 
 _LINGER_SECONDS = 1.0
 _BATCH_SECONDS = 0.002
 _FULL_CHANNEL_BYTES = 2**20
+_LARGEST_BACKLOG = 2**23
 
 
 class Console:
@@ -28,15 +31,21 @@ class Console:
     `ranks` has the number and the number on this machine of each rank, by its process id.
     """
 
-    def __init__(self, journal: JournalWriter, link: Link, on_error: Callable[[Exception], None]) -> None:
+    def __init__(
+        self, journal: JournalWriter, link: Link, standby: Standby, on_error: Callable[[Exception], None]
+    ) -> None:
         self._writer: ConsoleWriter | None = ConsoleWriter(journal)
         self._on_error = on_error
         self._tag = link.tag or ""
-        self._channels = self._open(None)
+        self._standby = standby
+        self._outlets = [Outlet(each) for each in ((1,) if os.path.sameopenfile(1, 2) else (1, 2))]
+        self._is_ending = False
+        self._channels: list[Channel] = []
+        self._open(None)
         self._owner = Owner()
         self.stdout, self.stderr = self._channels[0].writing, self._channels[-1].writing
         self.last_output = time.monotonic()
-        self.ends_mid_line = False
+        self._ends_mid_line = False
         self.ranks: dict[int, tuple[int, int]] = {}
         self._wake, self._waker = os.pipe()
         self._listener = socket.socket(socket.AF_UNIX)
@@ -59,35 +68,56 @@ class Console:
             channel.resize()
         return bool(terminals)
 
+    def write_own(self, line: bytes) -> None:
+        """Put a line of ours on stderr, after the script's output so far. It never waits for the reader."""
+        start, self._ends_mid_line = b"\n" * (self._ends_mid_line and os.isatty(2)), False
+        self._outlets[-1].write(start + line)
+
     def finish(self) -> bool:
-        """Pass on what is left at the script's end. Return whether another process held a stream open."""
+        """Record what is left at the script's end. Return whether another process holds a stream open."""
+        self._is_ending = True
         os.write(self._waker, b".")
         self._thread.join()
         self._listener.close()
-        held = bool(self._channels)
         for channel in self._channels:
-            self._close(channel)
+            self._flush(channel)
         if self._writer is not None:
             self._writer.close()
-        return held
+        return bool(self._channels)
+
+    def wait_for_readers(self, seconds: float) -> bool:
+        """Whether they have taken all of the output by then."""
+        return all(outlet.wait(seconds) for outlet in self._outlets)
+
+    def hand_over(self) -> None:
+        for channel in self._channels:
+            channel.hand_over()
 
     def _open(self, rank: int | None) -> list[Channel]:
-        return [
-            Channel(target, self._tag, rank) for target in ((1,) if os.path.sameopenfile(1, 2) else (1, 2))
-        ]
+        channels = [Channel(outlet, self._tag, rank) for outlet in self._outlets]
+        self._listen_to([*self._channels, *channels])
+        return channels
+
+    def _listen_to(self, channels: list[Channel]) -> None:
+        self._channels = channels
+        self._standby.keep_open([channel.reading for channel in channels])
 
     def _pump(self) -> None:
         while self._wake not in (ready := self._carry_ready(self._doors, None)):
             if self._listener.fileno() in ready:
                 with contextlib.suppress(OSError, ValueError):
                     self._admit_rank()
-        # However slow our own reader is, all that the script itself wrote is passed on.
+            while not (self._is_ending or self.wait_for_readers(0.1)):
+                pass  # A slow reader holds up the script, as it would without us.
+        # However slow our own reader is, all that the script itself wrote is recorded.
         for channel in self._channels:
             total = 0
-            while total < _FULL_CHANNEL_BYTES and channel in self._channels and _wait([channel.reading], 0):
+            while total <= _FULL_CHANNEL_BYTES and channel in self._channels and _wait([channel.reading], 0):
                 total += self._carry(channel)
         deadline = time.monotonic() + _LINGER_SECONDS
         while self._channels and (left := deadline - time.monotonic()) > 0:
+            if any(len(outlet.backlog) > _LARGEST_BACKLOG for outlet in self._outlets):
+                break
             self._carry_ready([], left)
 
     def _carry_ready(self, others: list[int], timeout: float | None) -> list[int]:
@@ -102,7 +132,6 @@ class Console:
             connection.settimeout(5)
             rank, local, pid = map(int, connection.recv(64).split())
             channels = self._open(rank)
-            self._channels = [*self._channels, *channels]
             self.ranks = {**self.ranks, pid: (rank, local)}
             try:
                 socket.send_fds(connection, [b"."], [channels[0].writing, channels[-1].writing])
@@ -121,16 +150,18 @@ class Console:
             # Output that has no markers of its own goes with the script's, or after what its ranks last did.
             self._owner = channel.owner if channel.rank is None else Owner(since=channel.owner.since)
         # Closing it when nobody listens lets the script meet the broken pipe, as it would without us.
-        if not data or not (channel.is_heard or channel.is_terminal):
-            self._close(channel)
+        if not data or not (channel.outlet.is_heard or channel.is_terminal):
+            self._flush(channel)
+            self._listen_to([each for each in self._channels if each is not channel])
+            os.close(channel.reading)
         return len(data)
 
     def _output(self, channel: Channel, data: bytes) -> None:
         self.last_output = time.monotonic()
         if data:
             self._record(channel, channel.for_record(data))
-            channel.pass_on(data)
-            self.ends_mid_line = not data.endswith(b"\n") if channel.is_terminal else self.ends_mid_line
+            channel.outlet.write(data)
+            self._ends_mid_line = not data.endswith(b"\n") if channel.is_terminal else self._ends_mid_line
 
     def _record(self, channel: Channel, data: bytes) -> None:
         if self._writer is not None:
@@ -140,11 +171,9 @@ class Console:
                 self._writer = None
                 self._on_error(error)
 
-    def _close(self, channel: Channel) -> None:
+    def _flush(self, channel: Channel) -> None:
         self._output(channel, channel.splitter.held)
         self._record(channel, channel.for_record(b"", is_last=True))
-        self._channels = [each for each in self._channels if each is not channel]
-        os.close(channel.reading)
 
 
 def _wait(descriptors: list[int], timeout: float | None) -> list[int]:

@@ -18,7 +18,7 @@ class Stop:
 
 
 def ending(returncode: int, received: Sequence[int], stop: Stop | None, *, has_ranks: bool = False) -> End:
-    """`returncode` is negative for a signal, and `received` has the signals that we got for the script."""
+    """`returncode` is negative for a signal, and `received` has the signals that reached the script."""
     fatal = -returncode if returncode < 0 else None
     if has_ranks and returncode == 1 and signal.SIGINT in received:
         fatal = signal.SIGINT  # torchrun turns Ctrl-C into an exception of its own.

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from runner.basics.paths import PACKAGE
 from runner.basics.stderr import say
+from runner.ipc.held_signals import WARNINGS, holding
 from runner.ipc.link import VARIABLE, Link
 from runner.journal.events.run import Note
 from runner.journal.writer import JournalWriter
@@ -20,6 +21,7 @@ from runner.supervise import tree
 from runner.supervise.console import Console
 from runner.supervise.ending import Stop
 from runner.supervise.signals import Signals
+from runner.supervise.standby import Standby
 
 if TYPE_CHECKING:
     import psutil
@@ -38,6 +40,7 @@ class Script:
         link: Link,
         command: Sequence[str],
         signals: Signals,
+        standby: Standby,
         ranks: int | None = None,
     ) -> None:
         self.journal = journal
@@ -47,17 +50,21 @@ class Script:
         self._kill_at: float | None = None
         self._members: list[psutil.Process] = []
         self._complaints: set[str] = set()
-        self.console = Console(journal, link, lambda error: self.complain("recording output", error))
+        self.console = Console(journal, link, standby, lambda error: self.complain("recording output", error))
         self.started = time.monotonic()
-        self._process = subprocess.Popen(
-            [*_torchrun(ranks), sys.executable, Path(PACKAGE, "record", "launch", "boot.py"), *command],
-            stdout=self.console.stdout,
-            stderr=self.console.stderr,
-            env={**os.environ, VARIABLE: str(link)},
-            close_fds=False,  # What the shell opened for the script, as with `<(…)`, stays open.
-        )
+        # torchrun never releases what it is born with, which is how the warnings spare it.
+        with holding(WARNINGS if link.has_ranks else [signal.SIGINT]):
+            self._process = subprocess.Popen(
+                [*_torchrun(ranks), sys.executable, Path(PACKAGE, "record", "launch", "boot.py"), *command],
+                stdout=self.console.stdout,
+                stderr=self.console.stderr,
+                env={**os.environ, VARIABLE: str(link)},
+                close_fds=False,  # What the shell opened for the script, as with `<(…)`, stays open.
+            )
         self.pid = self._process.pid
-        signals.guard(self.pid, link)
+        standby.tell(pid=self.pid)
+        for number in signals.early():
+            self._process.send_signal(number)
         self.console.start()
 
     def main_pid(self) -> int:
@@ -72,16 +79,15 @@ class Script:
                 self._kill_at = None
                 self.kill()
             for number in self._signals.wait(5.0 if self._kill_at is None else 0.1):
-                # The script may have asked for its terminal's size before we had passed the new one on.
-                if number != signal.SIGWINCH or self.console.resize():
-                    self._process.send_signal(number)
-        list(self._signals.wait(0))  # One that ended the script may not have been counted yet.
+                with self.guarded("passing on a signal"):
+                    self._pass_on(number)
+        self._signals.settle()
         return returncode
 
     def stop(self, stop: Stop) -> None:
         """Send SIGTERM, and kill all of the script's processes after a grace period. Any thread may call."""
         if self.stopped is None and self._process.returncode is None:
-            self._members = tree.members(self.pid, str(self.link))  # Once it has ended, they are orphans.
+            self._find_members()  # Once it has ended, they are orphans.
             self.stopped = stop
             self._kill_at = time.monotonic() + GRACE_SECONDS
             self._process.send_signal(signal.SIGTERM)
@@ -89,7 +95,25 @@ class Script:
 
     def kill(self) -> None:
         """End all of the script's processes that are left."""
-        tree.kill(self.pid if self._process.returncode is None else None, str(self.link), self._members)
+        self._find_members()
+        self._process.kill()
+        tree.kill(self._members)
+
+    def _find_members(self) -> None:
+        with self.guarded("listing the script's processes"):
+            root = self.pid if self._process.returncode is None else None
+            self._members += tree.members(root, str(self.link))
+
+    def _pass_on(self, number: int) -> None:
+        if self.link.has_ranks and number in WARNINGS:
+            import psutil
+
+            for rank in psutil.Process(self.pid).children():
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    rank.send_signal(number)
+        # The script may have asked for its terminal's size before we had passed the new one on.
+        elif number != signal.SIGWINCH or self.console.resize():
+            self._process.send_signal(number)
 
     @contextlib.contextmanager
     def guarded(self, what: str) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 The script shares our process group, so a signal to the group, such as Ctrl-C, reaches it directly. One sent
 to us alone must be passed on. The two look the same from here, so a witness in the group tells them apart.
+Ranks have sessions of their own, and so has the witness of the warnings that are meant for them.
 """
 
 import contextlib
@@ -14,7 +15,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.ipc.link import Link
+from runner.ipc.held_signals import WARNINGS, holding
 
 PASSED_ON = (
     signal.SIGINT,
@@ -30,86 +31,112 @@ _WITNESS_SECONDS = 0.1
 _REMEMBERED_SECONDS = 2.0
 
 
-class Signals:
-    """`received` lists the signals that were meant for the script, in order. Use it in the main thread."""
-
-    def __init__(self, command: Sequence[str]) -> None:
-        self.received: list[int] = []
-        # One that is ignored, as under `nohup`, stays so for the script to inherit.
-        self._numbers = [number for number in PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
-        self._pending: list[tuple[int, float]] = []
-        self._witnessed: list[tuple[int, float]] = []
+class _Witness:
+    def __init__(self, numbers: Sequence[int], command: Sequence[str], *, is_apart: bool = False) -> None:
+        # It has the script's words on its command line, so that `pkill -f train.py` finds it whenever that
+        # finds the script.
+        file, listed = Path(__file__).with_name("witness.py"), ",".join(str(int(each)) for each in numbers)
+        self.output, writing = os.pipe()
+        with holding(numbers):
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-S", file, listed, *command],
+                stdin=subprocess.PIPE,
+                stdout=writing,
+                stderr=subprocess.DEVNULL,
+                start_new_session=is_apart,
+            )
+        os.close(writing)
+        self.is_alive = True
         self._ready_at: float | None = None
+        self._seen: list[tuple[int, float]] = []
+
+    def hear(self, now: float) -> None:
+        numbers = os.read(self.output, 512)
+        self.is_alive, self._ready_at = bool(numbers), self._ready_at or now
+        self._seen += [(number, now) for number in numbers if number]
+
+    def got(self, number: int, at: float, now: float) -> bool | None:
+        """Whether it too got the signal that came `at` that time. None while it is too early to say."""
+        self._seen = [each for each in self._seen if now - each[1] < _REMEMBERED_SECONDS]
+        if seen := next((each for each in self._seen if each[0] == number), None):
+            self._seen.remove(seen)
+            return True
+        return None if self._ready_at is None or now - max(at, self._ready_at) < _WITNESS_SECONDS else False
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        os.close(self.output)
+
+
+class Signals:
+    """Use it in the main thread. `reached` lists the signals that the script has got, in order."""
+
+    def __init__(self, command: Sequence[str], *, has_ranks: bool) -> None:
+        self._heard: list[int] = []
+        self.reached: list[int] = []
+        # One that is ignored, as under `nohup`, stays so for the script to inherit.
+        numbers = [number for number in PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
+        self._pending: list[tuple[int, float]] = []
         self._wake, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         self._handlers = {
             number: signal.signal(number, lambda number, frame: None)
-            for number in (*self._numbers, signal.SIGCHLD, signal.SIGWINCH)
+            for number in (*numbers, signal.SIGCHLD, signal.SIGWINCH)
         }
-        # It is born with the signals blocked, and has the script's words on its command line, so that
-        # `pkill -f train.py` finds it whenever that finds the script.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._numbers)
-        file, numbers = Path(__file__).with_name("witness.py"), ",".join(str(int(n)) for n in self._numbers)
-        self._witness = subprocess.Popen(
-            [sys.executable, "-P", "-S", file, numbers, *command],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-        )
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        self._sources = [self._wake, *([self._witness.stdout.fileno()] if self._witness.stdout else [])]
+        self._witnesses: dict[int, _Witness] = dict.fromkeys(numbers, _Witness(numbers, command))
+        if has_ranks and (warnings := [number for number in numbers if number in WARNINGS]):
+            self._witnesses |= dict.fromkeys(warnings, _Witness(numbers, command, is_apart=True))
 
-    def guard(self, pid: int, link: Link) -> None:
-        """Have the witness end the script if we die."""
-        self._tell(f"{pid}\n{link}\n{link.scratch}\n")
+    @property
+    def is_asked_to_end(self) -> bool:
+        return any(number not in WARNINGS for number in self._heard)
 
     def wake(self) -> None:
         """End a `wait` early. Any thread may call this."""
         with contextlib.suppress(BlockingIOError):
             os.write(self._waker, b"\0")
 
+    def early(self) -> list[int]:
+        """Those that came before the script's process, which missed them even if they were for the group."""
+        self._listen(0)
+        self._pending.clear()
+        self.reached = list(self._heard)
+        return self.reached
+
     def wait(self, timeout: float) -> Iterator[int]:
         """Sleep until something happens, then give the signals that are due to be passed on."""
-        ready, _, _ = select.select(self._sources, [], [], min(timeout, 0.02) if self._pending else timeout)
-        now = time.monotonic()
-        for source in ready:
-            numbers = os.read(source, 512)
-            if source != self._wake:
-                self._hear_witness(source, numbers, now)
-                continue
-            if signal.SIGWINCH in numbers:
-                yield signal.SIGWINCH
-            self._pending += [(number, now) for number in numbers if number in self._numbers]
-            self.received += [number for number in numbers if number in self._numbers]
-        self._witnessed = [each for each in self._witnessed if now - each[1] < _REMEMBERED_SECONDS]
+        if signal.SIGWINCH in self._listen(min(timeout, 0.02) if self._pending else timeout):
+            yield signal.SIGWINCH
         for number, at in list(self._pending):
-            seen = next((each for each in self._witnessed if each[0] == number), None)
-            if seen is not None:
-                self._witnessed.remove(seen)
-            elif self._ready_at is not None and now - max(at, self._ready_at) >= _WITNESS_SECONDS:
-                yield number
-            else:
-                continue
-            self._pending.remove((number, at))
+            if (was_shared := self._witnesses[number].got(number, at, time.monotonic())) is not None:
+                self._pending.remove((number, at))
+                self.reached.append(number)
+                if not was_shared:
+                    yield number
 
-    def dismiss_witness(self) -> None:
-        self._tell("done\n")
-        self._witness.communicate()
+    def settle(self) -> None:
+        """At the script's end. A signal to the group may have ended it, but one to us alone came too late."""
+        self._listen(0)
+        while self._pending:
+            for _ in self.wait(_WITNESS_SECONDS):
+                self.reached.pop()
 
-    def restore(self) -> None:
+    def close(self) -> None:
+        for witness in set(self._witnesses.values()):
+            witness.close()
         signal.set_wakeup_fd(-1)
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
-    def _hear_witness(self, source: int, numbers: bytes, now: float) -> None:
-        self._ready_at = self._ready_at or now
-        self._witnessed += [(number, now) for number in numbers if number]
-        if not numbers:
-            self._sources.remove(source)
-
-    def _tell(self, text: str) -> None:
-        with contextlib.suppress(OSError):
-            if self._witness.stdin:
-                self._witness.stdin.write(os.fsencode(text))
+    def _listen(self, timeout: float) -> bytes:
+        witnesses = {each.output: each for each in self._witnesses.values() if each.is_alive}
+        ready, _, _ = select.select([self._wake, *witnesses], [], [], timeout)
+        now = time.monotonic()
+        for source in witnesses.keys() & ready:
+            witnesses[source].hear(now)
+        numbers = os.read(self._wake, 512) if self._wake in ready else b""
+        self._pending += [(number, now) for number in numbers if number in self._witnesses]
+        self._heard += [number for number in numbers if number in self._witnesses]
+        return numbers

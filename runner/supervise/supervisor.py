@@ -3,9 +3,11 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -14,7 +16,7 @@ from runner.attempt.environment import record_git, record_machine, record_source
 from runner.attempt.lifecycle import begin_attempt, end_attempt
 from runner.basics.errors import RunnerError
 from runner.basics.files import token
-from runner.basics.stderr import say
+from runner.basics.stderr import said_through, say
 from runner.ipc.link import Link, TrialLink
 from runner.journal.events.blocks import Outline
 from runner.journal.events.run import End, Note, Params
@@ -26,8 +28,12 @@ from runner.supervise.crash import record_crash, record_rank_crash, record_rank_
 from runner.supervise.ending import ending
 from runner.supervise.script import Script
 from runner.supervise.signals import Signals
+from runner.supervise.standby import Standby
 from runner.supervise.sub_reports import end_sub_reports
 from runner.supervise.watch import Watch
+
+# How long a reader of our output is waited for, once somebody wants the run to end.
+_HURRIED_SECONDS = 3.0
 
 
 class Reporter(Protocol):
@@ -36,8 +42,8 @@ class Reporter(Protocol):
     def follow(self, done: threading.Event) -> None:
         """Keep the report current until `done` is set."""
 
-    def finish(self) -> None:
-        """Write the final report."""
+    def finish(self) -> str:
+        """Write the final report, and give the line that announces it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,9 +71,11 @@ def supervise(options: RunOptions, make_reporter: Callable[[RunFolder], Reporter
     prepared = prepare(options.target)
     masker = Masker.for_command([*options.arguments, *options.target.settings])
     masker.source(prepared.content.decode(errors="replace"))
-    scratch = _make_scratch()
-    try:
-        journal = _begin(options, prepared, masker)
+    with _in_charge(options) as (signals, standby, scratch):
+        name = options.name or prepared.name
+        folder = options.resumed or RunFolder.create(options.reports, masker.text(name), options.id)
+        standby.tell(path=str(folder.path))
+        journal = _begin(folder, name, options, prepared, masker)
         link = Link(
             path=str(journal.folder.path),
             attempt=journal.attempt,
@@ -77,20 +85,29 @@ def supervise(options: RunOptions, make_reporter: Callable[[RunFolder], Reporter
             supervisor=os.getpid(),
             has_ranks=options.ranks is not None,
         )
-        _hand_over(link, journal, prepared, options)
-        signals = Signals(options.command)
+        standby.tell(link=str(link))
         try:
-            return _run(
-                Script(journal, link, options.command, signals, options.ranks),
-                signals,
-                options,
-                prepared,
-                make_reporter,
-            )
-        finally:
-            signals.restore()
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+            _hand_over(link, journal, prepared, options)
+            script = Script(journal, link, options.command, signals, standby, options.ranks)
+        except OSError as error:
+            end_attempt(journal, End(status="failed", exit_code=2, reason="it could not be started"))
+            raise RunnerError(f"can't start the script ({error})") from error
+        with said_through(script.console.write_own):
+            return _run(script, signals, standby, options, prepared, make_reporter)
+
+
+@contextlib.contextmanager
+def _in_charge(options: RunOptions) -> Iterator[tuple[Signals, Standby, str]]:
+    """Entered before the run has a folder, so that there is no moment at which a signal leaves it untended."""
+    with contextlib.ExitStack() as undo:
+        signals = Signals(options.command, has_ranks=options.ranks is not None)
+        undo.callback(signals.close)
+        standby = Standby()
+        undo.callback(standby.dismiss)
+        scratch = _make_scratch()
+        undo.callback(shutil.rmtree, scratch, ignore_errors=True)
+        standby.tell(scratch=scratch)
+        yield signals, standby, scratch
 
 
 def _make_scratch() -> str:
@@ -100,9 +117,9 @@ def _make_scratch() -> str:
         raise RunnerError(f"can't make a temporary folder ({error.strerror}): set TMPDIR") from error
 
 
-def _begin(options: RunOptions, prepared: Prepared, masker: Masker) -> JournalWriter:
-    name = options.name or prepared.name
-    folder = options.resumed or RunFolder.create(options.reports, masker.text(name), options.id)
+def _begin(
+    folder: RunFolder, name: str, options: RunOptions, prepared: Prepared, masker: Masker
+) -> JournalWriter:
     outer, trial = Link.inherited(), TrialLink.take()
     command = [
         word if word != options.target.name else prepared.project.shorten(word) for word in options.command
@@ -122,15 +139,11 @@ def _hand_over(link: Link, journal: JournalWriter, prepared: Prepared, options: 
         if message := link.report_loss(error):
             say(f"warning: {message}")
 
-    try:
-        journal.write(_masked(prepared.outline, journal.masker))
-        record_source(journal, prepared.file, prepared.content)
-        launch = replace(prepared.launch, automatic=options.automatic, secrets=journal.masker.known)
-        link.launch_file.write_bytes(launch.dumps())
-        link.sound_file.touch()
-    except OSError as error:
-        end_attempt(journal, End(status="failed", exit_code=2, reason="it could not be started"))
-        raise RunnerError(f"can't write {error.filename or link.path} ({error.strerror})") from error
+    journal.write(_masked(prepared.outline, journal.masker))
+    record_source(journal, prepared.file, prepared.content)
+    launch = replace(prepared.launch, automatic=options.automatic, secrets=journal.masker.known)
+    link.launch_file.write_bytes(launch.dumps())
+    link.sound_file.touch()
     journal.on_error = warn
 
 
@@ -145,6 +158,7 @@ def _masked(outline: Outline, masker: Masker) -> Outline:
 def _run(
     script: Script,
     signals: Signals,
+    standby: Standby,
     options: RunOptions,
     prepared: Prepared,
     make_reporter: Callable[[RunFolder], Reporter],
@@ -166,21 +180,35 @@ def _run(
     watch = Watch(script, options.stall, options.timeout)
     returncode = script.wait()
     done.set()
-    end = ending(returncode, signals.received, script.stopped, has_ranks=script.link.has_ranks)
+    end = ending(returncode, signals.reached, script.stopped, has_ranks=script.link.has_ranks)
     with script.guarded("watching the script"):
         end = watch.finish(end)
     with script.guarded("ending the run"):
         _clear_up(script, end, returncode)
-    signals.dismiss_witness()
+    standby.tell(is_over=True)
     reporting.join()
     with script.guarded("recording the end"):
         _record_end(script, end)
     with script.guarded("ending a sub-report"):
         for folder in list(end_sub_reports(script.journal, script.link, end)):
-            make_reporter(folder).finish()
+            say(make_reporter(folder).finish())
     with script.guarded("writing the report"):
-        reporter.finish()
+        say(reporter.finish())
+    if not _deliver_output(script, signals, options.timeout):
+        return replace(end, exit_code=end.exit_code or 128 + signal.SIGPIPE)
+    with contextlib.suppress(OSError):
+        script.console.hand_over()
     return end
+
+
+def _deliver_output(script: Script, signals: Signals, timeout: float | None) -> bool:
+    """Wait for a slow reader as the script would have, until a signal or the timeout would have ended it."""
+    deadline = script.started + (timeout or float("inf"))
+    while not script.console.wait_for_readers(0.1):
+        signals.settle()
+        if script.stopped or signals.is_asked_to_end or time.monotonic() > deadline:
+            return script.console.wait_for_readers(_HURRIED_SECONDS)
+    return True
 
 
 def _clear_up(script: Script, end: End, returncode: int) -> None:
@@ -188,12 +216,9 @@ def _clear_up(script: Script, end: End, returncode: int) -> None:
         script.kill()
     if script.console.finish():
         message = (
-            "A process that the script started outlived it and held its output open, which was then closed."
+            "A process that the script started outlived it. What that wrote later is not in this report."
         )
         script.journal.write(Note(message=message))
-    if script.console.ends_mid_line and os.isatty(2):
-        with contextlib.suppress(OSError):
-            os.write(2, b"\n")
     if end.status == "crashed":
         record_crash(script.journal, script.link, script.pid, -returncode)
     if end.status == "failed" and script.link.has_ranks:
@@ -205,7 +230,6 @@ def _clear_up(script: Script, end: End, returncode: int) -> None:
 
 def _record_end(script: Script, end: End) -> None:
     journal, link = script.journal, script.link
-    with contextlib.suppress(OSError):
-        journal.masker.learn([os.fsdecode(link.secrets_file.read_bytes())])
+    journal.masker.learn(link.learned_secrets())
     journal.incomplete |= Path(link.scratch or "").is_dir() and not link.sound_file.exists()
     end_attempt(journal, end)

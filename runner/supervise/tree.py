@@ -1,4 +1,4 @@
-"""Finds and ends the processes of a run. The witness loads this file too, so it imports nothing of ours."""
+"""Finds and ends the processes of a run."""
 
 import contextlib
 import os
@@ -10,30 +10,34 @@ if TYPE_CHECKING:
     import psutil
 
 
-def members(root: int | None, link: str) -> "list[psutil.Process]":
-    """The script's process with its descendants, and the orphans that it left as ranks or in our group.
+def members(root: int | None, link: str, group: int | None = None) -> "list[psutil.Process]":
+    """The script's process with its descendants, and the orphans that it left as ranks or in its group.
 
     An orphan is known by the run's link in its environment, which nothing outside the run has.
+    `group` is ours unless it is given. A process that can't be read is left out.
     """
     import psutil
 
+    unreadable = psutil.Error, OSError, SystemError  # The last on macOS, for a process that is just ending.
     found = []
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*unreadable):
         if root is not None:
             script = psutil.Process(root)
             found += [script, *script.children(recursive=True)]
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(*unreadable):
             environment = {} if process in found else process.environ()
-            is_near = "TORCHELASTIC_RUN_ID" in environment or os.getpgid(process.pid) == os.getpgrp()
+            is_near = "TORCHELASTIC_RUN_ID" in environment or os.getpgid(process.pid) == (
+                group or os.getpgrp()
+            )
             if is_near and environment.get("RUNNER_RUN") == link:
                 found += [process, *process.children(recursive=True)]
     return found
 
 
-def kill(root: int | None, link: str, known: "Iterable[psutil.Process]" = ()) -> None:
+def kill(processes: "Iterable[psutil.Process]") -> None:
     import psutil
 
-    for process in (*members(root, link), *known):
+    for process in processes:
         with contextlib.suppress(psutil.Error):
             process.kill()

@@ -16,7 +16,7 @@ from runner.sweep.connection import Connection, Seat, WorkerLostError
 from runner.sweep.machine import Machine, Shares
 from runner.sweep.mirror import Sender, batch, receive
 from runner.sweep.pool import TICK_SECONDS, TrialListener
-from runner.sweep.recording import close_attempt, pending_requests
+from runner.sweep.recording import close_trial, pending_requests
 from runner.sweep.trial_parent import GRACE_SECONDS
 from runner.sweep.trial_process import Exit, Order
 from runner.sweep.worker import Host, News, call, describe
@@ -111,7 +111,7 @@ def _mirror(ask: Callable[..., Any], folder: RunFolder, listener: TrialListener)
     trouble = None
     relayed: set[str] = set()
     while True:
-        news: News = ask(Host.news, listener.stops)
+        news: News = ask(Host.news, listener.stops, listener.signals)
         if news.exit is not None:
             break
         try:
@@ -132,4 +132,4 @@ def _close(folder: RunFolder, reason: str) -> None:
     """Or readers would take the try to be running until its heartbeats were overdue."""
     with contextlib.suppress(OSError):
         if folder.is_run() and read(folder).status in ("running", "lost"):
-            close_attempt(folder, reason)
+            close_trial(folder, reason)

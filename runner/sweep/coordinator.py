@@ -5,11 +5,13 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
 from runner.basics.errors import RunnerError
+from runner.basics.stderr import say
+from runner.ipc.held_signals import WARNINGS
 from runner.journal.folder import RunFolder
 from runner.model.collect.builder import RunBuilder
 from runner.model.loading import read
@@ -20,7 +22,7 @@ from runner.supervise.supervisor import Reporter
 from runner.sweep.grid import MOST_TRIALS
 from runner.sweep.plan import Plan
 from runner.sweep.pool import TICK_SECONDS, Pool
-from runner.sweep.recording import SweepRecord, close_attempt, was_closed
+from runner.sweep.recording import SweepRecord, close_trial, was_closed
 from runner.sweep.status_lines import Terminal
 from runner.sweep.trial_parent import GRACE_SECONDS
 from runner.sweep.trial_process import Exit
@@ -31,11 +33,11 @@ _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def run_sweep(plan: Plan, pool: Pool, make_reporter: Callable[[RunFolder], Reporter]) -> int:
     """Give the exit status. If the pool breaks down, raise RunnerError once the report is written."""
     request = plan.request
-    with _stop_requests() as received:
+    with _collecting(_STOPS) as received, _collecting(WARNINGS) as warnings:
         folder = request.resumed or RunFolder.create(request.reports, plan.name, request.id)
         record = SweepRecord(folder, plan.name, plan.command, plan.stored, plan.script)
         builder, reporter = SweepBuilder(folder), make_reporter(folder)
-        coordinator = _Coordinator(plan, pool, record, Terminal(plan.stored.goal), received)
+        coordinator = _Coordinator(plan, pool, record, Terminal(plan.stored.goal), received, warnings)
         with _reporting(reporter, coordinator.warn):
             error = coordinator.run(builder.update(running=False))
         sweep = builder.update(running=False)
@@ -46,8 +48,8 @@ def run_sweep(plan: Plan, pool: Pool, make_reporter: Callable[[RunFolder], Repor
                 home = coordinator.folder(trial)
                 # Its own supervisor wrote no final report, or that never came back.
                 if home.is_run() and (trial.status == "lost" or was_closed(home)):
-                    make_reporter(home).finish()
-            reporter.finish()
+                    say(make_reporter(home).finish())
+            say(reporter.finish())
         except OSError as trouble:
             coordinator.terminal.say(f"warning: the report could not be written ({trouble})")
     if error and not received:
@@ -67,12 +69,12 @@ def _end(record: SweepRecord, sweep: Sweep, received: list[int], error: RunnerEr
 
 
 @contextlib.contextmanager
-def _stop_requests() -> Iterator[list[int]]:
-    """Collect the signals that ask us to stop, but for any that is ignored, as under `nohup`."""
+def _collecting(numbers: Iterable[signal.Signals]) -> Iterator[list[int]]:
+    """Collect these signals as they come, but for any that is ignored, as under `nohup`."""
     received: list[int] = []
     handlers = {
         number: signal.signal(number, lambda number, frame: received.append(number))
-        for number in _STOPS
+        for number in numbers
         if signal.getsignal(number) != signal.SIG_IGN
     }
     try:
@@ -108,6 +110,7 @@ class _Coordinator:
     record: SweepRecord
     terminal: Terminal
     received: list[int]
+    warnings: list[int]
     digests: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -200,7 +203,7 @@ class _Coordinator:
         deadline = time.monotonic() + (2 * GRACE_SECONDS if ran_here else 0)
         while (status := builder.update().status) == "running" and not self.stops:
             if time.monotonic() >= deadline:
-                close_attempt(folder, "its sweep was killed")
+                close_trial(folder, "its sweep was killed")
                 break
             time.sleep(TICK_SECONDS)
         return status == "finished"
@@ -210,16 +213,22 @@ def _attempts(folder: RunFolder) -> int:
     return len({file.attempt for file in folder.journal_files()}) if folder.is_run() else 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Try:
     coordinator: _Coordinator
     trial: Trial
+    earlier_warnings: int = 0
 
     @property
     def stops(self) -> int:
         return self.coordinator.stops
 
+    @property
+    def signals(self) -> list[int]:
+        return self.coordinator.warnings[self.earlier_warnings :]
+
     def started(self, worker: str | None) -> None:
+        self.earlier_warnings = len(self.coordinator.warnings)
         self.coordinator.record.start_trial(self.trial.number, self.trial.id, worker)
 
     def lost(self, worker: str) -> None:

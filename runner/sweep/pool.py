@@ -17,6 +17,10 @@ class TrialListener(Protocol):
     def stops(self) -> int:
         """How often the user has asked the sweep to stop."""
 
+    @property
+    def signals(self) -> list[int]:
+        """The warnings, such as SIGUSR1, that the sweep has got since this try began."""
+
     def started(self, worker: str | None) -> None:
         """A try begins."""
 
@@ -65,5 +69,5 @@ class LocalPool:
             process = TrialProcess(order, folder.path.parent)
             listener.started(None)
             while (ended := process.wait(TICK_SECONDS)) is None:
-                process.stop(listener.stops)
+                process.tell(listener.stops, listener.signals)
             return ended

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.attempt.environment import record_git, record_machine, record_source
-from runner.attempt.lifecycle import begin_attempt, end_attempt
+from runner.attempt.lifecycle import begin_attempt, close_attempt, end_attempt
 from runner.basics.files import slug
 from runner.basics.stderr import say
 from runner.ipc import requests
@@ -19,7 +19,6 @@ from runner.journal.events.base import Event
 from runner.journal.events.run import End, Heartbeat, Note, Params
 from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, TrialStart
 from runner.journal.folder import RunFolder
-from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
 from runner.probes.liveness import HEARTBEAT_SECONDS
 from runner.script.prepare import Prepared, Target, prepare
@@ -28,7 +27,7 @@ __all__ = [
     "Prepared",
     "SweepRecord",
     "check_script",
-    "close_attempt",
+    "close_trial",
     "masked",
     "pending_requests",
     "trial_environment",
@@ -71,16 +70,14 @@ def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[st
     return plan, masker.command(command), masker
 
 
-def close_attempt(folder: RunFolder, reason: str) -> None:
+def close_trial(folder: RunFolder, reason: str) -> None:
     """Record the end of a trial's latest attempt for a supervisor that no longer can."""
     if files := folder.journal_files():
-        journal = JournalWriter(folder, files[-1].attempt, _ROLE, Masker())
-        journal.write(End(status="interrupted", reason=reason))
-        journal.close()
+        close_attempt(folder, files[-1].attempt, _ROLE, End(status="interrupted", reason=reason))
 
 
 def was_closed(folder: RunFolder) -> bool:
-    """Whether `close_attempt` ended the latest attempt, whose report then still shows it running."""
+    """Whether `close_trial` ended the latest attempt, whose report then still shows it running."""
     files = folder.journal_files() if folder.is_run() else []
     return any(file.role == _ROLE and file.attempt == files[-1].attempt for file in files)
 

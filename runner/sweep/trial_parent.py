@@ -1,7 +1,8 @@
 """The parent of one trial, run as a file of its own. It sees to it that nothing of the trial is left behind.
 
-Its arguments are the trial's command. A byte on its input asks it to stop the trial, and a second one to do
-so without a grace period. The end of its input means that the sweep or worker has died, and stops it too.
+Its arguments are the trial's command. A dot on its input asks it to stop the trial, and a second one to do so
+without a grace period. Any other byte is a signal to pass on. The end of its input means that the sweep or
+worker has died, and stops the trial too.
 """
 
 import contextlib
@@ -12,20 +13,22 @@ import sys
 import time
 
 GRACE_SECONDS = 10.0
-_START_SECONDS = 10.0
 _REPORT_SECONDS = 60.0
 _REQUESTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SPREAD_SECONDS = 0.1
+_REMEMBERED_SECONDS = 2.0
 
 
 class TrialParent:
     def __init__(self, command: list[str]) -> None:
         self.requests = 0
         self._parent = os.getppid()
+        self._heard_at: dict[int, float] = {}
         self._wake, waker = os.pipe()
         self._sources = [0, self._wake]
         os.set_blocking(waker, False)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-        for number in (*_REQUESTS, signal.SIGCHLD):
+        for number in (*_REQUESTS, signal.SIGUSR1, signal.SIGUSR2, signal.SIGCHLD):
             signal.signal(number, lambda number, frame: None)
         no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
         self.pid = os.posix_spawn(command[0], command, os.environ, file_actions=[no_input], setpgroup=0)
@@ -36,11 +39,12 @@ class TrialParent:
         deadline = time.monotonic() + seconds
         while self.status is None and self.requests < requests and (left := deadline - time.monotonic()) > 0:
             ready = select.select(self._sources, [], [], min(left, 1.0))[0]
-            if self._wake in ready and not set(_REQUESTS).isdisjoint(os.read(self._wake, 512)):
-                self.requests = max(self.requests, 1)
+            self._hear_signals()
             if 0 in ready:
                 asked = os.read(0, 512)
-                self.requests = max(self.requests + len(asked), 1)
+                self.requests = self.requests + asked.count(b".") if asked else max(self.requests, 1)
+                for number in asked.replace(b".", b""):
+                    self._pass_on(number)
                 self._sources = self._sources if asked else [self._wake]
             if os.getppid() != self._parent:  # A process that it forked may be holding our input open.
                 self.requests = max(self.requests, 1)
@@ -48,18 +52,13 @@ class TrialParent:
             self.status = os.waitstatus_to_exitcode(status) if ended else None
 
     def stop(self) -> None:
-        import psutil
-
-        supervisor = psutil.Process(self.pid)
-        # Until it has a child it has no signal handlers, and would die without recording an end.
-        deadline = time.monotonic() + _START_SECONDS
-        while self.status is None and not supervisor.children() and time.monotonic() < deadline:
-            self.wait(0.02, sys.maxsize)
         # Not SIGINT: a script that catches KeyboardInterrupt and exits 0 would count as finished.
         self.send(signal.SIGTERM)
         self.wait(GRACE_SECONDS, 2)
         if self.status is None:
-            for process in supervisor.children(recursive=True):
+            import psutil
+
+            for process in psutil.Process(self.pid).children(recursive=True):
                 with contextlib.suppress(psutil.Error):
                     process.kill()
             self.wait(_REPORT_SECONDS, 3)
@@ -67,6 +66,20 @@ class TrialParent:
     def send(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, number)
+
+    def _hear_signals(self) -> None:
+        if select.select([self._wake], [], [], 0)[0]:
+            numbers = os.read(self._wake, 512)
+            self._heard_at |= dict.fromkeys(numbers, time.monotonic())
+            if not set(_REQUESTS).isdisjoint(numbers):
+                self.requests = max(self.requests, 1)
+
+    def _pass_on(self, number: int) -> None:
+        """Unless we got it too: then it went to every process of the job, and the trial has it already."""
+        time.sleep(_SPREAD_SECONDS)
+        self._hear_signals()
+        if time.monotonic() - self._heard_at.pop(number, float("-inf")) > _REMEMBERED_SECONDS:
+            os.kill(self.pid, number)
 
 
 def main() -> int:

@@ -6,6 +6,7 @@ import select
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +40,7 @@ class TrialProcess:
     def __init__(self, order: Order, reports: Path) -> None:
         run = [sys.executable, "-P", "-m", "runner", "run", f"--reports={reports}", f"--id={order.id}"]
         command = [*run, "--resume", *order.flags, "--", order.script, *order.arguments]
-        self._requests = 0
+        self._requests = self._signals = 0
         try:
             self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
             self._parent = subprocess.Popen(
@@ -54,12 +55,13 @@ class TrialProcess:
         except OSError as error:
             raise RunnerError(f"can't start the trial {order.id}: {error.strerror}") from error
 
-    def stop(self, requests: int) -> None:
-        """One request stops it with a grace period, and two without. `requests` counts all so far."""
-        if requests > self._requests and self._parent.stdin and not self._parent.stdin.closed:
+    def tell(self, requests: int, signals: Sequence[int]) -> None:
+        """One request stops it with a grace period, and two without. Both arguments hold all so far."""
+        news = bytes(signals[self._signals :]) + b"." * (requests - self._requests)
+        self._requests, self._signals = max(requests, self._requests), len(signals)
+        if news and self._parent.stdin and not self._parent.stdin.closed:
             with contextlib.suppress(BrokenPipeError):
-                self._parent.stdin.write(b"." * (requests - self._requests))
-            self._requests = requests
+                self._parent.stdin.write(news)
 
     def wait(self, seconds: float) -> Exit | None:
         """Call it until it gives the exit, and then no more."""

@@ -50,6 +50,7 @@ class Host:
         self._process: TrialProcess | None = None
         self._exit: Exit | None = None
         self._stops = 0
+        self._signals: list[int] = []
         self._starting = threading.Lock()
         self.is_closed = False
 
@@ -66,8 +67,8 @@ class Host:
                 order = replace(order, script=str(self._code / bundle.script), environment=environment)
                 self._process = TrialProcess(order, self._reports)
 
-    def news(self, stops: int) -> News:
-        self._stops = stops
+    def news(self, stops: int, signals: list[int]) -> News:
+        self._stops, self._signals = stops, signals
         if self._round is None:
             ended = self._exit
             self._round = self._changes(ended=ended is not None), ended
@@ -91,7 +92,7 @@ class Host:
 
     def _tend(self, stops: int) -> None:
         if self._process and not self._exit:
-            self._process.stop(stops)
+            self._process.tell(stops, self._signals)
             self._exit = self._process.wait(TICK_SECONDS)
         else:
             time.sleep(TICK_SECONDS / 5)

@@ -1,10 +1,12 @@
 """Output reaches the terminal untouched, and the report under its own block."""
 
+import os
+import signal
 import subprocess
 
 import pytest
 
-from tests.support import RUNNER
+from tests.support import RUNNER, wait_for
 
 
 @pytest.mark.parametrize("stderr", [subprocess.PIPE, subprocess.STDOUT])
@@ -76,12 +78,42 @@ def test_a_reader_that_leaves_early(project):
     assert run.folder.html.exists()
 
 
-def test_a_grandchild_that_holds_stdout_does_not_hold_us(project):
-    project.write("a.py", "import subprocess\nprint(subprocess.Popen(['cat']).pid)")
+@pytest.mark.parametrize("is_daemon", [False, True])
+def test_a_child_that_outlives_the_script_goes_on_and_does_not_hold_us(project, is_daemon):
+    child = "read line; echo $line; echo $line >&2; echo ok >done"
+    project.write(
+        "a.py", f"import subprocess\nsubprocess.Popen({child!r}, shell=True, start_new_session={is_daemon})"
+    )
     process = project.start("run", "a.py", stdin=subprocess.PIPE)
     assert process.wait(60) == 0
-    process.stdin.close()
-    assert "held its output open" in project.load().notes[0].message
+    assert "outlived it" in project.load().notes[0].message
+    out, errors = process.communicate("later\n", 60)
+    assert (out, errors[-7:], (project.path / "done").read_text()) == ("later\n", "\nlater\n", "ok\n")
+
+
+@pytest.mark.parametrize(("flags", "code"), [(["--timeout", "3", "--stall", "0.5"], 124), ([], 143)])
+def test_a_reader_that_has_stopped_reading_holds_up_no_ending(project, flags, code):
+    project.write("a.py", "while True:\n    print('x' * 1000)")
+    process = project.start("run", "--id", "job", *flags, "a.py", stderr=subprocess.STDOUT)
+    console = project.reports / "job/console.log"
+    if not flags:
+        wait_for(lambda: console.exists() and console.stat().st_size > 2**16)
+        process.terminate()
+    assert process.wait(60) == code
+    assert "**interrupted**" in project.load().folder.markdown.read_text()
+
+
+@pytest.mark.parametrize("then", ["read", "terminate"])
+def test_the_report_comes_before_a_slow_reader_has_had_everything(project, then):
+    project.write("a.py", "print('x' * 100_000)")
+    process = project.start("run", "a.py")
+    assert process.stderr.readline().startswith("runner: finished")
+    assert (project.load().folder.console.stat().st_size, process.poll()) == (100_001, None)
+    if then == "read":
+        assert (len(process.stdout.read()), process.wait(60)) == (100_001, 0)
+    else:
+        os.kill(process.pid, signal.SIGTERM)
+        assert process.wait(60) == 128 + signal.SIGPIPE
 
 
 def test_closed_streams_and_descriptors_from_the_shell(project):

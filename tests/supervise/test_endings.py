@@ -10,7 +10,9 @@ import psutil
 import pytest
 from PIL import Image
 
+import runner
 from runner.probes.liveness import birth
+from runner.supervise import tree
 from tests.support import RUNNER, wait_for
 
 WAITING = """
@@ -84,18 +86,52 @@ def test_exits(project, act, status, code):
     assert result.run.blocks[-1].status == ("failed" if code else "ok")
 
 
-def test_kill_9_of_the_supervisor(project):
-    project.write("a.py", WAITING)
-    process = project.start("run", "a.py")
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_kill_9_of_the_supervisor(project, send):
+    project.write("a.py", WAITING.replace("time.sleep(600)", "while True: print('more'), time.sleep(0.001)"))
+    process = project.start("run", "--reports", "new", "a.py", env={"PYTHONUNBUFFERED": "1"})
     pids = [int(pid) for pid in process.stdout.readline().split()]
-    process.kill()
-    wait_for(lambda: all(map(is_gone, pids)))
-    run = project.load()
-    assert (run.status, run.exit_code) == ("lost", None)
+    send(process.pid, signal.SIGKILL)
+    index = project.path / "new/index.md"
+    wait_for(lambda: index.exists() and "| lost" in index.read_text())
+    assert all(map(is_gone, pids))
+    run = runner.load(reports=index.parent)
+    assert (run.status, run.exit_code, run.failures, run.notes) == ("lost", None, (), ())
+    for words in ("**lost**", "the runner run command, was killed", str(pids[1])):
+        assert words in run.folder.markdown.read_text()
+
+
+def test_a_secret_that_was_learned_late_is_scrubbed_when_the_supervisor_is_killed(project):
+    source = """
+        import os, pathlib, time
+        word = "".join(["correct", "-horse-", "9battery"])
+        print(word)
+        while word not in pathlib.Path("reports/job/console.log").read_text():
+            time.sleep(0.01)
+        os.environ["MY_PASSWORD"] = word
+        # %% Next
+        os.kill(os.getppid(), 9)
+        time.sleep(600)
+    """
+    run = project.run(source, flags=["--id", "job"]).run
     wait_for(lambda: run.folder.markdown.exists() and "**lost**" in run.folder.markdown.read_text())
-    run.folder.markdown.unlink()
-    assert project.command("render").returncode == 0
-    assert str(pids[1]) in run.folder.markdown.read_text()
+    assert "horse-9" not in run.folder.console.read_text() + run.folder.markdown.read_text()
+
+
+def test_an_error_in_listing_processes_does_not_cancel_the_timeout(project):
+    project.write("a.py", "import time\ntime.sleep(600)")
+    broken = "import sys, psutil, runner.cli.main as m; psutil.process_iter = None; sys.exit(m.main())"
+    result = project.python("-c", broken, "run", "--timeout", "1", "a.py", timeout=60)
+    assert (result.returncode, project.load().status) == (124, "interrupted")
+    assert result.stderr.count("listing the script's processes failed") == 1
+
+
+def test_a_process_that_cannot_be_read_hides_no_other(monkeypatch):
+    def fail(process):
+        raise SystemError
+
+    monkeypatch.setattr(psutil.Process, "environ", fail)
+    assert tree.members(os.getpid(), "link")[0].pid == os.getpid()
 
 
 def start_on_terminal(project):

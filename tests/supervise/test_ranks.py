@@ -3,6 +3,7 @@
 import pytest
 
 from tests.isolation import loopback_only
+from tests.supervise.warned import WARNED, warn
 from tests.support import RUNNER
 
 WORK = """
@@ -89,3 +90,11 @@ def test_each_node_writes_a_run_of_its_own(project, require):
         ("finished", 0),
         ("finished", 10),
     ]
+
+
+def test_a_schedulers_warning_reaches_each_rank_once(project, require):
+    project.write("a.py", WARNED)
+    program = (*loopback_only(require), *RUNNER)
+    process = project.start("run", "--ranks", "2", "a.py", program=program)
+    warn(project, process, 2)
+    assert (process.wait(90), project.load().status) == (0, "finished")

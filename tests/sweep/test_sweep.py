@@ -7,6 +7,7 @@ import pytest
 
 from runner.cli.main import main
 from runner.sweep.recording import trial_environment
+from tests.supervise.warned import WARNED, warn
 from tests.support import wait_for
 from tests.sweep.support import are_gone, gated, starts, sweep_of, trials
 
@@ -105,6 +106,13 @@ def test_a_second_ctrl_c_kills_a_trial_that_ignores_the_first(project):
         process.send_signal(signal.SIGINT)
     process.wait(60)
     assert [(run.status, run.signal) for run in trials(project, "s")] == [("interrupted", "SIGKILL")]
+
+
+def test_a_schedulers_warning_reaches_each_trial_once(project):
+    project.write("a.py", WARNED)
+    process = project.start("sweep", "--id", "s", "--jobs", "2", "--grid", "x=1,2", "a.py", "{x}")
+    warn(project, process, 2)
+    assert (process.wait(90), project.load("s").status) == (0, "finished")
 
 
 def test_runner_stop_ends_a_sweep(project):

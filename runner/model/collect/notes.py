@@ -20,7 +20,7 @@ def about_journal(writers: list[Writer], status: str, end: End | None, attempt: 
         end and _bytes_besides_end(others) < end.journal_bytes
     ):
         yield "The journal is cut short, so its last events are missing."
-    if status == "lost":
+    if status == "lost" and end is None:
         yield "No end was recorded: the process that recorded this run was killed, or its machine went down."
     if end and end.incomplete:
         yield "This report is incomplete: its folder could not be written for a time, as on a full disk."

@@ -10,6 +10,7 @@ from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
 from runner.basics.paths import PACKAGE
+from runner.ipc import held_signals
 from runner.ipc.link import Link
 from runner.masking.masker import Masker
 from runner.record import api, explicit_blocks, hooks, session  # noqa: F401  While nothing shadows them.
@@ -41,6 +42,7 @@ def launch(preloaded: set[str]) -> None:
     recorder = _start_recording(link, script, namespace, watcher)
     _forget_shadowed(preloaded)
     try:
+        held_signals.release()
         if script.cells is None:
             with (marks := Marks(recorder, script)).script():
                 exec(bind(_code(script, namespace, marks), marks), namespace)
