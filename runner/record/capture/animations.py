@@ -12,7 +12,7 @@ from typing import Any
 from runner.record.capture import image_files
 from runner.record.capture.figures import Figures, place
 from runner.record.capture.forked import run_aside
-from runner.record.capture.image_series import MOST_FRAMES, ImageSeries, captures
+from runner.record.capture.image_series import MOST_FRAMES, ImageSeries, Load, captures
 from runner.record.capture.wrapping import Hook
 from runner.record.values import images
 
@@ -58,7 +58,11 @@ class Animations:
             return False
         if (film := self._saving[figure]) and (kept := captures()):
             is_drawn = form in _RASTER and hasattr(figure.canvas, "buffer_rgba")
-            load = functools.partial(_drawn_pixels, figure) if is_drawn else self._figures.loader(figure)
+            load: Load = (
+                functools.partial(_drawn_pixels, weakref.ref(figure))
+                if is_drawn
+                else self._figures.loader(figure)
+            )
             kept.offer(film[0], lambda: ImageSeries(film[1], film[1], "figures"), None, load)
         return True
 
@@ -90,7 +94,7 @@ class Animations:
             for animation, frame in zip(animations, frames, strict=True):
                 animation._draw_next_frame(frame, blit=False)
             if step % stride == 0 or step == count - 1:
-                yield step, self._figures.draw(figure).getvalue()
+                yield step, self._figures.draw_in_place(figure).getvalue()
 
 
 def _length(animation: Any) -> int:
@@ -98,7 +102,8 @@ def _length(animation: Any) -> int:
     return count or _ENDLESS_FRAMES
 
 
-def _drawn_pixels(figure: Any) -> images.Encoded:
+def _drawn_pixels(reference: weakref.ref[Any]) -> images.Encoded | None:
     import numpy
 
-    return images.compress(numpy.asarray(figure.canvas.buffer_rgba()))
+    figure = reference()
+    return None if figure is None else images.compress(numpy.asarray(figure.canvas.buffer_rgba()))

@@ -14,7 +14,7 @@ from runner.basics.paths import is_library, is_ours
 from runner.record.capture import image_files
 from runner.record.capture.image_series import ImageSeries, Load, captures
 from runner.record.values import images
-from runner.record.values.drawing import draw
+from runner.record.values.drawing import FigureCopy, draw_in_place
 
 _MOST_SIDE_BY_SIDE = 12
 
@@ -83,21 +83,21 @@ class Figures:
             state.captured, state.series, state.pixels = state.changes, None, None
 
     def loader(self, figure: Any) -> Load:
-        state = self.state(figure)
-        changes = state.changes
+        """It may be called late, and holds a copy so that the script can change or free the figure."""
+        images.check_size(*figure.bbox.size)
+        state, copy = self.state(figure), FigureCopy(figure)
 
         def load() -> images.Encoded | None:
-            if state.changes != changes:
-                return None
-            file = self.draw(figure)
+            file = copy.draw(compression=3, tight=self._tight)
             earlier, state.pixels = state.pixels, hash(file.getvalue())
             return None if earlier == state.pixels else image_files.read(file)
 
         return load
 
-    def draw(self, figure: Any) -> io.BytesIO:
+    def draw_in_place(self, figure: Any) -> io.BytesIO:
+        """Only for a forked copy of the process."""
         images.check_size(*figure.bbox.size)
-        return draw(figure, compression=3, tight=self._tight)
+        return draw_in_place(figure, compression=3, tight=self._tight)
 
     def name(self, key: Hashable, label: str, where: Place, noun: str = "Figure") -> str:
         """What a timeline is called: the figure's label, or else the user's line that drew it."""
@@ -120,7 +120,7 @@ def _has_content(holder: Any, titles: list[Any]) -> bool:
     inner = (*getattr(holder, "child_axes", ()), *getattr(holder, "subfigs", ()))
     return (
         any(len(getattr(holder, kind, ())) for kind in ("images", "patches", "tables", "artists", "legends"))
-        or any(len(line.get_xdata(orig=False)) for line in holder.lines)
+        or any(sys.modules["numpy"].size(line.get_xdata()) for line in holder.lines)
         or any(text.get_text() and text not in titles for text in holder.texts)
         or any(len(each.get_offsets()) for each in collections)
         or any(_has_content(each, titles) for each in inner)

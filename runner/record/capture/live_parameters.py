@@ -1,8 +1,10 @@
 """Follows parameters that the script may go on changing, and records them whenever they have changed."""
 
 import atexit
+import contextlib
 import os
 import time
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -41,13 +43,13 @@ class LiveParameters:
 
     def update(self) -> None:
         if self.read is not None and self._is_wanted and self.recorder.active:
-            values, defaults = map(self._copy, self.read())
+            values, defaults = map(self.copy, self.read())
             self._checked = time.monotonic()
             if (text := repr((values, defaults))) != self._written:
                 self._written = text
                 add_params(self.recorder, values, self._origin, defaults)
 
-    def _copy(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def copy(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """One value that can't be read gives one warning, and doesn't cost the others."""
         copies = {}
         for name in [name for name in values if name not in self._odd]:
@@ -68,5 +70,28 @@ class LiveParameters:
             self._listener.attempt(self.update)
 
     def _release(self) -> None:
-        """What we hold may hold an open file, which is flushed only once it is let go."""
+        """The script's globals may hold an open file, which is flushed only once they are let go."""
         self.read = None
+
+
+class Followed:
+    """An object of the script's that holds parameters. It isn't kept alive, and its last values outlast it."""
+
+    def __init__(
+        self, watched: LiveParameters, holder: object, read: Callable[[Any], Mapping[str, Any]]
+    ) -> None:
+        self._watched = watched
+        self._read = read
+        self._last: dict[str, Any] = {}
+        self.holder: Callable[[], object] = lambda: None
+        with contextlib.suppress(TypeError):  # It allows no weak reference, and so is read only now.
+            self.holder = weakref.ref(holder)
+        self.remember(holder)
+
+    def remember(self, holder: object) -> None:
+        self._last = self._watched.copy(self._read(holder))
+
+    def values(self) -> dict[str, Any]:
+        if (holder := self.holder()) is not None:
+            self.remember(holder)
+        return self._last

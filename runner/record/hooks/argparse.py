@@ -5,10 +5,11 @@ import threading
 import traceback
 from collections import Counter
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 from runner.basics.paths import is_library
-from runner.record.capture.live_parameters import LiveParameters, Reading
+from runner.record.capture.live_parameters import Followed, LiveParameters, Reading
 from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 from runner.record.params import plain
@@ -19,25 +20,12 @@ _PROMPT_CHANGES = 3
 _OWN_COMMAND_LINES = ("hydra", "unittest", "_pytest", "doctest")
 
 
-class _Parsed:
-    """Namespaces and their defaults, latest last."""
-
-    def __init__(self) -> None:
-        self.namespaces: dict[int, tuple[Any, dict[str, Any]]] = {}
-
-    def read(self) -> Reading:
-        values: dict[str, Any] = {}
-        defaults: dict[str, Any] = {}
-        for namespace, own in list(self.namespaces.values()):
-            values.update(vars(namespace))
-            defaults.update(own)
-        return {name: value for name, value in values.items() if not name.startswith("_")}, defaults
-
-
 class _ArgparseHooks:
-    def __init__(self, watched: LiveParameters) -> None:
+    def __init__(self, watched: LiveParameters, listener: Listener) -> None:
         self._watched = watched
-        self._followed: set[int] = set()
+        self._listener = listener
+        self._parsed: dict[Followed, dict[str, Any]] = {}  # With their defaults, latest last.
+        self._followed: dict[int, Followed] = {}  # Those that are alive, by `id`.
         self._changes: Counter[str] = Counter()
         self._local = threading.local()
 
@@ -70,14 +58,38 @@ class _ArgparseHooks:
                 self._changes[name] += 1
                 self._watched.update()
 
+    def hear_deaths(self, module: ModuleType) -> None:
+        """A namespace may be changed and freed within one block, so it gets a last look as it goes."""
+        followed, watched, listener = self._followed, self._watched, self._listener
+
+        def last_look(namespace: Any) -> None:
+            if (entry := followed.pop(id(namespace), None)) and watched.read is not None:
+                listener.attempt(entry.remember, namespace)
+
+        module.Namespace.__del__ = last_look
+
     def _follow(self, namespace: Any, defaults: dict[str, Any]) -> None:
-        parsed = getattr(self._watched.read, "__self__", None) or _Parsed()
-        _, earlier = parsed.namespaces.pop(id(namespace), (None, {}))
-        parsed.namespaces[id(namespace)] = namespace, {**earlier, **defaults}
-        if len(parsed.namespaces) > _MOST_NAMESPACES:
-            del parsed.namespaces[next(iter(parsed.namespaces))]
-        self._followed = set(parsed.namespaces)
-        self._watched.follow(parsed.read)
+        known = next((each for each in self._parsed if each.holder() is namespace), None)
+        entry = known or Followed(self._watched, namespace, _public)
+        self._parsed[entry] = {**self._parsed.pop(entry, {}), **defaults}
+        if getattr(type(namespace), "__del__", None) is sys.modules["argparse"].Namespace.__del__:
+            self._followed[id(namespace)] = entry
+        if len(self._parsed) > _MOST_NAMESPACES:
+            del self._parsed[oldest := next(iter(self._parsed))]
+            self._followed.pop(id(oldest.holder()), None)
+        self._watched.follow(self._read)
+
+    def _read(self) -> Reading:
+        values: dict[str, Any] = {}
+        defaults: dict[str, Any] = {}
+        for entry, own in list(self._parsed.items()):
+            values.update(entry.values())
+            defaults.update(own)
+        return values, defaults
+
+
+def _public(namespace: Any) -> dict[str, Any]:
+    return {name: value for name, value in vars(namespace).items() if not name.startswith("_")}
 
 
 def _defaults(parser: Any) -> Iterator[tuple[str, Any]]:
@@ -102,7 +114,8 @@ def _is_the_scripts() -> bool:
 
 def install(recorder: Recorder, watcher: ImportWatcher) -> None:
     listener = Listener("the argparse parameters", watcher)
-    hooks = _ArgparseHooks(LiveParameters(recorder, listener, "argparse"))
+    hooks = _ArgparseHooks(LiveParameters(recorder, listener, "argparse"), listener)
+    listener.when_imported("argparse", hooks.hear_deaths)
     listener.listen("argparse", "ArgumentParser.parse_known_args", hooks.on_parse)
     listener.listen("argparse", "ArgumentParser.parse_known_intermixed_args", hooks.on_parse)
     listener.listen("argparse", "ArgumentParser._get_value", hooks.on_convert)

@@ -5,7 +5,7 @@ import sys
 import warnings
 from typing import Any
 
-from runner.record.capture.live_parameters import LiveParameters
+from runner.record.capture.live_parameters import Followed, LiveParameters
 from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
@@ -28,7 +28,7 @@ class _HydraHooks:
         # Before the real one, which thus has the last word on Hydra's global state.
         unchanged = _compose_defaults(hydra, config_name, overrides, run_mode) if overrides else None
         config = yield None
-        self._defaults = _values(unchanged if overrides else config)
+        self._defaults = self._watched.copy(_values(unchanged if overrides else config))
         self._follow(config)
 
     def on_save_config(self, cfg: Any, filename: str, *_: Any, **options: Any) -> Hook:
@@ -43,8 +43,8 @@ class _HydraHooks:
         self._follow(job.cfg)
 
     def _follow(self, config: Any) -> None:
-        defaults = self._defaults
-        self._watched.follow(lambda: (_values(config), defaults))
+        followed, defaults = Followed(self._watched, config, _values), self._defaults
+        self._watched.follow(lambda: (followed.values(), defaults))
 
 
 def _compose_defaults(hydra: Any, name: Any, overrides: list[str], mode: Any) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from runner.record.values.drawing import draw
+from runner.record.values.drawing import FigureCopy
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -76,7 +76,7 @@ def to_image(value: Any, value_range: ValueRange = None) -> tuple["Image", float
 
     if figure := figure_of(value):
         check_size(*figure.bbox.size)
-        value = draw(figure, compression=0)
+        value = FigureCopy(figure).draw(compression=0)
     if isinstance(value, str | os.PathLike | io.BytesIO):
         with PIL.Image.open(value) as opened:
             check_size(*opened.size)
