@@ -9,6 +9,7 @@ from runner.model.listing.summary import is_trial
 from runner.model.run import Run
 from runner.render import publish
 from runner.render.index import update_index
+from runner.render.page import Page
 
 # The HTML is never more than five seconds behind, an open page's own second of polling included.
 _SOONEST_SECONDS = 1.5
@@ -47,7 +48,7 @@ class LiveReport:
         run = self._builder.update()
         if run.status != "running":
             return _LATEST_SECONDS  # The final report is written from all of the journal.
-        publish.write_html(publish.page_for(run))
+        publish.write_html(Page(run))
         pause = min(max((time.thread_time() - before) / _HTML_SHARE, _SOONEST_SECONDS), _LATEST_SECONDS)
         for chore in self._chores:
             chore.do_if_due(run)
@@ -55,7 +56,7 @@ class LiveReport:
 
 
 def _write_static(run: Run) -> None:
-    page = publish.page_for(publish.write_animations(run))
+    page = Page(publish.write_animations(run))
     publish.write_charts(page)
     publish.write_markdown(page)
 

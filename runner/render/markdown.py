@@ -5,6 +5,9 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
+from markupsafe import Markup
+from markupsafe import escape as escape_html
+
 _SPECIAL = re.compile(r"[\\`*\[\]|#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= |-|$)|(?<=^\d)[.)](?= )")
 # Not every Markdown reader takes a backslash before these.
 _ENTITIES = str.maketrans({"$": "&#36;", "~": "&#126;"})
@@ -32,6 +35,8 @@ def in_tag(value: object) -> Markdown:
 
 
 def code(text: str) -> Markdown:
+    if "|" in text:  # It would end a table's cell, and between backticks nothing can escape it.
+        return Markdown(f"<code>{in_tag(text)}</code>")
     text = " ".join(text.splitlines()) or " "
     ticks = "`" * (_longest_ticks(text) + 1)
     padding = " " if "`" in text else ""
@@ -43,8 +48,13 @@ def fence(text: str, language: str = "text") -> Markdown:
     return Markdown(f"{ticks}{language}\n{text.rstrip(chr(10))}\n{ticks}")
 
 
-def url(path: str) -> Markdown:
-    return Markdown(quote(path))
+def url(address: str) -> Markdown:
+    return Markdown(quote(address, safe="/#%"))
+
+
+def embedded(safe: Markup) -> Markdown:
+    """HTML that is sanitised, and on one line."""
+    return Markdown(f"<div>{escape_html(safe)}</div>")
 
 
 def _longest_ticks(text: str) -> int:

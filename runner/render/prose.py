@@ -3,12 +3,12 @@
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from markupsafe import Markup
 
+from runner.render.document.nodes import Node
 from runner.render.markdown import Markdown
 from runner.render.sanitise import TAGS, sanitise
 
@@ -29,15 +29,13 @@ _ADMONITION = re.compile(r'!!! +(\w+)(?: +"(.*)")? *')
 _ALERTS = ("note", "tip", "important", "warning", "caution")
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     level: int
     text: str
     anchor: str
 
 
-@dataclass(frozen=True)
-class Prose:
+class Prose(Node, macro="prose"):
     """`anchor` names the whole, and begins each heading's. Headings lie a level below the page's title."""
 
     anchor: str

@@ -7,32 +7,23 @@ from runner.model.listing.summary import is_trial
 from runner.model.loading import read
 from runner.model.run import Run
 from runner.render import formats
+from runner.render.document import player
+from runner.render.document.links import Links
 from runner.render.index import update_index
-from runner.render.pages import player
-from runner.render.pages.links import Links
-from runner.render.pages.page import LIVE_SCRIPT, Page, news, whole_page
-from runner.render.pages.report import ReportPage
+from runner.render.page import LIVE_SCRIPT, Page, news
 from runner.render.templates import script_json
 
 
 def publish(folder: RunFolder, *, index: bool = True) -> Run:
     """Rebuild everything from the journal."""
     run = write_animations(read(folder))
-    page = page_for(run)
+    page = Page(run)
     write_charts(page)
     write_markdown(page)
     write_html(page)
     if index and not is_trial(run):
         update_index(folder.path.parent, run)
     return run
-
-
-def page_for(run: Run, links: Links | None = None) -> Page:
-    if run.sweep:
-        from runner.render.pages.sweep import sweep_page
-
-        return sweep_page(run, links)
-    return ReportPage(run, links)
 
 
 def write_animations(run: Run) -> Run:
@@ -47,7 +38,7 @@ def write_animations(run: Run) -> Run:
 
 
 def write_charts(page: Page) -> None:
-    for chart in page.pictured():
+    for chart in page.author.pictured():
         from runner.render.charts.static import draw  # matplotlib takes a second to import.
 
         page.run.folder.write(chart.path, draw(chart))
@@ -68,7 +59,7 @@ def write_html(page: Page) -> None:
     if run.status == "running" or links.file(LIVE_SCRIPT):
         update = script_json({**news(run), "body": str(body)})
         run.folder.write(LIVE_SCRIPT, f"runner.update({update});\n".encode())
-    run.folder.write(run.folder.html.name, whole_page(page, body).encode())
+    run.folder.write(run.folder.html.name, page.html(body).encode())
 
 
 def announcement(run: Run) -> str:

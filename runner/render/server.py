@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote
 
 from runner.journal.folder import RunFolder
 from runner.model.listing.catalogue import CACHE_FOLDER
-from runner.render.pages.page import LIVE_SCRIPT
-from runner.render.pages.player import FRAMES_SCRIPT
+from runner.render.document.player import FRAMES_SCRIPT
+from runner.render.page import LIVE_SCRIPT
 
 HOST = "127.0.0.1"
 # With any port, since a tunnel may have its own.

@@ -19,7 +19,7 @@ _FOLDER = Path(PACKAGE, "templates")
 
 def render(name: str, **context: Any) -> str:
     """`name` ends in `.html.j2` or `.md.j2`."""
-    return _environment(name.endswith(".md.j2")).get_template(name).render(context)
+    return environment(name.endswith(".md.j2")).get_template(name).render(context)
 
 
 def script_json(value: object) -> Markup:
@@ -42,8 +42,8 @@ class _BytecodeCache(jinja2.FileSystemBytecodeCache):
 
 
 @cache
-def _environment(is_markdown: bool) -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment(is_markdown: bool) -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.FileSystemLoader(str(_FOLDER)),
         autoescape=not is_markdown,
         finalize=_finalize_markdown if is_markdown else None,
@@ -54,21 +54,10 @@ def _environment(is_markdown: bool) -> jinja2.Environment:
         auto_reload=False,
     )
     with contextlib.suppress(OSError, RuntimeError):
-        environment.bytecode_cache = _BytecodeCache(pattern=f"runner-{VERSION}-%s.cache")
-    for name in ("number", "duration", "size", "moment", "plural", "shorten", "setting", "command"):
-        environment.filters[name] = getattr(formats, name)
-    environment.filters["script_json"] = script_json
-    environment.globals.update(inline=_inline, version=VERSION)
-    environment.tests["a"] = lambda value, name: type(value).__name__ == name
-    if is_markdown:
-        environment.filters.update(
-            code=markdown.code,
-            fence=markdown.fence,
-            in_tag=markdown.in_tag,
-            url=markdown.url,
-            raw=markdown.Markdown,
-        )
-    return environment
+        made.bytecode_cache = _BytecodeCache(pattern=f"runner-{VERSION}-%s.cache")
+    made.filters.update(plural=formats.plural, shorten=formats.shorten, script_json=script_json)
+    made.globals.update(inline=_inline, version=VERSION, zip=zip)
+    return made
 
 
 @jinja2.pass_context

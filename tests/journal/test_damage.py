@@ -8,7 +8,7 @@ import pytest
 
 import runner
 from runner.journal.folder import RunFolder
-from runner.render import publish
+from runner.render.page import Page
 
 SCRIPT = """
     import runner
@@ -38,7 +38,7 @@ def copy(original, tmp_path):
 
 
 def pages(folder):
-    page = publish.page_for(runner.load(folder.path))
+    page = Page(runner.load(folder.path))
     return page.run, str(page.body()), page.markdown()
 
 

@@ -8,7 +8,8 @@ import pytest
 
 import runner
 from runner.basics.version import VERSION
-from runner.render.publish import page_for
+from runner.render.document.links import MarkdownLinks
+from runner.render.page import Page
 
 RUNS = Path(__file__).parent.parent / "fixtures/golden"
 EXPECTED = Path(__file__).with_name("golden")
@@ -43,9 +44,16 @@ class PageText(HTMLParser):
         self.pieces.append(data)
 
 
+class Undrawn(MarkdownLinks):
+    """Charts take seconds to draw, so their pictures are taken to be there."""
+
+    def image(self, path):
+        return path
+
+
 def reports(name):
-    page = page_for(runner.load(RUNS / name))
-    texts = {f"{name}.md": page.markdown(), f"{name}.txt": PageText(page.body()).text}
+    page = Page(runner.load(RUNS / name))
+    texts = {f"{name}.md": page.markdown(Undrawn(page.run.folder)), f"{name}.txt": PageText(page.body()).text}
     return {file: text.replace(f"runner {VERSION}", "runner") for file, text in texts.items()}
 
 

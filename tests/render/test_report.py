@@ -96,7 +96,7 @@ def test_prose(report):
 
 
 def test_the_first_screen(report):
-    assert "loss first became NaN at step 31" in report.locator("#warnings").inner_text()
+    assert "loss first became NaN at step 31" in report.locator("#errors").inner_text()
     assert report.locator("#ending").bounding_box()["y"] < 400
     assert report.locator("text.mark").all_text_contents() == ["first NaN"]
     timing = r"Code from script\.py:\d+ executed in \d+\.\d\d seconds \(\d\.\d{3} gc\)"

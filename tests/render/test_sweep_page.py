@@ -14,8 +14,10 @@ from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
 from runner.model.loading import read
 from runner.model.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, trial_id
-from runner.render.pages.size_limits import LARGEST_HTML, LARGEST_MARKDOWN
-from runner.render.pages.sweep import sweep_page
+from runner.render.document.limits import LARGEST_HTML, LARGEST_MARKDOWN
+from runner.render.document.parameter_effects import effects
+from runner.render.document.sweep import SweepReport
+from runner.render.page import Page
 from runner.render.publish import publish
 from runner.sweep.recording import SweepRecord, check_script
 
@@ -49,7 +51,7 @@ def recorded(project, trials, direction="min", metric="loss"):
 def test_only_finished_trials_with_a_finite_last_value_are_ranked(project, direction, ranked):
     results = [result(0, 3), result(9, 2), None, result(1, math.nan), result(0, status="failed"), result(2)]
     trials = [({"x": index}, each) for index, each in enumerate([*results, result(-math.inf)])]
-    sweep = sweep_page(read(recorded(project, trials, direction))).sweep
+    sweep = SweepReport(read(recorded(project, trials, direction))).sweep
     assert [trial.number for trial in sweep.ranked] == ranked
     assert [trial.number for trial in sweep.leaderboard] == [*ranked, 4, 7, 5, 3]
 
@@ -63,27 +65,31 @@ def test_failures_that_differ_only_in_values_are_one_cause(project):
         Cause(type="RuntimeError", message="shapes differ", own=line),
     ]
     trials = [({"x": index}, Result(status="failed", cause=cause)) for index, cause in enumerate(causes)]
-    failures = sweep_page(read(recorded(project, trials))).sweep.failures
+    failures = SweepReport(read(recorded(project, trials))).sweep.failures
     assert [[trial.number for trial in group] for _, group in failures] == [[2, 3], [1], [4]]
 
 
 def test_the_metric_is_shown_against_each_parameter(project):
     trials = [({"lr": 10.0**-n, "kind": "ab"[n % 2], "fixed": 1}, result(n)) for n in range(21)]
-    rate, kind = sweep_page(read(recorded(project, trials))).effects
-    assert rate.chart.axis == "log10 of lr"
-    points = rate.chart.lines[0].points
+    rate, kind = effects(SweepReport(read(recorded(project, trials))).sweep)
+    assert rate.axis == "log10 of lr"
+    points = rate.lines[0].points
     assert (points.steps[0], points.values[0]) == (-20, 20)
-    assert [(row.value, row.count, row.median) for row in kind.rows] == [("a", 11, 10), ("b", 10, 10)]
-    assert [dot.position for dot in kind.rows[0].dots[::5]] == [0, 0.5, 1]
+    rows = kind.children[0].rows
+    assert [(value, len(dots.points), median) for value, (dots, _), _, median in rows] == [
+        ("a", 11, "10"),
+        ("b", 10, "10"),
+    ]
+    assert [position for position, _, _ in rows[0][1][0].points[::5]] == [1, 0.5, 0]
 
 
 def test_the_largest_sweep_keeps_to_the_limits_and_counts_what_it_leaves_out(project):
     trials = [({"a": f"{n // 100:060}", "b": n % 100}, result(n + 1, n)) for n in range(10_000)]
-    page = sweep_page(read(recorded(project, trials)))
+    page = Page(read(recorded(project, trials)))
     for text, largest in ((page.body(), LARGEST_HTML), (page.markdown(), LARGEST_MARKDOWN)):
         assert len(text.encode()) < largest
         assert "8,000 more trials" in text
-        assert "The leading 40 of 10,000 trials" in text
+    assert page.author.pictured()[0].note == "The leading 40 of 10,000 trials."
 
 
 def test_the_page_is_whole_after_a_move_and_users_text_stays_text(project, page):
@@ -122,4 +128,4 @@ def test_an_unended_trial_is_read_only_from_a_run_that_is_the_sweeps_own(project
     JournalWriter(folder, 1, "sweep", Masker()).write(TrialStart(number=1, id="other"))
     other = RunFolder.create(project.reports, "other", "other")
     end_attempt(begin_attempt(other, Masker(), name="other", command=(), parent=parent), End(status="failed"))
-    assert sweep_page(read(folder)).sweep.trials[0].status == status
+    assert SweepReport(read(folder)).sweep.trials[0].status == status

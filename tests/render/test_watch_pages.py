@@ -23,9 +23,11 @@ from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
 from runner.model.loading import read
-from runner.render.pages.report import ReportPage
-from runner.render.pages.watch import WatchView
+from runner.render.document.nodes import Box, CodeCell, Plots
+from runner.render.document.words import plain
+from runner.render.page import Page
 from runner.render.publish import publish
+from tests.render.documents import document_of, found
 
 ODD = "<img src=x onerror=alert(1)> `|*a*"
 KILLED = End(status="crashed", exit_code=137, signal="SIGKILL")
@@ -94,29 +96,31 @@ def usage(megabytes):
 
 def test_lines_and_functions_have_their_share_of_the_block(project):
     run = read(record(project, *[Samples(frames=FRAMES, stacks=SAMPLES)] * 2, End(status="finished")))
-    view, (define, train) = WatchView(run), run.blocks
-    assert (view.shading(train), view.shading(define)) == ({4: 0.8, 5: 0.2}, {2: 1.0})
-    shares = [(each.name, each.share, each.own_share) for each in view.slow_functions(train)]
-    assert (shares, view.slow_functions(define)) == ([("step", 0.8, 0.0), (ODD, 0.8, 0.8)], [])
-    assert "| 4 | 80% | step() |" in ReportPage(run).markdown()
+    define, train = found(document_of(run), CodeCell)
+    assert (train.source.shares, define.source.shares) == ({4: 0.8, 5: 0.2}, {2: 1.0})
+    shares = [list(map(plain, row)) for row in train.children[0].rows]
+    assert shares == [["step train.py", "80%", "0%"], [f"{ODD} torch/conv.py", "80%", "80%"]]
+    assert define.children == []
+    assert "| 4 | 80% | step() |" in Page(run).markdown()
 
 
 def test_too_few_samples_shade_nothing(project):
     run = read(record(project, Samples(frames=FRAMES, stacks=SAMPLES[1:]), End(status="finished")))
-    assert WatchView(run).shading(run.blocks[1]) == {}
+    assert found(document_of(run), CodeCell)[1].source.shares == {}
 
 
 def test_resources_are_charted_with_the_blocks_marked(project):
-    view = WatchView(read(record(project, usage(30), usage(90), End(status="finished"))))
-    values = {chart.title: list(chart.lines[0].points.values) for chart in view.charts}
+    document = document_of(read(record(project, usage(30), usage(90), End(status="finished"))))
+    charts = [plot.chart for plot in found(document.body, Plots)[0].plots]
+    values = {chart.title: list(chart.lines[0].points.values) for chart in charts}
     assert values == {
         "Memory": [30e6, 90e6],
         "CPU": [150, 150],
         "GPU memory": [3e8, 9e8],
         "GPU load": [90, 90],
     }
-    assert [band.label for band in view.charts[0].bands] == ["Define", "Train"]
-    assert (view.leading, view.last_seen) == ([], None)
+    assert [band.label for band in charts[0].bands] == ["Define", "Train"]
+    assert found(document.overview, Box) == []
 
 
 @pytest.mark.parametrize(
@@ -133,22 +137,25 @@ def test_memory_leads_the_page_after_a_failure_for_want_of_it(project, kind, mes
         key="k", errors=(StoredError(type=kind, message=message),), frames=(), thread="main", fatal=True
     )
     run = read(record(project, usage(30), usage(90), Peak(bytes=90_000_000), failed, End(status="failed")))
-    first_screen = ReportPage(run).markdown().partition("## Contents")[0]
+    first_screen = Page(run).markdown().partition("## Contents")[0]
     assert ("Memory grew most in [Train](#b2): by 70 MB, to 90 MB." in first_screen) == leads
-    assert [chart.title for chart in WatchView(run).leading] == (["Memory", "GPU memory"] if leads else [])
+    leading = found(document_of(run).overview, Plots)
+    assert [plot.title for each in leading for plot in each.plots] == (
+        ["Memory", "GPU memory"] if leads else []
+    )
 
 
 def test_a_dump_in_a_pass_that_is_not_shown_is_still_in_its_block(project):
     passes = [leave("b2")]
     for visit in (2, 3, 4):
         passes += [Enter(block="b2", visit=visit), *([dumped()] if visit == 2 else []), leave("b2", visit)]
-    assert ReportPage(read(record(project, *passes, KILLED))).markdown().count('<a id="dump-1">') == 1
+    assert Page(read(record(project, *passes, KILLED))).markdown().count('<a id="dump-1">') == 1
 
 
 def test_many_deep_dumps_stay_short(project):
-    text = ReportPage(read(record(project, *[dumped(depth=900)] * 20, KILLED))).markdown()
+    text = Page(read(record(project, *[dumped(depth=900)] * 20, KILLED))).markdown()
     assert text.count('<a id="dump-') == 20
-    assert text.count("… the frame above, 900 times") == 3
+    assert text.count("this frame, 900 times") == 3
 
 
 def test_a_killed_run_in_the_browser(project, page):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from runner.model.run import Run
 from runner.render.charts.chart import COLOURS
 from runner.render.compare.run_data import MOST_TIMELINES, dossier
-from runner.render.pages.links import Links
+from runner.render.document.links import Links
 from runner.render.pictures import smaller
 from runner.render.templates import render
 

@@ -12,8 +12,8 @@ from runner.model.run import Run
 from runner.model.timelines import Timeline, evenly
 from runner.render import formats
 from runner.render.charts.chart import Chart, Line
-from runner.render.pages import player
-from runner.render.pages.links import Links
+from runner.render.document import player
+from runner.render.document.links import Links
 
 MOST_TIMELINES = 8
 _MOST_METRICS = 500

@@ -11,7 +11,7 @@ from runner.journal.folder import RunFolder
 from runner.model.run import Run
 from runner.model.timelines import Timeline
 from runner.render import formats, pictures
-from runner.render.pages.links import Links
+from runner.render.document.links import Links
 from runner.render.pictures import EncodedPicture
 from runner.render.terminal import with_progress
 
@@ -26,6 +26,7 @@ class Alone(Links):
     """For a page that has no folder around it."""
 
     standalone = True
+    index = None
 
     def image(self, path: str) -> str | None:
         return super().file(path)
@@ -33,10 +34,7 @@ class Alone(Links):
     def file(self, path: str | None) -> str | None:
         return None
 
-    def sibling(self, run_id: str, page: str) -> str | None:
-        return None
-
-    def index(self, page: str) -> str | None:
+    def sibling(self, run_id: str) -> str | None:
         return None
 
 

@@ -4,50 +4,63 @@ import itertools
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import orjson
 
 from runner.basics.version import VERSION
-from runner.journal.events.content import Figure
 from runner.model.run import Run
-from runner.render import formats, markdown
+from runner.render.charts.chart import Chart
+from runner.render.document import nodes
+from runner.render.document.limits import Detail
+from runner.render.document.nodes import Node
+from runner.render.document.scope import PageScope
+from runner.render.document.words import plain
 from runner.render.export.embedding import Alone, embed_pictures
-from runner.render.export.outputs import outputs
-from runner.render.pages import overview
-from runner.render.pages.flow import Flow, Node, Strip
-from runner.render.pages.listing import listing
-from runner.render.pages.page import Page
-from runner.render.pages.size_limits import Detail
+from runner.render.page import Page
 from runner.render.pictures import EncodedPicture, encode
 from runner.render.prose import Prose
-from runner.render.publish import page_for
-from runner.render.templates import render
+from runner.render.writers import html_writer, markdown_writer
 
-Cell = dict[str, Any]
+Json = dict[str, Any]
 
 _PICTURES_BYTES = 50_000_000
-_EVERYTHING = Detail(*[sys.maxsize] * 9)
-_IMAGE = re.compile(r'(!\[[^\n]*?\]\(|<img src=")(assets/[^")]+)')
+_FRAME_WIDTH = 256
+_EVERYTHING = Detail(*[sys.maxsize] * len(Detail._fields))
+_IMAGE = re.compile(r'<img src="(assets/[^"]+)" alt="([^"]*)"[^>]*>')
+
+
+class _Counted(Alone):
+    """Counts the uses of each stored picture. The `charts` are drawn anew, since a running run's lag behind."""
+
+    player = None
+
+    def __init__(self, run: Run, charts: Sequence[Chart]) -> None:
+        super().__init__(run.folder)
+        self.charts = {chart.path: chart for chart in charts}
+        self.uses: Counter[str] = Counter()
+
+    def image(self, path: str) -> str | None:
+        if path not in self.charts and super().image(path) is None:
+            return None
+        self.uses[path] += path not in self.charts
+        return quote(path)
 
 
 def write(run: Run, path: Path) -> list[str]:
-    page = page_for(run, Alone(run.folder))
-    flow = Flow(run, _EVERYTHING)
-    entries = () if run.sweep else (*flow.introduction, *flow.entries)
-    summary = page.markdown() if run.sweep else render("export/summary.md.j2", **_context(page))
-    shown = [unquote(match[2]) for match in _IMAGE.finditer(summary)]
-    charts = _charts(page, shown)
-    uses = Counter([*_pictures(entries), *(each for each in shown if each not in charts)])
-    embedded = embed_pictures(run.folder, uses, _PICTURES_BYTES)
-    cells = [
-        _with_attachments(summary, embedded.pictures | charts),
-        *map(_markdown_cell, embedded.remarks),
-        *_Cells(embedded.pictures).of(entries, None),
-    ]
+    author = Page(run).author
+    links = _Counted(run, author.pictured())
+    document = author.document(PageScope(run, links, _EVERYTHING))
+    embedded = embed_pictures(run.folder, +links.uses, _PICTURES_BYTES)
+    for chart in links.charts.values():
+        from runner.render.charts.static import draw  # matplotlib takes a second to import.
+
+        embedded.pictures[chart.path] = encode(draw(chart), "image/png")
+    cells = list(_Cells(embedded.pictures).of_document(document, embedded.remarks))
     notebook = {
         "cells": [{**cell, "id": f"cell-{number}"} for number, cell in enumerate(cells, 1)],
         "metadata": {
@@ -63,77 +76,120 @@ def write(run: Run, path: Path) -> list[str]:
 
 
 class _Cells:
+    """A node for which a notebook has nothing better is written as Markdown."""
+
     def __init__(self, pictures: dict[str, EncodedPicture]) -> None:
         self._pictures = pictures
         self._counts = itertools.count(1)
 
-    def of(self, entries: Sequence[object], owner: Cell | None) -> Iterator[Cell]:
+    def of_document(self, document: nodes.Document, remarks: list[str]) -> Iterator[Json]:
+        """The script's own prose and blocks are cells between the summary and the chapters that follow them."""
+        summary: list[Node] = list(map(nodes.Paragraph, remarks))
+        script: list[Node] = []
+        closing: list[Node] = []
+        chapters = summary
+        for node in document.body:
+            if isinstance(node, nodes.Chapter) and node.anchor == "blocks":
+                script += node.children
+                chapters = closing
+            else:
+                (script if isinstance(node, Prose) else chapters).append(node)
+        yield self._markdown(replace(document, contents=(), body=summary))
+        yield from self._flow(script, None)
+        if closing:
+            yield self._markdown(closing)
+
+    def _flow(self, children: Sequence[Node], owner: Json | None) -> Iterator[Json]:
         """Results go to the `owner`, the cell of the block that they are in. Others get an empty cell."""
         cell = owner
-        has_blocks = any(isinstance(entry, Node) for entry in entries)
-        for entry in entries:
-            if isinstance(entry, Node):
-                yield from self._block(entry)
+        has_blocks = any(isinstance(node, nodes.CodeCell) for node in children)
+        for node in children:
+            if isinstance(node, nodes.CodeCell):
+                yield self._markdown(replace(node, source=None, children=()))
+                count = None if node.status == "not-run" else next(self._counts)
+                yield (inner := _code_cell(node.source.text if node.source else "", count))
+                yield from self._flow(node.children, inner)
                 cell = owner
-            elif isinstance(entry, Prose) and (owner is None or has_blocks):
-                yield _markdown_cell(entry.markdown)
+            elif isinstance(node, Prose) and (owner is None or has_blocks):
+                yield _markdown_cell(node.markdown)
                 cell = owner
             else:
                 if cell is None:
                     yield (cell := _code_cell("", None))
-                cell["outputs"] += outputs(entry, self._pictures)
+                cell["outputs"] += self._outputs(node)
 
-    def _block(self, node: Node) -> Iterator[Cell]:
-        block = node.block
-        title = formats.shorten(block.title, 300) + ("" if block.status == "ok" else f" ({block.status})")
-        facts = " · ".join((overview.timing_line(block), *overview.measures(block)))
-        level = "#" * min(3 + block.depth, 6)
-        yield _markdown_cell(f"{level} {markdown.escape(title)}\n\n{markdown.escape(facts)}")
-        count = None if block.status == "not-run" else next(self._counts)
-        yield (cell := _code_cell(listing(block, _EVERYTHING).text, count))
-        yield from self.of(node.entries, cell)
+    def _outputs(self, node: Node) -> Iterator[Json]:
+        match node:
+            case nodes.Printout(kind="output"):
+                yield {"output_type": "stream", "name": "stdout", "text": f"{node.text}\n".splitlines(True)}
+            case nodes.Raised():
+                lines = [line for child in node.children for line in _text(child).split("\n")]
+                yield {
+                    "output_type": "error",
+                    "ename": node.error,
+                    "evalue": node.message,
+                    "traceback": lines,
+                }
+            case nodes.Illustration():
+                yield from self._picture(node, {})
+            case nodes.Gallery():
+                for picture in node.pictures:
+                    yield from self._picture(picture, {"width": _FRAME_WIDTH})
+            case nodes.Box():
+                for child in node.children:
+                    yield from self._outputs(child)
+            case nodes.Paragraph() | nodes.Printout():
+                yield _display(_text(node))
+            case nodes.DataTable() | nodes.RichValue():
+                yield _display(_text(node), {"text/html": str(html_writer().draw(node))})
+            case _:
+                text = str(node.markdown if isinstance(node, Prose) else markdown_writer().draw(node))
+                yield _display(text, {"text/markdown": text})
+
+    def _picture(self, node: nodes.Illustration, size: Json) -> Iterator[Json]:
+        if picture := self._pictures.get(unquote(node.address or "")):
+            yield {**_display("<image>", {picture.mime: picture.text}), "metadata": {picture.mime: size}}
+        else:
+            yield _display("The image is not here.")
+        if node.caption:
+            yield _display(plain(node.caption))
+
+    def _markdown(self, content: Node | list[Node]) -> Json:
+        attachments: dict[str, dict[str, str]] = {}
+
+        def attach(match: re.Match[str]) -> str:
+            if (picture := self._pictures.get(unquote(match[1]))) is None:
+                return match[0]
+            name = f"{len(attachments) + 1}.{picture.mime.removeprefix('image/')}"
+            attachments[name] = {picture.mime: picture.text}
+            return f"![{match[2]}](attachment:{name})"
+
+        cell = _markdown_cell(_IMAGE.sub(attach, markdown_writer().draw(content)).strip())
+        return {**cell, "attachments": attachments} if attachments else cell
 
 
-def _context(page: Page) -> dict[str, object]:
-    return {"page": page, "run": page.run, "links": Alone(page.run.folder)}
+def _text(node: Node) -> str:
+    """For a reader that shows nothing richer."""
+    match node:
+        case nodes.CallStack() | nodes.Printout() | nodes.RichValue():
+            return node.text
+        case nodes.Paragraph():
+            return plain(node.words)
+        case nodes.Fields():
+            return "\n".join(f"  {plain(name)}: {plain(value)}" for name, value in node.pairs)
+        case nodes.DataTable():
+            rows = ([heading for heading, _ in node.columns], *node.rows)
+            return "\n".join("\t".join(map(plain, row)) for row in rows)
+    return markdown_writer().draw(node)
 
 
-def _charts(page: Page, paths: Sequence[str]) -> dict[str, EncodedPicture]:
-    """Drawn anew, since those in the folder of a running run lag behind."""
-    charts = {}
-    for chart in (each for each in page.pictured() if each.path in paths):
-        from runner.render.charts.static import draw  # matplotlib takes a second to import.
-
-        charts[chart.path] = encode(draw(chart), "image/png")
-    return charts
+def _display(text: str, richer: Json | None = None) -> Json:
+    return {"output_type": "display_data", "data": {"text/plain": text, **(richer or {})}, "metadata": {}}
 
 
-def _pictures(entries: Iterable[object]) -> Iterator[str]:
-    for entry in entries:
-        if isinstance(entry, Node):
-            yield from _pictures(entry.entries)
-        elif isinstance(entry, Strip):
-            yield from (frame.path for frame in entry.frames)
-        elif isinstance(entry, Figure):
-            yield entry.path
-
-
-def _with_attachments(text: str, pictures: dict[str, EncodedPicture]) -> Cell:
-    attachments: dict[str, dict[str, str]] = {}
-
-    def attach(match: re.Match[str]) -> str:
-        if (picture := pictures.get(unquote(match[2]))) is None:
-            return match[0]
-        name = f"{len(attachments) + 1}.{picture.mime.removeprefix('image/')}"
-        attachments[name] = {picture.mime: picture.text}
-        return f"{match[1]}attachment:{name}"
-
-    return {**_markdown_cell(_IMAGE.sub(attach, text).strip()), "attachments": attachments}
-
-
-def _markdown_cell(text: str) -> Cell:
+def _markdown_cell(text: str) -> Json:
     return {"cell_type": "markdown", "metadata": {}, "source": text.splitlines(keepends=True)}
 
 
-def _code_cell(source: str, count: int | None) -> Cell:
+def _code_cell(source: str, count: int | None) -> Json:
     return {**_markdown_cell(source), "cell_type": "code", "execution_count": count, "outputs": []}

@@ -14,8 +14,7 @@ from pathlib import Path
 from runner.journal.events.run import Note
 from runner.model.run import Run
 from runner.render.export.embedding import Alone, embed_frames, embed_pictures
-from runner.render.pages.page import whole_page
-from runner.render.publish import page_for
+from runner.render.page import Page
 
 LARGEST_BYTES = 20_000_000
 _PICTURES_BYTES = 16_000_000
@@ -29,14 +28,12 @@ class _Marks(Alone):
         super().__init__(run.folder)
         self.marked: list[tuple[str, str]] = []
         self._frames, self._pictures = frames, pictures
-        # The GIFs repeat the player's frames, for a browser without JavaScript.
-        self._animations = {timeline.animation for timeline in run.timelines.values()}
         self._tag = secrets.token_hex(6)  # No text of the run's can pass for a mark.
         self.pattern = re.compile(rf"{self._tag}-(\d+)")
 
     def image(self, path: str) -> str | None:
         wanted = super().image(path) if self._pictures is None else path in self._pictures
-        return self._mark("image", path) if wanted and path not in self._animations else None
+        return self._mark("image", path) if wanted else None
 
     def frame(self, path: str) -> str | None:
         return self._mark("frame", path) if path in self._frames else None
@@ -69,5 +66,5 @@ def _page(run: Run, marks: _Marks, remarks: list[str]) -> str:
     others = "trials" if run.sweep else "sub-reports" if run.sub_reports else "attachments"
     about = f"This is a one-file copy{when}. The full output, sources and {others} are in the .zip export."
     notes = (Note(message=message, time=run.last_seen) for message in (about, *remarks))
-    page = page_for(replace(run, notes=(*notes, *run.notes)), marks)
-    return whole_page(page, page.body(), follows=False)
+    page = Page(replace(run, notes=(*notes, *run.notes)))
+    return page.html(page.body(marks), follows=False)

@@ -42,6 +42,7 @@ def test_blocks_are_cells_with_what_they_produced(reports, export):
 def test_the_summary_has_the_cause_parameters_and_curves(reports, export):
     summary = valid(export("main", "run.ipynb")).cells[0]
     assert "KeyError: 'missing'" in summary.source
+    assert "first became NaN" in summary.source
     assert "| label | &lt;script&gt;alert(1)&lt;/script&gt; |" in summary.source
     assert "![loss](attachment:" in summary.source
     assert "![Memory]" not in summary.source

@@ -1,18 +1,21 @@
-"""Where a page finds its pictures and files."""
+"""Where a page finds its pictures, its files and other pages."""
 
 from urllib.parse import quote
 
 from runner.journal.folder import RunFolder
-from runner.model.listing.relatives import child_status
 
 
 class Links:
-    """For a page inside its run's folder. A page that stands alone overrides these.
+    """For the HTML page inside its run's folder. Other pages override these.
 
     A file that isn't there has no link, so that a page never points at nothing.
     """
 
     standalone = False
+    page = "report.html"
+    index: str | None = "../index.html"
+    player: str | None = "#player"
+    html: str | None = None
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
@@ -28,12 +31,12 @@ class Links:
         found = self.folder.inside(path) if path else None
         return quote(path) if path and found and found.is_file() else None
 
-    def sibling(self, run_id: str, page: str) -> str | None:
-        return f"../{quote(run_id, safe='')}/{page}" if run_id.strip(".") else None
+    def sibling(self, run_id: str) -> str | None:
+        return f"../{quote(run_id, safe='')}/{self.page}" if run_id.strip(".") else None
 
-    def status(self, run_id: str) -> str | None:
-        """That of a sub-report, if it is still beside this run."""
-        return child_status(self.folder, run_id)
 
-    def index(self, page: str) -> str | None:
-        return f"../{page}"
+class MarkdownLinks(Links):
+    page = "report.md"
+    index = None
+    player = "report.html#player"
+    html = "report.html"

@@ -4,83 +4,57 @@ import math
 import statistics
 from array import array
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
 from runner.model.points import Points, wants_log_axis
 from runner.model.sweep import Sweep, Trial
 from runner.model.timelines import evenly
 from runner.render.charts.chart import Chart, Line
-
-_MOST_EFFECTS = 24
-_MOST_ROWS = 16
-_MOST_DOTS = 30
+from runner.render.document.limits import EFFECT_DOTS, EFFECT_VALUES, EFFECTS, LABEL, MENTION
+from runner.render.document.nodes import Box, DataTable, Dots, Phrases, Words
+from runner.render.document.words import aside, left_out
+from runner.render.formats import number, setting, shorten
 
 Scored = list[tuple[Trial, float]]
 
 
-@dataclass(frozen=True)
-class Dot:
-    """`position` is from 0 to 1 along the metric's axis."""
-
-    trial: Trial
-    score: float
-    position: float
-
-
-@dataclass(frozen=True)
-class ValueRow:
-    """One value of a parameter. `dots` begin with its best trial, and may stand for a larger `count`."""
-
-    value: Any
-    count: int
-    median: float
-    dots: tuple[Dot, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Effect:
-    """A row for each value, or for many numbers a scatter `chart`. `left_out` counts values with no row."""
-
-    name: str
-    low: float
-    high: float
-    is_log: bool
-    rows: tuple[ValueRow, ...] = ()
-    left_out: int = 0
-    chart: Chart | None = None
-
-
-def effects(sweep: Sweep) -> list[Effect]:
-    """For each parameter that has several values, once a trial is ranked."""
+def effects(sweep: Sweep) -> list[Box | Chart]:
+    """For each parameter that has several values, once a trial is ranked: a table, or for many numbers a chart."""
     scored = [(trial, score) for trial in sweep.ranked if (score := sweep.score(trial)) is not None]
     varied = [name for name, values in sweep.plan.grid.items() if len(values) > 1]
-    return [_effect(sweep, name, scored) for name in varied[:_MOST_EFFECTS]] if scored else []
+    return [_effect(sweep, name, scored) for name in varied[:EFFECTS]] if scored else []
 
 
-def _effect(sweep: Sweep, name: str, scored: Scored) -> Effect:
+def _effect(sweep: Sweep, name: str, scored: Scored) -> Box | Chart:
     low, high = sorted((scored[0][1], scored[-1][1]))
     is_log = wants_log_axis(low, high)
     # By their text, since 1 and True are equal.
     groups: dict[str, Scored] = {}
     for trial, score in scored:
         groups.setdefault(repr(trial.params.get(name)), []).append((trial, score))
-    if len(groups) > _MOST_ROWS and all(type(trial.params.get(name)) in (int, float) for trial, _ in scored):
-        return Effect(name=name, low=low, high=high, is_log=is_log, chart=_scatter(sweep, name, scored))
-    leading, place = list(groups)[:_MOST_ROWS], _scale(low, high, is_log)
-    rows = (
-        ValueRow(
-            value=value,
-            count=len(group),
-            median=statistics.median(score for _, score in group),
-            dots=tuple(Dot(trial, score, place(score)) for trial, score in evenly(group, _MOST_DOTS)),
-        )
+    if len(groups) > EFFECT_VALUES and all(
+        type(trial.params.get(name)) in (int, float) for trial, _ in scored
+    ):
+        return _scatter(sweep, name, scored)
+    leading, place = list(groups)[:EFFECT_VALUES], _scale(low, high, is_log)
+    rows = [
+        (shorten(setting(value), LABEL), *_cells(groups[key], place, scored[0][0]))
         for key, value in {repr(value): value for value in sweep.plan.grid[name]}.items()
-        if key in leading and (group := groups[key])
-    )
-    return Effect(
-        name=name, low=low, high=high, is_log=is_log, rows=tuple(rows), left_out=len(groups) - len(leading)
-    )
+        if key in leading
+    ]
+    axis = Phrases([number(low), "log scale" if is_log else None, number(high)])
+    columns = (shorten(name, LABEL), "code"), (axis, "range"), ("best", "number"), ("median", "number")
+    more = left_out(len(groups) - len(leading), "value", "runner list --json")
+    return Box("effect card", [DataTable(columns, rows), *more])
+
+
+def _cells(group: Scored, place: Callable[[float], float], best: Trial) -> tuple[Words, ...]:
+    """The best trial's dot is drawn last, on top."""
+    dots = [
+        (place(score), f"#{trial.number} {shorten(trial.label, MENTION)}: {number(score)}", trial is best)
+        for trial, score in reversed(evenly(group, EFFECT_DOTS))
+    ]
+    some = aside(f"{len(dots)} of {len(group):,}") if len(dots) < len(group) else None
+    return (Dots(dots), some), number(group[0][1]), number(statistics.median(score for _, score in group))
 
 
 def _scale(low: float, high: float, is_log: bool) -> Callable[[float], float]:

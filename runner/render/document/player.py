@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from runner.model.timelines import Timeline
-from runner.render.pages.links import Links
+from runner.render.document.limits import NAME
+from runner.render.document.links import Links
+from runner.render.document.nodes import Player
+from runner.render.document.scope import PageScope
+from runner.render.formats import shorten
 
 # Past this many frames their list goes in a script of its own, which keeps the page under its limit.
 MOST_LISTED_FRAMES = 4000
@@ -29,3 +33,16 @@ def tracks(timelines: Iterable[Timeline], links: Links) -> list[dict[str, Any]]:
 
 def has_frames_script(timelines: Iterable[Timeline]) -> bool:
     return sum(timeline.count for timeline in timelines) > MOST_LISTED_FRAMES
+
+
+def player(scope: PageScope) -> Player:
+    """A page that stands alone has no animations, which would only repeat its frames."""
+    timelines, links = scope.run.timelines.values(), scope.links
+    animations = [
+        (shorten(each.name, NAME), url) for each in timelines if (url := links.file(each.animation))
+    ]
+    if has_frames_script(timelines) and not links.standalone:
+        data: dict[str, Any] = {"source": f"{FRAMES_SCRIPT}?{sum(each.count for each in timelines)}"}
+    else:
+        data = {"tracks": tracks(timelines, links)}
+    return Player(data, animations[: scope.detail.rows])

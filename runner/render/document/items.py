@@ -1,0 +1,91 @@
+"""The nodes of each thing that a block can produce. A new kind of recorded value adds one function here."""
+
+import re
+from collections.abc import Iterator
+from functools import singledispatch
+
+from markupsafe import Markup
+
+from runner.journal.events.content import Attachment, Checkpoint, Figure, SubReport, Table, Text, Value
+from runner.model.dumps import Dump
+from runner.model.failures import Failure
+from runner.model.listing.relatives import child_status
+from runner.model.terminal_emulator import Output
+from runner.render.document import stacks, threads
+from runner.render.document.limits import NAME
+from runner.render.document.nodes import DataTable, Hyperlink, Node, Paragraph, Printout, RichValue
+from runner.render.document.scope import PageScope
+from runner.render.document.words import aside, badge, code, hint
+from runner.render.formats import moment, number, plural, shorten, size
+from runner.render.sanitise import sanitise
+
+_HTML_TO_TEXT = 5  # How much longer than its words an object's HTML may be.
+
+
+@singledispatch
+def nodes_of(item: object, scope: PageScope) -> Iterator[Node]:
+    raise TypeError(f"no function makes the nodes of a {type(item).__name__}: add one to {__name__}")
+
+
+nodes_of.register(Failure, stacks.failure)
+nodes_of.register(Dump, threads.dump)
+
+
+@nodes_of.register
+def _output(item: Output, scope: PageScope) -> Iterator[Node]:
+    output = item.shortened(scope.detail.output_lines, scope.detail.width)
+    yield Printout("\n".join(output.lines), "output")
+    if output.omitted or output.has_cut_line:
+        what = f"{plural(output.omitted, 'line')} left out. " if output.omitted else "Long lines are cut. "
+        yield hint(what, scope.file("console.log", "console.log"), " has all output.")
+
+
+@nodes_of.register
+def _text(item: Text, scope: PageScope) -> Iterator[Node]:
+    return scope.prose(item.markdown)
+
+
+@nodes_of.register
+def _figure(item: Figure, scope: PageScope) -> Iterator[Node]:
+    yield scope.picture(item)
+
+
+@nodes_of.register
+def _table(item: Table, scope: PageScope) -> Iterator[Node]:
+    rows = [list(map(scope.line, row)) for row in item.rows[: scope.detail.rows]]
+    if item.columns:
+        columns = [(scope.line(name), "number" if index else "") for index, name in enumerate(item.columns)]
+        yield DataTable(columns, [row[: len(columns)] for row in rows])
+    if item.caption:
+        yield hint(scope.line(item.caption))
+    if item.shape != (len(rows), len(item.columns)):
+        shown = f"The first {len(rows):,} × {len(item.columns):,} of {' × '.join(map(number, item.shape))}."
+        yield hint(shown, scope.offer("All as CSV", item.path))
+
+
+@nodes_of.register
+def _value(item: Value, scope: PageScope) -> Iterator[Node]:
+    text, html = shorten(item.text, scope.detail.text), item.html or ""
+    fits = 0 < len(html) <= scope.detail.text * _HTML_TO_TEXT
+    safe = Markup(re.sub(r"\s*\n\s*", "&#10;", sanitise(html).strip()) if fits else "")
+    yield RichValue(safe, text) if safe.striptags() or "<img src" in safe else Printout(text, "value")
+    if item.caption or item.path:
+        yield hint(scope.line(item.caption), scope.offer("The whole text", item.path))
+
+
+@nodes_of.register
+def _attachment(item: Attachment, scope: PageScope) -> Iterator[Node]:
+    yield Paragraph(("Attached ", scope.file(shorten(item.name, NAME), item.path), aside(size(item.bytes))))
+
+
+@nodes_of.register
+def _checkpoint(item: Checkpoint, scope: PageScope) -> Iterator[Node]:
+    facts = aside(f"{size(item.bytes)}, {moment(item.time)}")
+    yield Paragraph(("Saved ", code(shorten(item.file, NAME)), facts))
+
+
+@nodes_of.register
+def _sub_report(item: SubReport, scope: PageScope) -> Iterator[Node]:
+    link = Hyperlink(shorten(item.name, NAME), scope.links.sibling(item.id))
+    status = child_status(scope.run.folder, item.id)
+    yield Paragraph(("Sub-report ", link, status and aside(badge(status))))

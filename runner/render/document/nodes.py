@@ -1,0 +1,270 @@
+"""The kinds of node that a document is made of. Each names the macro that draws it in every writer.
+
+All strings are plain text, which the writer escapes. A `style` is a class in HTML, and an `anchor` an id.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, TypeAlias, dataclass_transform
+
+from markupsafe import Markup
+
+from runner.render.charts.chart import Chart
+
+
+@dataclass_transform(frozen_default=True)
+class Node:
+    """Each subclass is a frozen dataclass, without the methods that would only slow the start of a run."""
+
+    macro: ClassVar[str]
+
+    def __init_subclass__(cls, macro: str) -> None:
+        cls.macro = macro
+        dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+# What a line of text is made of. None stands for a part that is left out.
+Words: TypeAlias = "str | Styled | Hyperlink | Phrases | Dots | Sequence[Words] | None"
+
+
+class Styled(Node, macro="styled"):
+    """`style` is `strong`, `code`, `small`, `status`, or a class that only HTML shows, with its variables.
+
+    An open page shows `lost` instead once its run has gone quiet for good.
+    """
+
+    words: Words
+    style: str = ""
+    share: float | None = None
+    colour: str = ""
+    lost: str = ""
+
+
+class Hyperlink(Node, macro="hyperlink"):
+    """With no `target`, it is only its words."""
+
+    words: Words
+    target: str | None
+
+
+class Phrases(Node, macro="phrases"):
+    """Short facts in a row. Empty ones are skipped."""
+
+    parts: Sequence[Words]
+
+
+class Dots(Node, macro="dots"):
+    """Points on a line, each with its position from 0 to 1, its label, and whether it is the best."""
+
+    points: Sequence[tuple[float, str, bool]]
+
+
+class Paragraph(Node, macro="paragraph"):
+    """The style `hint` is for small print."""
+
+    words: Words
+    style: str = ""
+
+
+class Chapter(Node, macro="chapter"):
+    """A heading and what is under it."""
+
+    title: Words
+    anchor: str
+    children: Sequence[Node]
+
+
+class Box(Node, macro="box"):
+    """Nodes that belong together."""
+
+    style: str
+    children: Sequence[Node]
+    anchor: str = ""
+
+
+class Alert(Node, macro="alert"):
+    """`tone` is `error`, `warning`, `info` or `good`."""
+
+    tone: str
+    children: Sequence[Node]
+    anchor: str = ""
+
+
+class Details(Node, macro="details"):
+    """Nodes that the reader can unfold."""
+
+    summary: str
+    children: Sequence[Node]
+    is_open: bool = False
+
+
+class DataTable(Node, macro="table"):
+    """Each column is its heading and its style, such as `number` or `code`."""
+
+    columns: Sequence[tuple[Words, str]]
+    rows: Sequence[Sequence[Words]]
+    style: str = ""
+
+
+class Fields(Node, macro="fields"):
+    """Names with their values."""
+
+    pairs: Sequence[tuple[Words, Words]]
+    style: str
+
+
+class Listing(Node, macro="listing"):
+    """Python source. A line with no number is a comment of ours. `shares` of the time are by line number."""
+
+    text: str
+    numbers: Sequence[int | None]
+    shares: dict[int, float]
+
+
+class Printout(Node, macro="printout"):
+    """Text that keeps its lines. `kind` is `output`, which may have colour codes, `value` or `command`."""
+
+    text: str
+    kind: str
+
+
+class CodeCell(Node, macro="cell"):
+    """One block of the script, with what it produced and the blocks inside it as `children`."""
+
+    title: str
+    anchor: str
+    status: str
+    depth: int
+    seconds: float
+    timing: Phrases
+    source: Listing | None
+    is_folded: bool
+    children: Sequence[Node]
+
+
+class FrameGroup(NamedTuple):
+    """Each frame is its place, its source, and whether it is a library's.
+
+    `remark` says that they repeat, or stands for frames left out. `folded` is the summary that hides them.
+    """
+
+    frames: Sequence[tuple[str, str, bool]]
+    remark: str = ""
+    folded: str = ""
+
+
+class CallStack(Node, macro="stack"):
+    """Outermost first. That of an exception has its type as `error`, and all that follows the type as `message`."""
+
+    groups: Sequence[FrameGroup]
+    error: str = ""
+    message: str = ""
+
+    @property
+    def text(self) -> str:
+        lines = [self.error + self.message, ""] if self.error else []
+        for frames, remark, _ in self.groups:
+            margin = "│ " if remark else ""
+            lines += [f"┌ {remark}" if frames else remark] if remark else []
+            for place, source, _ in frames:
+                lines += [margin + place, f"{margin}    {source}"] if source else [margin + place]
+        return "\n".join(lines).rstrip()
+
+
+class Raised(Node, macro="raised"):
+    """A failure. `error` and `message` are those of the exception that was raised last."""
+
+    error: str
+    message: str
+    anchor: str
+    children: Sequence[Node]
+
+
+class Illustration(Node, macro="illustration"):
+    """A picture, whose `address` is None where its file is gone. A click opens `target`."""
+
+    address: str | None
+    width: int
+    height: int
+    label: str
+    caption: Words
+    target: str | None
+
+
+class Gallery(Node, macro="gallery"):
+    """Small pictures side by side."""
+
+    pictures: Sequence[Illustration]
+
+
+class Plot(NamedTuple):
+    """A chart with about so many `points` a line. `readings` are by name, and `picture` is an address."""
+
+    chart: Chart
+    title: str
+    note: str
+    points: int
+    picture: str | None
+    readings: Sequence[tuple[str, Words]]
+
+
+class Plots(Node, macro="plots"):
+    """Charts side by side. Markdown lists the readings only of those that `lead` the page."""
+
+    plots: Sequence[Plot]
+    anchor: str = ""
+    lead: bool = False
+
+
+class Player(Node, macro="player"):
+    """`data` is for the page's script. Where none runs, `animations` show, each a name and an address."""
+
+    data: dict[str, Any]
+    animations: Sequence[tuple[str, str]]
+
+
+class RichValue(Node, macro="rich"):
+    """An object's own HTML, sanitised and on one line, and the same as text."""
+
+    html: Markup
+    text: str
+
+
+class Segment(NamedTuple):
+    label: str
+    amount: str
+    share: float
+    status: str
+    target: str | None = None
+
+
+class Breakdown(Node, macro="bar"):
+    """A whole and its parts. One with no `title` only illustrates the words beside it."""
+
+    title: str
+    style: str
+    segments: Sequence[Segment]
+
+
+class ContentsLine(NamedTuple):
+    """`style` is `chapter`, `heading` or a block's status. Markdown has no anchor but the `owner`'s."""
+
+    text: str
+    anchor: str
+    owner: str
+    style: str
+    depth: int = 0
+    took: str = ""
+
+
+class Document(Node, macro="document"):
+    """A whole page, whose first screen is the `overview`. `style` is `report` or `sweep`."""
+
+    style: str
+    trail: Words
+    title: str
+    status: str
+    facts: Phrases
+    overview: Sequence[Node]
+    contents: Sequence[ContentsLine]
+    body: Sequence[Node]

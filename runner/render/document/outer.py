@@ -1,0 +1,95 @@
+"""The top and the bottom of every kind of report: its header, its earlier attempts and its environment."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from runner.basics.version import VERSION
+from runner.render.document.limits import MENTION, NAME, SENTENCE
+from runner.render.document.nodes import (
+    Chapter,
+    ContentsLine,
+    DataTable,
+    Document,
+    Fields,
+    Hyperlink,
+    Node,
+    Paragraph,
+    Phrases,
+    Printout,
+    Words,
+)
+from runner.render.document.scope import PageScope
+from runner.render.document.words import aside, badge, code, hint, left_out
+from runner.render.formats import command, duration, moment, plural, shorten
+
+
+def whole(
+    scope: PageScope, overview: Iterable[Node], body: Sequence[Node], contents: Sequence[ContentsLine] = ()
+) -> Document:
+    run, links, git = scope.run, scope.links, scope.run.environment.git
+    parent = links.sibling(run.parent) if run.parent else None
+    above = (Hyperlink("All runs", links.index), Hyperlink(run.parent, parent))
+    changes = (" with ", Hyperlink("uncommitted changes", "#environment"))
+    facts: list[Words] = [
+        duration(run.seconds),
+        f"started {moment(run.started)}",
+        f"last heard from {moment(run.last_seen)}"
+        if run.status in ("running", "lost") and run.last_seen
+        else None,
+        f"exit status {run.exit_code}" if run.exit_code else None,
+        Hyperlink(f"attempt {run.attempts}", "#attempts") if run.attempts > 1 else None,
+        ("commit ", code(git.commit[:8]), git.diff and changes) if git else None,
+        links.html and Hyperlink("HTML", links.html),
+    ]
+    typed = [Printout(shorten(command(run.invocation), SENTENCE), "command")] if run.command else []
+    return Document(
+        style="sweep" if run.sweep else "report",
+        trail=[*((link, " › ") for link in above if link.target), run.id],
+        title=shorten(run.name, NAME),
+        status=run.status,
+        facts=Phrases(facts),
+        overview=[*typed, *overview],
+        contents=contents,
+        body=body,
+    )
+
+
+def appendix(scope: PageScope) -> Iterator[Node]:
+    if scope.run.earlier:
+        yield Chapter("Earlier attempts", "attempts", list(_attempts(scope)))
+    fields = Fields(list(_environment(scope)), "environment")
+    yield Chapter("Environment", "environment", [fields, hint(f"Written by runner {VERSION}.")])
+
+
+def _attempts(scope: PageScope) -> Iterator[Node]:
+    run, most = scope.run, scope.detail.rows
+    if not run.sweep:
+        yield Paragraph(
+            "The blocks above are the latest attempt's. Curves and timelines show the newest value for each step."
+        )
+    rows = []
+    for each in run.earlier[-most:]:
+        cause = scope.file(each.failure.root.summary, each.failure.full_text) if each.failure else each.signal
+        rows.append(
+            (str(each.number), badge(each.status), moment(each.started), duration(each.seconds), cause)
+        )
+    yield DataTable([(name, "") for name in ("attempt", "status", "started", "took", "cause")], rows)
+    yield from left_out(len(run.earlier) - most, "attempt")
+    for timeline in [each for each in run.timelines.values() if each.earlier][:most]:
+        steps = [(" ", scope.file(str(frame.step), frame.path)) for frame in timeline.earlier[:most]]
+        yield hint(
+            f"{plural(len(timeline.earlier), 'replaced frame')} of {shorten(timeline.name, MENTION)}:", steps
+        )
+
+
+def _environment(scope: PageScope) -> Iterator[tuple[Words, Words]]:
+    environment = scope.run.environment
+    yield from environment.system.items()
+    if git := environment.git:
+        changes = git.diff and (", with ", scope.file("uncommitted changes", git.diff))
+        yield "Git", (code(git.commit), git.branch and f" on {git.branch}", changes)
+    if environment.packages:
+        yield "Packages", Phrases([(name, aside(version)) for name, version in environment.packages.items()])
+    if sources := environment.sources[: scope.detail.rows]:
+        yield "Source", Phrases([scope.file(source.file, source.path) for source in sources])
+    if (console := scope.file("console.log", "console.log")).target:
+        yield "Output", console

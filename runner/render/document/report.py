@@ -1,0 +1,150 @@
+"""The document of a run that is no sweep."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from runner.model.metrics import Metric, by_importance
+from runner.model.profile import Profile
+from runner.model.run import Run
+from runner.model.terminal_emulator import Output
+from runner.render.charts.chart import Chart
+from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
+from runner.render.document import outer, overview, player, threads
+from runner.render.document.flow import Flow
+from runner.render.document.limits import LABEL, LEVELS, MENTION, NAME, PICTURED_CHARTS, Detail
+from runner.render.document.nodes import (
+    Box,
+    Chapter,
+    CodeCell,
+    ContentsLine,
+    DataTable,
+    Document,
+    Fields,
+    Node,
+    Plot,
+    Plots,
+    Words,
+)
+from runner.render.document.scope import PageScope
+from runner.render.document.usage import Resources
+from runner.render.document.words import aside, left_out, plain, strong
+from runner.render.formats import duration, number, setting, shorten
+from runner.render.prose import Prose
+
+_FEWEST_POINTS = 40
+_SHORTEST_LISTED_SECONDS = 0.1
+
+
+class RunReport:
+    """Keeps what is the same at every level of detail and in every format."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._resources = Resources(run)
+        self._profiles: dict[str, Profile | None] = {}
+        self._curves = group_curves(run.metrics)
+        main = [each for each in self._curves if not each.is_minor] or self._curves
+        self._main_curves = main[: 2 if run.timelines else 4]
+
+    def pictured(self) -> list[Chart]:
+        return [*(each.chart for each in self._curves[:PICTURED_CHARTS]), *self._resources.charts]
+
+    def levels(self, largest: int) -> Iterator[Detail]:
+        """Without those that can't fit, which saves laying them out."""
+        return (each for each in LEVELS if each is LEVELS[-1] or sum(self._least_sizes(each)) <= largest)
+
+    def document(self, scope: PageScope) -> Document:
+        body = [*scope.prose(self._run.introduction), *_parameters(scope), *self._metrics(scope)]
+        if flow := list(Flow(scope, self._profiles).nodes()):
+            body.append(Chapter("Blocks" if self._run.blocks else "Results", "blocks", flow))
+        body += [*self._resources.chapter(scope), *outer.appendix(scope)]
+        contents = [ContentsLine("Overview", "top", "top", "chapter"), *_contents(body, 0)]
+        return outer.whole(scope, self._first_screen(scope), body, contents)
+
+    def _first_screen(self, scope: PageScope) -> Iterator[Node]:
+        yield from overview.verdict(scope)
+        yield from self._resources.evidence(scope)
+        yield from threads.latest_dump(scope)
+        yield from overview.notes(scope)
+        plots = self._plots(self._main_curves, scope)
+        shown: list[Node] = [Plots(plots, "main-charts", lead=True)] if plots else []
+        shown += [player.player(scope)] if self._run.timelines else []
+        if shown:
+            yield Box("highlights", shown, "highlights")
+        yield from overview.time_bar(scope)
+
+    def _metrics(self, scope: PageScope) -> Iterator[Node]:
+        metrics, detail = by_importance(self._run.metrics), scope.detail
+        if not metrics:
+            return
+        main = set(map(id, self._main_curves))
+        others = self._plots([each for each in self._curves[: detail.charts] if id(each) not in main], scope)
+        numbers = ((name, "number") for name in ("last", "best", "min", "max", "points"))
+        children = [
+            *([Plots(others, "other-charts")] if others else []),
+            *left_out(len(self._curves) - detail.charts, "chart", "runner export"),
+            DataTable([("name", ""), *numbers, ("from", "")], list(map(_row, metrics[: detail.rows]))),
+            *left_out(len(metrics) - detail.rows, "metric", "runner show --json"),
+        ]
+        yield Chapter("Metrics", "metrics", children)
+
+    def _plots(self, some: Sequence[Curves], scope: PageScope) -> list[Plot]:
+        lines = sum(len(each.chart.lines) for each in self._curves[: scope.detail.charts])
+        points = min(MOST_POINTS_A_LINE, max(_FEWEST_POINTS, scope.detail.points // max(1, lines)))
+        plots = [scope.plot(each.chart, points, list(map(_reading, each.metrics))) for each in some]
+        drawn = {
+            chart.path for chart in self.pictured()
+        }  # Any other picture is left from earlier in the run.
+        return [plot if plot.chart.path in drawn else plot._replace(picture=None) for plot in plots]
+
+    def _least_sizes(self, detail: Detail) -> Iterator[int]:
+        for block in self._run.blocks[: detail.blocks // 2]:
+            yield min(len(block.source), detail.source_lines * 30)
+            for each in block.passes:
+                for item in each.items[: detail.items // 2]:
+                    if isinstance(item, Output):
+                        yield sum(map(len, item.shortened(detail.output_lines, detail.width).lines))
+
+
+def _reading(metric: Metric) -> tuple[str, Words]:
+    words: list[Words] = ["last ", strong(number(metric.last))]
+    if best := metric.best:
+        words += [", best ", strong(number(best[1])), f" at {shorten(metric.axis, LABEL)} {number(best[0])}"]
+    return shorten(metric.name, MENTION), words
+
+
+def _row(metric: Metric) -> Sequence[Words]:
+    best = (number(metric.best[1]), aside(f"at {number(metric.best[0])}")) if metric.best else None
+    extent = map(number, (metric.min, metric.max, metric.count))
+    return shorten(metric.name, NAME), number(metric.last), best, *extent, shorten(metric.origin, LABEL)
+
+
+def _parameters(scope: PageScope) -> Iterator[Node]:
+    every, most = scope.run.parameters, scope.detail.rows
+    pairs: list[tuple[Words, Words]] = []
+    for each in every[:most]:
+        name, value = shorten(each.name, NAME), scope.line(setting(each.value))
+        default = aside(f"default {shorten(setting(each.default), LABEL)}") if each.differs else None
+        pairs.append((strong(name), (strong(value), default)) if default else (name, value))
+    if pairs:
+        more = left_out(len(every) - most, "parameter", "runner show --json")
+        yield Chapter("Parameters", "parameters", [Fields(pairs, "parameters"), *more])
+
+
+def _contents(nodes: Iterable[Node], depth: int) -> Iterator[ContentsLine]:
+    """Blocks that follow a heading are set in under it."""
+    under = 0
+    for node in nodes:
+        if isinstance(node, CodeCell):
+            took = duration(node.seconds) if node.seconds >= _SHORTEST_LISTED_SECONDS else ""
+            title = shorten(node.title, MENTION)
+            yield ContentsLine(title, node.anchor, node.anchor, node.status, depth + under, took)
+            yield from _contents(node.children, depth + under + 1)
+        elif isinstance(node, Prose):
+            for heading in node.headings:
+                level = min(max(heading.level - 3, 0), under)
+                under = level + 1
+                title = shorten(heading.text, MENTION)
+                yield ContentsLine(title, heading.anchor, node.anchor, "heading", depth + level)
+        elif isinstance(node, Chapter):
+            yield ContentsLine(plain(node.title), node.anchor, node.anchor, "chapter")
+            yield from _contents(node.children, 0)

@@ -1,0 +1,56 @@
+"""What every builder of nodes is given: the run, where its files are, and how much to show."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from runner.journal.events.content import Picture
+from runner.journal.events.sweep import Still
+from runner.model.run import Run
+from runner.model.timelines import TimelineFrame
+from runner.render.charts.chart import Chart
+from runner.render.document.limits import MENTION, NAME, SENTENCE, Detail
+from runner.render.document.links import Links
+from runner.render.document.nodes import Hyperlink, Illustration, Plot, Words
+from runner.render.formats import shorten
+from runner.render.prose import Prose, prose
+
+
+class PageScope:
+    def __init__(self, run: Run, links: Links, detail: Detail) -> None:
+        self.run = run
+        self.links = links
+        self.detail = detail
+        self._titles = {block.id: block.title for block in run.blocks}
+        self._prose_numbers = itertools.count(1)
+
+    def line(self, text: str | None) -> str:
+        """A caption, a cell or a value, cut to fit."""
+        return shorten(text or "", self.detail.width)
+
+    def file(self, label: str, path: str | None) -> Hyperlink:
+        return Hyperlink(label, self.links.file(path))
+
+    def offer(self, label: str, path: str | None) -> Words:
+        """A sentence that links to a file, and nothing where that is out of reach."""
+        link = self.file(label, path)
+        return (" ", link, ".") if link.target else None
+
+    def block(self, block_id: str) -> Hyperlink:
+        return Hyperlink(shorten(self._titles.get(block_id, block_id), MENTION), f"#{block_id}")
+
+    def prose(self, text: str) -> Iterator[Prose]:
+        if (extra := len(text) - self.detail.text) > 0:
+            text = f"{text[: self.detail.text]}\n\n… {extra:,} characters left out; all are in the journal"
+        if text:
+            yield prose(text, f"p{next(self._prose_numbers)}")
+
+    def picture(self, image: Picture | TimelineFrame | Still, caption: Words = None) -> Illustration:
+        address = self.links.image(image.path)
+        label = shorten(image.caption or "figure", NAME)
+        target = None if self.links.standalone else address
+        caption = caption or self.line(image.caption)
+        return Illustration(address, image.width, image.height, label, caption, target)
+
+    def plot(self, chart: Chart, points: int, readings: Sequence[tuple[str, Words]] = ()) -> Plot:
+        title, note = shorten(chart.title, NAME), shorten(chart.note, SENTENCE)
+        return Plot(chart, title, note, points, self.links.image(chart.path), readings)

@@ -1,1 +1,0 @@
-"""The pages: what each shows is worked out here, and laid out by its template."""

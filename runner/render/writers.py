@@ -1,0 +1,67 @@
+"""Draws a document's nodes, each by its macro in the writer's template.
+
+Whatever a macro puts between `{{ }}` comes back here, so text is always escaped, and nodes are drawn in turn.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import markupsafe
+
+from runner.model.terminal_emulator import COLOUR
+from runner.render import markdown
+from runner.render.colours import coloured
+from runner.render.document.nodes import Node
+from runner.render.document.words import percent
+from runner.render.highlight import highlight
+from runner.render.templates import environment
+
+
+class NodeWriter:
+    """`safe` is the type of text that is in the writer's language already."""
+
+    def __init__(self, template: str, safe: type[str], escape: Callable[[Any], str], **filters: Any) -> None:
+        self._safe, self._escape = safe, escape
+        own = environment(template.endswith(".md.j2")).overlay(finalize=self.draw)
+        own.filters = {**own.filters, "percent": percent, **filters}
+        self.macros = vars(own.get_template(template).module)
+
+    def draw(self, content: Any) -> str:
+        kind = type(content)
+        if kind is str or kind is int:
+            return self._escape(content)
+        if kind is self._safe:
+            return content  # type: ignore[no-any-return]
+        if kind is list or kind is tuple:
+            return self._safe("".join(map(self.draw, content)))
+        if content is None:
+            return ""
+        if not isinstance(content, Node) or content.macro not in self.macros:
+            raise TypeError(f"this writer can't draw a {kind.__name__}")
+        drawn = self.macros[content.macro](content)
+        return drawn if type(drawn) is self._safe else self._safe(drawn)
+
+
+@cache
+def html_writer() -> NodeWriter:
+    return NodeWriter(
+        "nodes.html.j2", markupsafe.Markup, markupsafe.escape, coloured=coloured, highlight=highlight
+    )
+
+
+@cache
+def markdown_writer() -> NodeWriter:
+    filters = {each.__name__: each for each in (markdown.code, markdown.fence, markdown.in_tag, markdown.url)}
+    return NodeWriter(
+        "nodes.md.j2",
+        markdown.Markdown,
+        markdown.escape,
+        **filters,
+        embedded=markdown.embedded,
+        uncoloured=uncoloured,
+    )
+
+
+def uncoloured(text: str) -> str:
+    return COLOUR.sub("", text)
