@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from runner.journal.events.run import End, Heartbeat, Note, Params
 from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, TrialStart
 from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
+from runner.masking.secrets import MASK
 from runner.probes.liveness import HEARTBEAT_SECONDS
 from runner.script.prepare import Prepared, Target, prepare
 
@@ -53,13 +55,18 @@ def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[st
     """The plan and the command as they are stored, and the masker that knows their secrets."""
     words = [*command, *plan.settings]
     masker = Masker.for_command(words)
-    given, shown = "\0".join(words), "\0".join(masker.command(words))
-    # Whatever its own name, a value that is put where a secret goes is one, as in `--token {t}`.
-    hidden = {name for name in plan.grid if shown.count(f"{{{name}}}") < given.count(f"{{{name}}}")}
+
+    @cache
+    def is_placed_as_secret(name: str, text: str) -> bool:
+        """Whatever its own name, a value that is put where a secret goes is one, as in `--password {t}`."""
+        filled = [word.replace(f"{{{name}}}", text) for word in words]
+        return any(
+            given != word and shown.replace(MASK, "\0").count(text) < given.count(text)
+            for word, given, shown in zip(words, filled, masker.command(filled), strict=True)
+        )
 
     def mask(name: str, value: object) -> object:
-        value = masker.named("secret" if name in hidden else name, value)
-        return masker.text(value) if isinstance(value, str) else value
+        return MASK if is_placed_as_secret(name, str(value)) else masker.named(name, value)
 
     plan = replace(
         plan,

@@ -7,9 +7,11 @@ from urllib.parse import quote_plus
 import pytest
 
 from runner.attempt.console_log import ConsoleWriter, Owner
+from runner.journal.events.sweep import SweepPlan
 from runner.masking.literals import in_environment
 from runner.masking.masker import Masker
 from runner.masking.secrets import is_secret
+from runner.sweep.recording import masked
 from tests.render.browsing.runs import begin
 
 SECRET = "Zq81xLm0" + "pWv3"
@@ -174,6 +176,13 @@ def test_a_secret_inside_an_argument(word):
         "--config",
         word.format("[masked]"),
     )
+
+
+def test_a_sweep_masks_a_value_for_where_it_is_put():
+    grid = {"word": ("painting",), "t": ("abc",), "u": (SECRET,)}
+    command = ["a.py", "--initializer_token", "{word}", "--password={t}", "--token", "{u}"]
+    plan, _, _ = masked(SweepPlan(grid=grid, points=()), command)
+    assert plan.grid == {"word": ("painting",), "t": ("[masked]",), "u": ("[masked]",)}
 
 
 @pytest.mark.parametrize("outer", [str, repr, html.escape, lambda text: text.replace('"', '""')])
