@@ -40,9 +40,10 @@ def test_nested_bars_with_many_updates(project):
 
 def test_colours_line_ends_and_odd_bytes(project):
     run = project.run(r"""
-        import os, time
-        os.write(1, b"\x1b[31mred\x1b[0m\r\nbad \xff\xfe byte\r\ncaf\xc3")
-        time.sleep(0.3)
+        import fcntl, os, termios, time
+        def until_read():
+            while any(fcntl.ioctl(1, termios.FIONREAD, bytes(4))): time.sleep(0.01)
+        os.write(1, b"\x1b[31mred\x1b[0m\r\nbad \xff\xfe byte\r\ncaf\xc3"), until_read()
         os.write(1, b"\xa9\n")
     """).run
     assert "".join(block.output for block in run.blocks) == "red\nbad �� byte\ncafé\n"

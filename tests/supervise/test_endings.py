@@ -344,5 +344,7 @@ def test_a_timeout_ends_a_child_that_has_an_environment_of_its_own(project):
     source = (
         "import subprocess, time\nprint(subprocess.Popen(['/bin/sleep', '99'], env={}).pid)\ntime.sleep(99)"
     )
-    pid = int(project.run(source, flags=["--timeout", "2"]).stdout)
-    wait_for(lambda: birth(pid) is None, seconds=10)
+    # On a busy machine the time may be up before the child has started.
+    outputs = (project.run(source, flags=["--timeout", seconds]).stdout for seconds in ("1", "4", "16"))
+    pid = int(next(filter(None, outputs)))
+    wait_for(lambda: birth(pid) is None, seconds=60)

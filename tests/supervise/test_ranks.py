@@ -16,7 +16,8 @@ def work(rank, how):
         for step in range(3):
             runner.log(loss=10 * rank + step, step=step)
             print(f"step {step} error {1 / (step + 1 + rank):.2f}")
-        time.sleep(1.5 * rank)
+        time.sleep(1.5 * rank)  # The block must last as long as its slowest rank.
+    dist.barrier()
     if rank == 1 and how == "raise":
         raise KeyError("rank one")
     if rank == 1 and how == "crash":

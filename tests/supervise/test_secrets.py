@@ -26,7 +26,7 @@ def test_secrets_known_at_launch(project):
     project.write("helper.py", f"PASSWORD = '{SECRETS['module']}'\n")
     result = project.run(
         f"""
-        import argparse, os, time, runner, helper
+        import argparse, fcntl, os, termios, time, runner, helper
         API_KEY = "{SECRETS["constant"]}"
         parser = argparse.ArgumentParser()
         for flag in ("--password", "--max_tokens", "--tokenizer", "--database"):
@@ -34,7 +34,10 @@ def test_secrets_known_at_launch(project):
         args = parser.parse_args()
         token = os.environ["HF_TOKEN"]
         print(args, API_KEY, helper.PASSWORD)
-        os.write(1, token[:5].encode()), time.sleep(0.2), os.write(1, token[5:].encode())
+        def until_read():
+            while any(fcntl.ioctl(1, termios.FIONREAD, bytes(4))): time.sleep(0.01)
+        os.write(1, token[:5].encode()), until_read()
+        os.write(1, token[5:].encode())
         print(f"\\n{{token[:3]}}\\x1b[1m{{token[3:]}}")
         runner.log({{token: 1}}), runner.text(token), runner.show({{"a": token}})
         os.system("cp -r reports midway")

@@ -16,7 +16,7 @@ def test_bad_trials_dont_stop_the_rest(project):
     project.write(
         "train.py",
         """
-        import ctypes, sys, time
+        import ctypes, sys
         import runner
 
         WIDTH = 0
@@ -27,12 +27,10 @@ def test_bad_trials_dont_stop_the_rest(project):
             raise ValueError("too wide")
         if mode == "segfault":
             ctypes.string_at(0)
-        if mode == "hang":
-            time.sleep(600)
         """,
     )
-    modes = "hang,raises an error,segfault,a,$(touch b)"
-    options = ["--grid", f"mode={modes}", "--grid", "width=32", "--set", "WIDTH={width}", "--timeout", "6"]
+    modes = "raises an error,segfault,a,$(touch b)"
+    options = ["--grid", f"mode={modes}", "--grid", "width=32", "--set", "WIDTH={width}"]
     result = project.command("sweep", *options, "--jobs", "2", "--maximize", "score", "train.py", "{mode}")
 
     assert result.returncode == 1
@@ -41,15 +39,23 @@ def test_bad_trials_dont_stop_the_rest(project):
     listed = json.loads(project.command("list", "--json").stdout)
     children = {each["params"]["mode"]: each for each in listed if each["parent"] == run.id}
     statuses = [children[mode]["status"] for mode in modes.split(",")]
-    assert statuses == ["interrupted", "failed", "crashed", "finished", "finished"]
+    assert statuses == ["failed", "crashed", "finished", "finished"]
     assert children["a"]["params"]["width"] == 32
-    assert trials(project, run.id)[4].folder.console.read_text() == "'$(touch b)' 32\n"
-    assert result.stdout.splitlines()[-1] == f"Best trial: {run.id}-005, mode=$(touch b) width=32, score 42"
-    assert "[5/5]" in result.stderr
+    assert trials(project, run.id)[3].folder.console.read_text() == "'$(touch b)' 32\n"
+    assert result.stdout.splitlines()[-1] == f"Best trial: {run.id}-004, mode=$(touch b) width=32, score 42"
+    assert "[4/4]" in result.stderr
     causes = {cause.type: (cause.message, cause.own) for cause, _ in sweep_of(project, run.id).failures}
-    assert "timeout" in causes["Interrupted"][0]
     assert (causes["ValueError"][0], causes["ValueError"][1].line) == ("too wide", 9)
     assert causes["Killed by SIGSEGV"][1].line == 11
+
+
+def test_a_trial_that_passes_its_timeout_makes_way_for_the_next(project):
+    project.write("hang.py", "import time; time.sleep(600)")
+    options = ["--id", "s", "--grid", "x=1,2", "--jobs", "1", "--timeout", "0.5"]
+    assert project.command("sweep", *options, "hang.py", "{x}").returncode == 1
+    ((cause, failed),) = sweep_of(project, "s").failures
+    assert "timeout" in cause.message
+    assert [trial.status for trial in failed] == ["interrupted", "interrupted"]
 
 
 def test_ctrl_c_stops_every_trial_and_resume_does_only_what_is_left(project):
