@@ -3,6 +3,7 @@
 import pytest
 
 from tests.isolation import loopback_only
+from tests.supervise.warned import WARNED, warn
 from tests.support import RUNNER
 
 WORK = """
@@ -15,7 +16,8 @@ def work(rank, how):
         for step in range(3):
             runner.log(loss=10 * rank + step, step=step)
             print(f"step {step} error {1 / (step + 1 + rank):.2f}")
-        time.sleep(1.5 * rank)
+        time.sleep(1.5 * rank)  # The block must last as long as its slowest rank.
+    dist.barrier()
     if rank == 1 and how == "raise":
         raise KeyError("rank one")
     if rank == 1 and how == "crash":
@@ -89,3 +91,11 @@ def test_each_node_writes_a_run_of_its_own(project, require):
         ("finished", 0),
         ("finished", 10),
     ]
+
+
+def test_a_schedulers_warning_reaches_each_rank_once(project, require):
+    project.write("a.py", WARNED)
+    program = (*loopback_only(require), *RUNNER)
+    process = project.start("run", "--ranks", "2", "a.py", program=program)
+    warn(project, process, 2)
+    assert (process.wait(90), project.load().status) == (0, "finished")

@@ -1,0 +1,42 @@
+"""Where a page finds its pictures, its files and other pages."""
+
+from urllib.parse import quote
+
+from runner.journal.folder import RunFolder
+
+
+class Links:
+    """For the HTML page inside its run's folder. Other pages override these.
+
+    A file that isn't there has no link, so that a page never points at nothing.
+    """
+
+    standalone = False
+    page = "report.html"
+    index: str | None = "../index.html"
+    player: str | None = "#player"
+    html: str | None = None
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+
+    def image(self, path: str) -> str | None:
+        return self.file(path)
+
+    def frame(self, path: str) -> str | None:
+        """For the player, which has too many frames to look for each."""
+        return quote(path)
+
+    def file(self, path: str | None) -> str | None:
+        found = self.folder.inside(path) if path else None
+        return quote(path) if path and found and found.is_file() else None
+
+    def sibling(self, run_id: str) -> str | None:
+        return f"../{quote(run_id, safe='')}/{self.page}" if run_id.strip(".") else None
+
+
+class MarkdownLinks(Links):
+    page = "report.md"
+    index = None
+    player = "report.html#player"
+    html = "report.html"

@@ -1,0 +1,79 @@
+"""A sweep's metric against each of its parameters."""
+
+import math
+import statistics
+from array import array
+from collections.abc import Callable
+
+from runner.model.points import Points, wants_log_axis
+from runner.model.sweep import Sweep, Trial
+from runner.model.timelines import evenly
+from runner.render.charts.chart import Chart, Line
+from runner.render.document.limits import EFFECT_DOTS, EFFECT_VALUES, EFFECTS, LABEL, MENTION
+from runner.render.document.nodes import Box, DataTable, Dots, Phrases, Words
+from runner.render.document.words import aside, left_out
+from runner.render.formats import number, setting, shorten
+
+Scored = list[tuple[Trial, float]]
+
+
+def effects(sweep: Sweep) -> list[Box | Chart]:
+    """For each parameter that has several values, once a trial is ranked: a table, or for many numbers a chart."""
+    scored = [(trial, score) for trial in sweep.ranked if (score := sweep.score(trial)) is not None]
+    varied = [name for name, values in sweep.plan.grid.items() if len(values) > 1]
+    return [_effect(sweep, name, scored) for name in varied[:EFFECTS]] if scored else []
+
+
+def _effect(sweep: Sweep, name: str, scored: Scored) -> Box | Chart:
+    low, high = sorted((scored[0][1], scored[-1][1]))
+    is_log = wants_log_axis(low, high)
+    # By their text, since 1 and True are equal.
+    groups: dict[str, Scored] = {}
+    for trial, score in scored:
+        groups.setdefault(repr(trial.params.get(name)), []).append((trial, score))
+    if len(groups) > EFFECT_VALUES and all(
+        type(trial.params.get(name)) in (int, float) for trial, _ in scored
+    ):
+        return _scatter(sweep, name, scored)
+    leading, place = list(groups)[:EFFECT_VALUES], _scale(low, high, is_log)
+    rows = [
+        (shorten(setting(value), LABEL), *_cells(groups[key], place, scored[0][0]))
+        for key, value in {repr(value): value for value in sweep.plan.grid[name]}.items()
+        if key in leading
+    ]
+    axis = Phrases([number(low), "log scale" if is_log else None, number(high)])
+    columns = (shorten(name, LABEL), "code"), (axis, "range"), ("best", "number"), ("median", "number")
+    more = left_out(len(groups) - len(leading), "value", "runner list --json")
+    return Box("effect card", [DataTable(columns, rows), *more])
+
+
+def _cells(group: Scored, place: Callable[[float], float], best: Trial) -> tuple[Words, ...]:
+    """The best trial's dot is drawn last, on top."""
+    dots = [
+        (place(score), f"#{trial.number} {shorten(trial.label, MENTION)}: {number(score)}", trial is best)
+        for trial, score in reversed(evenly(group, EFFECT_DOTS))
+    ]
+    some = aside(f"{len(dots)} of {len(group):,}") if len(dots) < len(group) else None
+    return (Dots(dots), some), number(group[0][1]), number(statistics.median(score for _, score in group))
+
+
+def _scale(low: float, high: float, is_log: bool) -> Callable[[float], float]:
+    def warp(value: float) -> float:
+        return math.log(value) if is_log else value / 2  # Halved, so that no span overflows.
+
+    span = warp(high) - warp(low)
+    return lambda value: (warp(value) - warp(low)) / span if span else 0.5
+
+
+def _scatter(sweep: Sweep, name: str, scored: Scored) -> Chart:
+    pairs = sorted((float(trial.params[name]), score) for trial, score in scored)
+    is_log = wants_log_axis(pairs[0][0], pairs[-1][0])
+    steps = array("d", (math.log10(value) if is_log else value for value, _ in pairs))
+    points = Points(steps, array("d", (score for _, score in pairs)), array("d", [0.0] * len(pairs)))
+    metric = sweep.plan.goal.metric if sweep.plan.goal else ""
+    return Chart(
+        key=f"effect {name}",
+        title=name,
+        lines=(Line(metric, points, scatter=True),),
+        axis=f"log10 of {name}" if is_log else name,
+    )
