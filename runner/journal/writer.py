@@ -14,7 +14,7 @@ from runner.journal.events.base import Event, Header
 from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
 
-_BURST_NANOSECONDS = 10_000
+_BURST_NANOSECONDS = 20_000
 
 
 class JournalWriter:
@@ -31,7 +31,7 @@ class JournalWriter:
         self.path = folder.new_journal_file(attempt, role)
         self._torn = False
         self._descriptor = Descriptor.appending(self.path)
-        self._number, self._checked = -1, 0
+        self._number = self._checked = self._trusted_until = -1
         number, local = rank or (None, 0)
         self.write(
             Header(
@@ -43,17 +43,20 @@ class JournalWriter:
         self.write_line(encode(event, self.masker.text))
 
     def write_line(self, line: bytes, now: int = -1) -> None:
-        """Lines that give the time share one check of the descriptor, if they are too close together for it
-        to have been closed and its number reached again.
+        """`now` lets a burst of lines share one check of the descriptor.
+
+        A burst is too short for the script to close the descriptor and open enough files to reach its number.
         """
-        if self._torn:
-            line = b"\n" + line
         try:
-            if not 0 <= now - self._checked < _BURST_NANOSECONDS:
-                self._number, self._checked = self._descriptor.checked(), max(now, 0)
-            written = os.write(self._number, line)
-            self._torn = written < len(line)
-            if self._torn:
+            if not self._checked <= now < self._trusted_until:
+                self._number = self._descriptor.checked()
+                self._checked, self._trusted_until = now, now + _BURST_NANOSECONDS if now > 0 else now
+                if self._torn:
+                    self._trusted_until = now
+                    os.write(self._number, b"\n")
+                    self._torn = False
+            if os.write(self._number, line) < len(line):
+                self._torn, self._trusted_until = True, -1
                 os.write(self._number, b"\n")  # A short write gives no reason, but the next one does.
         except OSError as error:
             if not self._descriptor.is_closed:  # An event after the end is no fault of the disk's.
@@ -67,7 +70,7 @@ class JournalWriter:
 
     def release(self) -> None:
         """Hold no descriptor until the next event."""
-        self._checked = 0
+        self._trusted_until = -1
         self._descriptor.release()
 
     def close(self) -> None:
