@@ -13,11 +13,15 @@ from runner.probes.machine import describe_machine
 LARGEST_DIFF = 5_000_000
 
 
-def record_machine(journal: JournalWriter) -> None:
+def record_environment(journal: JournalWriter, project: Project, file: str, content: bytes | None) -> None:
+    """`file` is the script's short name, and `content` is None where there is no script."""
+    if content is not None:
+        record_source(journal, file, content)
     journal.write(Facts(system=describe_machine()))
+    _record_git(journal, project)
 
 
-def record_git(journal: JournalWriter, project: Project) -> None:
+def _record_git(journal: JournalWriter, project: Project) -> None:
     if not Path(project.root, ".git").exists():
         return
     try:

@@ -1,20 +1,16 @@
 """Renders a run that has no supervisor, from a process of its own, and keeps its heartbeat."""
 
-import contextlib
 import os
-import select
 import sys
 import time
 from pathlib import Path
 
-from runner.basics.errors import RunnerError
-from runner.journal.events.run import Heartbeat
+from runner.attempt.upkeep import Upkeep
+from runner.basics.stderr import say
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
-from runner.probes.liveness import HEARTBEAT_SECONDS
-from runner.render.live import LiveReport
-from runner.render.publish import announcement, publish
+from runner.render.reporter import Reporter
 
 _DYING_SECONDS = 0.2
 _SUPERVISOR_SECONDS = 60
@@ -26,23 +22,19 @@ def follow(path: str, mark: str = "") -> None:
     A supervisor that knows how it died removes the file `mark` once it has recorded that.
     """
     folder = RunFolder(Path(path))
-    live = LiveReport(folder)
-    journal = None
-    pause, beat = 1.0, time.monotonic()
-    while not select.select([sys.stdin], [], [], min(pause, HEARTBEAT_SECONDS))[0]:
-        with contextlib.suppress(OSError):  # The run's own process warns of a full disk.
-            if time.monotonic() - beat >= HEARTBEAT_SECONDS:
-                journal, beat = journal or JournalWriter(folder, 1, "follower", Masker()), time.monotonic()
-                journal.write(Heartbeat())
-            pause = live.update()
-    if not sys.stdin.readline():
+    try:
+        upkeep, reporter = Upkeep(JournalWriter(folder, 1, "follower", Masker.for_command([]))), Reporter()
+    except OSError as error:
+        sys.stdin.readline()
+        say(f"warning: the report could not be written ({error})")
+        return
+    upkeep.start("the live report", reporter.follow, folder)
+    has_ended = sys.stdin.readline()
+    upkeep.stop()
+    if not has_ended:
         time.sleep(_DYING_SECONDS)  # A process closes its files before it is gone.
         deadline = time.monotonic() + _SUPERVISOR_SECONDS
         while os.path.exists(mark) and time.monotonic() < deadline:
             time.sleep(_DYING_SECONDS)
-    try:
-        message = announcement(publish(folder))
-    except (OSError, RunnerError) as error:
-        message = f"warning: the report could not be written ({error})"
-    with contextlib.suppress(BrokenPipeError):
-        print(f"runner: {message}", flush=True)
+    with upkeep.guarded("writing the report"):
+        reporter.finish(folder)

@@ -3,16 +3,13 @@
 import argparse
 import os
 import signal
-import threading
 
 from runner.basics.errors import RunnerError
 from runner.cli.arguments import count, seconds
 from runner.journal.folder import RunFolder, check_id
+from runner.render.reporter import Reporter
 from runner.script.prepare import Target
 from runner.supervise.supervisor import RunOptions, supervise
-
-# A short script is over before a live report would be of use, and would only wait for it.
-_FIRST_REPORT_SECONDS = 1.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +61,8 @@ def execute(arguments: argparse.Namespace) -> int:
         timeout=arguments.timeout,
         ranks=arguments.ranks,
     )
-    end = supervise(options, lambda folder: Reporter(folder, opens=arguments.open))
+    reporter = Reporter(opens=arguments.open)
+    end = supervise(options, reporter.follow, reporter.finish)
     if end.signal == "SIGINT" and end.exit_code == 128 + signal.SIGINT:
         end_by_interrupt()
     return end.exit_code or 0
@@ -104,34 +102,3 @@ def _open_closed_streams() -> None:
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
-
-
-class Reporter:
-    """Imports the renderer in the supervisor's thread for reports, while the script is already running."""
-
-    def __init__(self, folder: RunFolder, *, opens: bool) -> None:
-        self._folder = folder
-        self._opens = opens
-
-    def follow(self, done: threading.Event) -> None:
-        from runner.render.live import LiveReport
-
-        live = LiveReport(self._folder)
-        pause = 0.0 if self._opens else _FIRST_REPORT_SECONDS
-        while not done.wait(pause):
-            pause = live.update()
-            self._open()
-
-    def finish(self) -> str:
-        from runner.render.publish import announcement, publish
-
-        run = publish(self._folder)
-        self._open()
-        return announcement(run)
-
-    def _open(self) -> None:
-        if self._opens:
-            self._opens = False
-            import webbrowser
-
-            threading.Thread(target=webbrowser.open, args=[self._folder.html.as_uri()]).start()

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from runner.basics.errors import RunnerError
 from runner.cli.arguments import count, seconds
-from runner.cli.run import Reporter, end_by_interrupt, resumed_folder
+from runner.cli.run import end_by_interrupt, resumed_folder
 from runner.journal.events.sweep import Goal
+from runner.render.reporter import Reporter
 
 if TYPE_CHECKING:
     from runner.sweep.plan import Plan
@@ -54,7 +55,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
     plan = _plan(arguments)
     with _pool(arguments, plan) as pool:
-        status = run_sweep(plan, pool, lambda folder: Reporter(folder, opens=arguments.open))
+        status = run_sweep(plan, pool, Reporter(opens=arguments.open))
     if status == 128 + signal.SIGINT:
         end_by_interrupt()
     return status

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
 
-from runner.attempt.environment import record_git, record_machine, record_source
+from runner.attempt.environment import record_environment
 from runner.attempt.lifecycle import begin_attempt, end_attempt
 from runner.basics.errors import RunnerError
 from runner.basics.paths import Project
@@ -112,10 +112,8 @@ class Standalone:
         session.push(recorder, scope)
         with guarded("the environment"):
             recorder.streams = CopiedStreams(journal, lambda: session.is_within(recorder))
-            if script and os.path.isfile(script):
-                record_source(journal, project.shorten(os.path.abspath(script)), Path(script).read_bytes())
-            record_machine(journal)
-            record_git(journal, project)
+            content = Path(script).read_bytes() if script and os.path.isfile(script) else None
+            record_environment(journal, project, project.shorten(os.path.abspath(script or "")), content)
             recorder.on_boundary.append(Inventory(recorder, script).update)
             recorder.boundary()
 

@@ -10,9 +10,9 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Callable
 
 from runner.attempt.console_log import ConsoleWriter, Owner
+from runner.attempt.upkeep import Upkeep
 from runner.ipc.link import Link
 from runner.journal.writer import JournalWriter
 from runner.supervise.channel import Channel
@@ -31,11 +31,9 @@ class Console:
     `ranks` has the number and the number on this machine of each rank, by its process id.
     """
 
-    def __init__(
-        self, journal: JournalWriter, link: Link, standby: Standby, on_error: Callable[[Exception], None]
-    ) -> None:
+    def __init__(self, journal: JournalWriter, link: Link, standby: Standby, upkeep: Upkeep) -> None:
         self._writer: ConsoleWriter | None = ConsoleWriter(journal)
-        self._on_error = on_error
+        self._upkeep = upkeep
         self._tag = link.tag or ""
         self._standby = standby
         self._outlets = [Outlet(each) for each in ((1,) if os.path.sameopenfile(1, 2) else (1, 2))]
@@ -164,12 +162,11 @@ class Console:
             self._ends_mid_line = not data.endswith(b"\n") if channel.is_terminal else self._ends_mid_line
 
     def _record(self, channel: Channel, data: bytes) -> None:
-        if self._writer is not None:
-            try:
-                self._writer.write(channel.stream, channel.owner or self._owner, data)
-            except Exception as error:  # noqa: BLE001  Whatever becomes of recording, output goes on.
-                self._writer = None
-                self._on_error(error)
+        writer, self._writer = self._writer, None  # After an error nothing is recorded, but output goes on.
+        if writer is not None:
+            with self._upkeep.guarded("recording output"):
+                writer.write(channel.stream, channel.owner or self._owner, data)
+                self._writer = writer
 
     def _flush(self, channel: Channel) -> None:
         self._output(channel, channel.splitter.held)

@@ -1,21 +1,19 @@
 """The script's process, as the supervisor and its watchers see it."""
 
 import contextlib
-import errno
 import os
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from runner.attempt.upkeep import Upkeep
 from runner.basics.paths import PACKAGE
-from runner.basics.stderr import say
 from runner.ipc.held_signals import WARNINGS, holding
 from runner.ipc.link import VARIABLE, Link
-from runner.journal.events.run import Note
 from runner.journal.writer import JournalWriter
 from runner.supervise import tree
 from runner.supervise.console import Console
@@ -28,7 +26,6 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 10.0
 _RENDEZVOUS = ("NNODES", "RDZV_ENDPOINT", "RDZV_BACKEND", "MASTER_ADDR", "MASTER_PORT")
-_STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
 class Script:
@@ -49,8 +46,10 @@ class Script:
         self._signals = signals
         self._kill_at: float | None = None
         self._members: list[psutil.Process] = []
-        self._complaints: set[str] = set()
-        self.console = Console(journal, link, standby, lambda error: self.complain("recording output", error))
+        with holding([signal.SIGINT]):  # Or its thread could take one while the main thread holds it back.
+            self.upkeep = Upkeep(journal, link)
+        self.guarded = self.upkeep.guarded
+        self.console = Console(journal, link, standby, self.upkeep)
         self.started = time.monotonic()
         # torchrun never releases what it is born with, which is how the warnings spare it.
         with holding(WARNINGS if link.has_ranks else [signal.SIGINT]):
@@ -114,25 +113,6 @@ class Script:
         # The script may have asked for its terminal's size before we had passed the new one on.
         elif number != signal.SIGWINCH or self.console.resize():
             self._process.send_signal(number)
-
-    @contextlib.contextmanager
-    def guarded(self, what: str) -> Iterator[None]:
-        """The supervisor's one guard: an error of ours costs a part of the report, and never the run."""
-        try:
-            yield
-        except Exception as error:  # noqa: BLE001
-            self.complain(what, error)
-
-    def complain(self, what: str, error: Exception) -> None:
-        if isinstance(error, OSError) and error.errno in _STORAGE_ERRORS:
-            self.journal.fail(error)
-        elif not self.journal.folder.is_run():
-            self.journal.fail(FileNotFoundError())
-        elif what not in self._complaints:
-            self._complaints.add(what)
-            message = f"{what} failed ({type(error).__name__}: {error})"
-            say(f"warning: {message}")
-            self.journal.write(Note(message=f"{message[0].upper()}{message[1:]}."))
 
 
 def _torchrun(ranks: int | None) -> list[str]:

@@ -5,18 +5,16 @@ import os
 import shutil
 import signal
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
 
-from runner.attempt.environment import record_git, record_machine, record_source
+from runner.attempt.environment import record_environment
 from runner.attempt.lifecycle import begin_attempt, end_attempt
 from runner.basics.errors import RunnerError
 from runner.basics.files import token
-from runner.basics.stderr import said_through, say
+from runner.basics.stderr import said_through
 from runner.ipc.link import Link, TrialLink
 from runner.journal.events.blocks import Outline
 from runner.journal.events.run import End, Note, Params
@@ -34,16 +32,6 @@ from runner.supervise.watch import Watch
 
 # How long a reader of our output is waited for, once somebody wants the run to end.
 _HURRIED_SECONDS = 3.0
-
-
-class Reporter(Protocol):
-    """Renders a run. Supervising knows no more about reports than this."""
-
-    def follow(self, done: threading.Event) -> None:
-        """Keep the report current until `done` is set."""
-
-    def finish(self) -> str:
-        """Write the final report, and give the line that announces it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,8 +54,10 @@ class RunOptions:
         return (*(["-m"] if self.target.is_module else []), self.target.name, *self.arguments)
 
 
-def supervise(options: RunOptions, make_reporter: Callable[[RunFolder], Reporter]) -> End:
-    """Raises RunnerError only before the script starts."""
+def supervise(
+    options: RunOptions, follow: Callable[[RunFolder], Iterator[float]], finish: Callable[[RunFolder], None]
+) -> End:
+    """`follow` and `finish` render the run. Raises RunnerError only before the script starts."""
     prepared = prepare(options.target)
     masker = Masker.for_command([*options.arguments, *options.target.settings])
     masker.source(prepared.content.decode(errors="replace"))
@@ -93,7 +83,10 @@ def supervise(options: RunOptions, make_reporter: Callable[[RunFolder], Reporter
             end_attempt(journal, End(status="failed", exit_code=2, reason="it could not be started"))
             raise RunnerError(f"can't start the script ({error})") from error
         with said_through(script.console.write_own):
-            return _run(script, signals, standby, options, prepared, make_reporter)
+            origin = prepared.project, prepared.file, prepared.content
+            script.upkeep.start("recording the environment", record_environment, journal, *origin)
+            script.upkeep.start("the live report", follow, folder)
+            return _run(script, signals, standby, options, finish)
 
 
 @contextlib.contextmanager
@@ -135,16 +128,10 @@ def _begin(
 
 
 def _hand_over(link: Link, journal: JournalWriter, prepared: Prepared, options: RunOptions) -> None:
-    def warn(error: OSError) -> None:
-        if message := link.report_loss(error):
-            say(f"warning: {message}")
-
     journal.write(_masked(prepared.outline, journal.masker))
-    record_source(journal, prepared.file, prepared.content)
     launch = replace(prepared.launch, automatic=options.automatic, secrets=journal.masker.known)
     link.launch_file.write_bytes(launch.dumps())
     link.sound_file.touch()
-    journal.on_error = warn
 
 
 def _masked(outline: Outline, masker: Masker) -> Outline:
@@ -160,40 +147,24 @@ def _run(
     signals: Signals,
     standby: Standby,
     options: RunOptions,
-    prepared: Prepared,
-    make_reporter: Callable[[RunFolder], Reporter],
+    finish: Callable[[RunFolder], None],
 ) -> End:
-    done = threading.Event()
-    reporter = make_reporter(script.journal.folder)
-
-    def report() -> None:
-        with script.guarded("recording the environment"):
-            record_machine(script.journal)
-            record_git(script.journal, prepared.project)
-        while not done.is_set():
-            with script.guarded("the live report"):
-                reporter.follow(done)
-            done.wait(5)
-
-    reporting = threading.Thread(target=report, name="report", daemon=True)
-    reporting.start()
     watch = Watch(script, options.stall, options.timeout)
     returncode = script.wait()
-    done.set()
     end = ending(returncode, signals.reached, script.stopped, has_ranks=script.link.has_ranks)
     with script.guarded("watching the script"):
         end = watch.finish(end)
     with script.guarded("ending the run"):
         _clear_up(script, end, returncode)
     standby.tell(is_over=True)
-    reporting.join()
+    script.upkeep.stop()
     with script.guarded("recording the end"):
         _record_end(script, end)
     with script.guarded("ending a sub-report"):
         for folder in list(end_sub_reports(script.journal, script.link, end)):
-            say(make_reporter(folder).finish())
+            finish(folder)
     with script.guarded("writing the report"):
-        say(reporter.finish())
+        finish(script.journal.folder)
     if not _deliver_output(script, signals, options.timeout):
         return replace(end, exit_code=end.exit_code or 128 + signal.SIGPIPE)
     with contextlib.suppress(OSError):

@@ -2,15 +2,13 @@
 
 import contextlib
 import signal
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
 from runner.basics.errors import RunnerError
-from runner.basics.stderr import say
 from runner.ipc.held_signals import WARNINGS
 from runner.journal.folder import RunFolder
 from runner.model.collect.builder import RunBuilder
@@ -18,7 +16,7 @@ from runner.model.loading import read
 from runner.model.run import Run
 from runner.model.sweep import Cause, Result, Sweep, SweepBuilder, Trial
 from runner.model.trial_result import result_of
-from runner.supervise.supervisor import Reporter
+from runner.render.reporter import Reporter
 from runner.sweep.grid import MOST_TRIALS
 from runner.sweep.plan import Plan
 from runner.sweep.pool import TICK_SECONDS, Pool
@@ -30,28 +28,30 @@ from runner.sweep.trial_process import Exit
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def run_sweep(plan: Plan, pool: Pool, make_reporter: Callable[[RunFolder], Reporter]) -> int:
+def run_sweep(plan: Plan, pool: Pool, reporter: Reporter) -> int:
     """Give the exit status. If the pool breaks down, raise RunnerError once the report is written."""
     request = plan.request
     with _collecting(_STOPS) as received, _collecting(WARNINGS) as warnings:
         folder = request.resumed or RunFolder.create(request.reports, plan.name, request.id)
         record = SweepRecord(folder, plan.name, plan.command, plan.stored, plan.script)
-        builder, reporter = SweepBuilder(folder), make_reporter(folder)
+        builder = SweepBuilder(folder)
         coordinator = _Coordinator(plan, pool, record, Terminal(plan.stored.goal), received, warnings)
-        with _reporting(reporter, coordinator.warn):
+        record.upkeep.start("the live report", reporter.follow, folder)
+        try:
             error = coordinator.run(builder.update(running=False))
+        finally:
+            record.upkeep.stop()
         sweep = builder.update(running=False)
         status = _end(record, sweep, received, error)
         coordinator.terminal.summarise(sweep, folder)
-        try:
-            for trial in sweep.trials:
-                home = coordinator.folder(trial)
+        for trial in sweep.trials:
+            home = coordinator.folder(trial)
+            with record.upkeep.guarded("writing a trial's report"):
                 # Its own supervisor wrote no final report, or that never came back.
                 if home.is_run() and (trial.status == "lost" or was_closed(home)):
-                    say(make_reporter(home).finish())
-            say(reporter.finish())
-        except OSError as trouble:
-            coordinator.terminal.say(f"warning: the report could not be written ({trouble})")
+                    reporter.finish(home)
+        with record.upkeep.guarded("writing the report"):
+            reporter.finish(folder)
     if error and not received:
         raise error
     return status
@@ -82,25 +82,6 @@ def _collecting(numbers: Iterable[signal.Signals]) -> Iterator[list[int]]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-
-
-@contextlib.contextmanager
-def _reporting(reporter: Reporter, warn: Callable[[str], None]) -> Iterator[None]:
-    done = threading.Event()
-
-    def follow() -> None:
-        try:
-            reporter.follow(done)
-        except Exception as error:  # noqa: BLE001 (A fault in a page must not cost hours of trials.)
-            warn(f"The live report failed ({type(error).__name__}: {error}).")
-
-    thread = threading.Thread(target=follow, name="report", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
 
 
 @dataclass(frozen=True)
@@ -142,7 +123,6 @@ class _Coordinator:
                     errors.append(error)
                 except OSError as error:
                     errors.append(RunnerError(f"can't use {error.filename}: {error.strerror}"))
-                self.record.beat()
                 if self.record.is_asked_to_stop():
                     self.received.append(signal.SIGTERM)
                 self.terminal.update(len(running), self.stops)

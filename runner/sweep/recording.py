@@ -3,26 +3,24 @@
 import contextlib
 import os
 import shutil
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from runner.attempt.environment import record_git, record_machine, record_source
+from runner.attempt.environment import record_environment
 from runner.attempt.lifecycle import begin_attempt, close_attempt, end_attempt
+from runner.attempt.upkeep import Upkeep
 from runner.basics.files import slug
-from runner.basics.stderr import say
 from runner.ipc import requests
 from runner.ipc.link import Link, TrialLink
 from runner.journal.events.base import Event
-from runner.journal.events.run import End, Heartbeat, Note, Params
+from runner.journal.events.run import End, Note, Params
 from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, TrialStart
 from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
 from runner.masking.secrets import MASK
-from runner.probes.liveness import HEARTBEAT_SECONDS
 from runner.script.prepare import Prepared, Target, prepare
 
 __all__ = [
@@ -112,23 +110,11 @@ class SweepRecord:
             parent=outer.folder.name if outer else None,
             sweep=True,
         )
-        self._journal.on_error = lambda error: say(
-            f"warning: can't write to {folder.path} ({error.strerror}), so its report will be incomplete"
-        )
-        self._beat = time.monotonic()
+        self.upkeep = Upkeep(self._journal)
         self.mask = masker.text
         self._write(plan, Params(values=plan.grid))
-        try:
-            record_source(self._journal, script.file, script.content)
-            record_machine(self._journal)
-            record_git(self._journal, script.project)
-        except OSError as error:
-            self._journal.fail(error)
-
-    def beat(self) -> None:
-        if time.monotonic() - self._beat >= HEARTBEAT_SECONDS:
-            self._beat = time.monotonic()
-            self._write(Heartbeat())
+        origin = script.project, script.file, script.content
+        self.upkeep.start("recording the environment", record_environment, self._journal, *origin)
 
     def is_asked_to_stop(self) -> bool:
         """By `runner stop`, from any host."""

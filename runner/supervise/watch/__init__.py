@@ -8,8 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from runner.journal.events.run import End, Heartbeat
-from runner.probes.liveness import HEARTBEAT_SECONDS
+from runner.journal.events.run import End
 from runner.supervise.script import Script
 from runner.supervise.watch.cgroup import KillWatch
 from runner.supervise.watch.gauges import Gauges
@@ -25,7 +24,7 @@ _YOUTH_SECONDS = 10.0
 
 
 class Watch:
-    """`stall` and `timeout` are in seconds. Each job has a thread, so a slow dump delays no heartbeat."""
+    """`stall` and `timeout` are in seconds. Each job has a thread, so a slow dump delays no reading."""
 
     def __init__(self, script: Script, stall: float, timeout: float | None) -> None:
         self._script = script
@@ -46,12 +45,9 @@ class Watch:
         return self._kills.explain(end, self._script.journal)
 
     def _measure(self) -> None:
-        beat, elapsed = 0.0, 0.0
+        elapsed = 0.0
         while not self._done.wait(_TICK_SECONDS * (1 if elapsed < _YOUTH_SECONDS else 2)):
             elapsed = time.monotonic() - self._script.started
-            if elapsed - beat >= HEARTBEAT_SECONDS:
-                beat = elapsed
-                self._script.journal.write(Heartbeat())
             if not self._helpers and self._is_under_way(elapsed):
                 self._helpers = [_started(self._sample), _started(self._guard)]
             with self._script.guarded("measuring memory and CPU"):
