@@ -140,8 +140,13 @@ class Kill:
 
 @pytest.mark.timeout(240 + 10 * KILLS)
 def test_random_kills(tmp_path):
+    outcomes = Counter()
     with ThreadPoolExecutor(2) as threads:
-        outcomes = Counter(threads.map(lambda seed: Kill(tmp_path, seed).attempt(), range(KILLS)))
-    print(*(f"{count} {outcome}" for outcome, count in outcomes.most_common()), sep="\n")
+        for seed, outcome in enumerate(
+            threads.map(lambda seed: Kill(tmp_path, seed).attempt(), range(KILLS))
+        ):
+            outcomes[outcome] += 1
+            print(seed, outcome, flush=True)
+    print(outcomes)
     assert [outcome.partition("\n")[0] for outcome in outcomes if outcome.startswith("WRONG")] == []
     assert {"interrupted", "crashed", "lost"} <= set(outcomes)
