@@ -9,7 +9,7 @@ _writers: list[Callable[[bytes], object]] = [lambda line: os.write(2, line)]
 
 def say(message: str) -> None:
     with contextlib.suppress(OSError):  # Nobody is reading any more.
-        _writers[-1](f"runner: {message}\n".encode(errors="replace"))
+        _writers[-1]("".join(f"runner: {line}\n" for line in message.split("\n")).encode(errors="replace"))
 
 
 @contextlib.contextmanager

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from runner.basics.quoting import printable
 from runner.journal.folder import RunFolder
 from runner.model.listing.summary import is_trial
 from runner.model.loading import read
 from runner.model.run import Run
 from runner.render import formats
 from runner.render.document import player
+from runner.render.document.limits import FINDINGS, SENTENCE
 from runner.render.document.links import Links
 from runner.render.index import update_index
 from runner.render.page import LIVE_SCRIPT, Page, news
@@ -63,4 +65,14 @@ def write_html(page: Page) -> None:
 
 
 def announcement(run: Run) -> str:
-    return f"{run.status} after {formats.duration(run.seconds)}. Report: {run.path}/{run.folder.html.name}"
+    """The terminal's last lines."""
+    lines = [
+        f"{each.severity}: {formats.shorten(printable(each.message), SENTENCE)}"
+        for each in run.findings[:FINDINGS]
+    ]
+    if rest := run.findings[FINDINGS:]:
+        lines.append(f"the report has {formats.plural(len(rest), 'more finding')}")
+    lines.append(
+        f"{run.status} after {formats.duration(run.seconds)}. Report: {run.path}/{run.folder.html.name}"
+    )
+    return "\n".join(lines)
