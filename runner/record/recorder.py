@@ -153,7 +153,7 @@ class Recorder:
                 queued=queued,
             )
         )
-        if lap is not None:
+        if queued:
             with guarded("the use of a GPU"):
                 self._gpu_clock.settle()
         self._switch()

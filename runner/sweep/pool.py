@@ -50,12 +50,13 @@ class LocalPool:
     @classmethod
     def of(cls, jobs: int | None, trials: int) -> "LocalPool":
         machine = Machine.here()
-        return cls(Shares(machine), min(jobs or len(machine.gpus) or 1, trials))
+        return cls(Shares(machine, jobs), min(jobs or len(machine.gpus) or 1, trials))
 
     @property
     def description(self) -> str:
         gpus = len(self.shares.machine.gpus)
-        where = f", sharing {gpus} GPU{'s' * (gpus > 1)}" if self.jobs > gpus else ", each on its own GPU"
+        own = f"{self.shares.gpus_each} GPUs" if self.shares.gpus_each > 1 else "its own GPU"
+        where = f", sharing {gpus} GPU{'s' * (gpus > 1)}" if self.jobs > gpus else f", each on {own}"
         return f"{self.jobs} at a time{where if gpus else ''}"
 
     def slots(self) -> int:

@@ -6,6 +6,7 @@ import pytest
 from runner.probes.cgroups import cpu_quota
 from runner.sweep import machine
 from runner.sweep.machine import THREAD_VARIABLES, Machine, Shares
+from runner.sweep.pool import LocalPool
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +45,12 @@ def test_gpus_are_the_visible_ones_or_else_all(tmp_path, monkeypatch, visible, g
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert Machine.here().gpus == gpus
+
+
+def test_the_trials_that_are_left_do_not_change_how_many_gpus_each_gets(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3")
+    assert LocalPool.of(1, trials=9).description == "1 at a time, each on 4 GPUs"
+    assert LocalPool.of(None, trials=1).description == "1 at a time, each on its own GPU"
 
 
 def test_each_mig_slice_is_a_gpu_and_a_trial_gets_one(project, monkeypatch):
