@@ -8,13 +8,17 @@ from datetime import UTC, datetime
 from runner.basics.units import number, size
 from runner.basics.units import short_duration as duration
 
-__all__ = ["command", "duration", "moment", "number", "plural", "setting", "shorten", "size"]
+__all__ = ["command", "duration", "moment", "number", "percent", "plural", "setting", "shorten", "size"]
 
 
 def moment(when: datetime | int) -> str:
     """An int is the journal's nanoseconds."""
     when = when if isinstance(when, datetime) else datetime.fromtimestamp(when / 1e9, UTC)
     return when.strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.0f}%"
 
 
 def plural(count: int, noun: str) -> str:

@@ -5,9 +5,6 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-from markupsafe import Markup
-from markupsafe import escape as escape_html
-
 _SPECIAL = re.compile(r"[\\`*\[\]|#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= |-|$)|(?<=^\d)[.)](?= )")
 # Not every Markdown reader takes a backslash before these.
 _ENTITIES = str.maketrans({"$": "&#36;", "~": "&#126;"})
@@ -50,11 +47,6 @@ def fence(text: str, language: str = "text") -> Markdown:
 
 def url(address: str) -> Markdown:
     return Markdown(quote(address, safe="/#%"))
-
-
-def embedded(safe: Markup) -> Markdown:
-    """HTML that is sanitised, and on one line."""
-    return Markdown(f"<div>{escape_html(safe)}</div>")
 
 
 def _longest_ticks(text: str) -> int:

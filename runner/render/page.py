@@ -1,17 +1,13 @@
 """A run's report as HTML and as Markdown, each with as much detail as fits its limit."""
 
 import time
-from collections.abc import Iterator
-from typing import Protocol
 
 from markupsafe import Markup
 
 from runner.model.run import Run
 from runner.probes.liveness import LOST_AFTER_SECONDS
-from runner.render.charts.chart import Chart
-from runner.render.document.limits import LARGEST_BODY, LARGEST_MARKDOWN, NAME, Detail
+from runner.render.document.limits import LARGEST_BODY, LARGEST_MARKDOWN, NAME
 from runner.render.document.links import Links, MarkdownLinks
-from runner.render.document.nodes import Document
 from runner.render.document.report import RunReport
 from runner.render.document.scope import PageScope
 from runner.render.formats import shorten
@@ -21,26 +17,15 @@ from runner.render.writers import NodeWriter, html_writer, markdown_writer
 LIVE_SCRIPT = "assets/live.js"
 
 
-class Author(Protocol):
-    """Makes the documents of one run."""
-
-    def pictured(self) -> list[Chart]:
-        """The charts that are drawn as pictures too."""
-
-    def levels(self, largest: int) -> Iterator[Detail]:
-        """Those to try for a page of so many bytes, the fullest first."""
-
-    def document(self, scope: PageScope) -> Document: ...
-
-
 class Page:
+    """Its `author` makes the documents, and names the charts that are drawn as pictures too."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.author: Author
         if run.sweep:
             from runner.render.document.sweep import SweepReport
 
-            self.author = SweepReport(run)
+            self.author: RunReport | SweepReport = SweepReport(run)
         else:
             self.author = RunReport(run)
 

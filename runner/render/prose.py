@@ -4,11 +4,11 @@ import html
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from runner.render.document.nodes import Node
+from runner.render.document.nodes import ContentsLine, Node
 from runner.render.markdown import Markdown
 from runner.render.sanitise import TAGS, sanitise
 
@@ -29,29 +29,24 @@ _ADMONITION = re.compile(r'!!! +(\w+)(?: +"(.*)")? *')
 _ALERTS = ("note", "tip", "important", "warning", "caution")
 
 
-class Heading(NamedTuple):
-    level: int
-    text: str
-    anchor: str
-
-
 class Prose(Node, macro="prose"):
-    """`anchor` names the whole, and begins each heading's. Headings lie a level below the page's title."""
+    """A script's Markdown, or with no `anchor` an object's own HTML and its `text`. A heading's depth is its level."""
 
     anchor: str
     html: Markup
     markdown: Markdown
-    headings: tuple[Heading, ...]
+    headings: tuple[ContentsLine, ...] = ()
+    text: str = ""
 
 
 @lru_cache(2048)
 def prose(text: str, anchor: str) -> Prose:
-    headings: list[Heading] = []
+    headings: list[ContentsLine] = []
 
     def name(match: re.Match[str]) -> str:
-        level = min(int(match[1]) + 1, 6)
-        headings.append(Heading(level, Markup(match[2]).striptags(), f"{anchor}-{len(headings) + 1}"))
-        return f'<h{level} id="{headings[-1].anchor}">{match[2]}</h{level}>'
+        level, own = min(int(match[1]) + 1, 6), f"{anchor}-{len(headings) + 1}"
+        headings.append(ContentsLine(Markup(match[2]).striptags(), own, anchor, "heading", level))
+        return f'<h{level} id="{own}">{match[2]}</h{level}>'
 
     page = Markup(_HEADING.sub(name, _to_html(text)))
     return Prose(anchor, page, Markdown("\n".join(_safe_lines(text))), tuple(headings))

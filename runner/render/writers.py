@@ -7,13 +7,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import markupsafe
+from markupsafe import Markup, escape
 
 from runner.model.terminal_emulator import COLOUR
 from runner.render import markdown
 from runner.render.colours import coloured
 from runner.render.document.nodes import Node
-from runner.render.document.words import percent
+from runner.render.formats import percent
 from runner.render.highlight import highlight
 from runner.render.templates import environment
 
@@ -45,23 +45,11 @@ class NodeWriter:
 
 @cache
 def html_writer() -> NodeWriter:
-    return NodeWriter(
-        "nodes.html.j2", markupsafe.Markup, markupsafe.escape, coloured=coloured, highlight=highlight
-    )
+    return NodeWriter("nodes.html.j2", Markup, escape, coloured=coloured, highlight=highlight)
 
 
 @cache
 def markdown_writer() -> NodeWriter:
-    filters = {each.__name__: each for each in (markdown.code, markdown.fence, markdown.in_tag, markdown.url)}
-    return NodeWriter(
-        "nodes.md.j2",
-        markdown.Markdown,
-        markdown.escape,
-        **filters,
-        embedded=markdown.embedded,
-        uncoloured=uncoloured,
-    )
-
-
-def uncoloured(text: str) -> str:
-    return COLOUR.sub("", text)
+    filters = {name: getattr(markdown, name) for name in ("code", "fence", "in_tag", "url")}
+    filters["uncoloured"] = lambda text: COLOUR.sub("", text)
+    return NodeWriter("nodes.md.j2", markdown.Markdown, markdown.escape, **filters)

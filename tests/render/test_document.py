@@ -13,7 +13,7 @@ from runner.journal.events.base import KINDS, Placed, strict_number
 from runner.journal.events.content import Attachment, Checkpoint, Figure, Snapshot, SubReport, Table, Value
 from runner.journal.events.run import Note, Params
 from runner.render.document.items import nodes_of
-from runner.render.document.nodes import Alert, CodeCell, Details, Hyperlink, Node, Paragraph, Printout
+from runner.render.document.nodes import Box, CodeCell, Details, Node, Paragraph, Printout, Styled
 from runner.render.document.words import plain
 from runner.render.export import notebook
 from runner.render.page import Page
@@ -40,8 +40,8 @@ def test_findings_lead_with_the_most_severe_and_link_to_their_block(tmp_path):
     diverged = curve("loss", strict_number(math.nan))
     run = run_of(tmp_path, outline("Try", "Train"), *block("Try", *caught), *block("Train", *diverged))
     command, errors, warnings, *_ = document_of(run).overview
-    assert (type(command), errors.tone, warnings.tone) == (Printout, "error", "warning")
-    assert [link.target for link in found([errors, warnings], Hyperlink)] == ["#b2", *["#b1"] * 6]
+    assert (type(command), errors.style, warnings.style) == (Printout, "alert error", "alert warning")
+    assert [link.target for link in found([errors, warnings], Styled) if link.target] == ["#b2", *["#b1"] * 6]
     assert found(warnings, Details)[0].summary == "2 more findings"
     for text in formats(run, tmp_path):
         assert text.index("first became NaN") < text.index("oops 0") < text.index("2 more findings")
@@ -50,7 +50,7 @@ def test_findings_lead_with_the_most_severe_and_link_to_their_block(tmp_path):
 def test_what_ended_the_run_comes_before_its_findings(tmp_path):
     failures = failure("a"), failure("b", "the end", fatal=True), failure("c", "also", fatal=True)
     run = run_of(tmp_path, outline("Train"), *block("Train", *failures, failed=True), status="failed")
-    assert [said(alert)[0] for alert in found(document_of(run).overview, Alert)] == [
+    assert [said(alert)[0] for alert in found(document_of(run).overview, Box)] == [
         "ValueError: the end",
         "It then failed elsewhere too, with ValueError: also",
         "The script went on after ValueError: oops in Train",

@@ -76,11 +76,11 @@ def test_the_metric_is_shown_against_each_parameter(project):
     points = rate.lines[0].points
     assert (points.steps[0], points.values[0]) == (-20, 20)
     rows = kind.children[0].rows
-    assert [(value, len(dots.points), median) for value, (dots, _), _, median in rows] == [
+    assert [(value, len(dots.words), median) for value, (dots, _), _, median in rows] == [
         ("a", 11, "10"),
         ("b", 10, "10"),
     ]
-    assert [position for position, _, _ in rows[0][1][0].points[::5]] == [1, 0.5, 0]
+    assert [dot.share for dot in rows[0][1][0].words[::5]] == [1, 0.5, 0]
 
 
 def test_the_largest_sweep_keeps_to_the_limits_and_counts_what_it_leaves_out(project):
@@ -111,7 +111,7 @@ def test_the_page_is_whole_after_a_move_and_users_text_stays_text(project, page)
     assert f"{HOSTILE} 1 from trial #2, with x={HOSTILE}" in page.inner_text("#best")
     assert page.locator("#leaderboard td:nth-child(3)").all_inner_texts() == [HOSTILE, "plain", "bad"]
     assert page.locator("#curves .legend span").count() == 3
-    assert page.locator("#effects .dots i").count() == 2
+    assert page.locator("#effects .dot").count() == 2
     assert page.eval_on_selector_all("#snapshots img", "all => all.map(each => each.naturalWidth)") == [8, 8]
     assert HOSTILE in page.inner_text("#failures")
     assert page.locator("#main a[href^='..']").count() == 0

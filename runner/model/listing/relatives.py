@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 
 from runner.basics.errors import RunnerError
 from runner.journal.events.content import SubReport
@@ -38,18 +39,13 @@ def child_status(folder: RunFolder, run_id: str) -> str | None:
     """None for a run that is gone, or isn't the folder's own."""
     child = RunFolder(folder.path.with_name(run_id))
     try:
-        files = tuple((file.path.name, file.path.stat().st_size) for file in child.journal_files())
-        parent, status = _ENDED.get((child, files)) or _read_status(child)
+        key = child, sum(file.path.stat().st_size for file in child.journal_files())
+        parent, status = _ENDED.get(key) or attrgetter("parent", "status")(_follower(child).update())
     except (OSError, RunnerError):
         return None
     if status not in ("running", "lost"):
-        _ENDED[child, files] = parent, status
+        _ENDED[key] = parent, status
     return status if is_child(folder, parent) else None
-
-
-def _read_status(folder: RunFolder) -> tuple[str | None, str]:
-    run = _follower(folder).update()
-    return run.parent, run.status
 
 
 @lru_cache(8)

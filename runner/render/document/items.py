@@ -11,12 +11,14 @@ from runner.model.dumps import Dump
 from runner.model.failures import Failure
 from runner.model.listing.relatives import child_status
 from runner.model.terminal_emulator import Output
-from runner.render.document import stacks, threads
+from runner.render.document import stacks
 from runner.render.document.limits import NAME
-from runner.render.document.nodes import DataTable, Hyperlink, Node, Paragraph, Printout, RichValue
+from runner.render.document.nodes import DataTable, Node, Paragraph, Printout
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, badge, code, hint
+from runner.render.document.words import aside, badge, code, hint, link
 from runner.render.formats import moment, number, plural, shorten, size
+from runner.render.markdown import Markdown, fence
+from runner.render.prose import Prose
 from runner.render.sanitise import sanitise
 
 _HTML_TO_TEXT = 5  # How much longer than its words an object's HTML may be.
@@ -28,7 +30,7 @@ def nodes_of(item: object, scope: PageScope) -> Iterator[Node]:
 
 
 nodes_of.register(Failure, stacks.failure)
-nodes_of.register(Dump, threads.dump)
+nodes_of.register(Dump, stacks.dump)
 
 
 @nodes_of.register
@@ -68,7 +70,12 @@ def _value(item: Value, scope: PageScope) -> Iterator[Node]:
     text, html = shorten(item.text, scope.detail.text), item.html or ""
     fits = 0 < len(html) <= scope.detail.text * _HTML_TO_TEXT
     safe = Markup(re.sub(r"\s*\n\s*", "&#10;", sanitise(html).strip()) if fits else "")
-    yield RichValue(safe, text) if safe.striptags() or "<img src" in safe else Printout(text, "value")
+    if (
+        safe.striptags() or "<img src" in safe
+    ):  # Markdown needs it on one line, and shows no embedded picture.
+        yield Prose("", safe, fence(text) if "data:" in safe else Markdown(f"<div>{safe}</div>"), text=text)
+    else:
+        yield Printout(text, "value")
     if item.caption or item.path:
         yield hint(scope.line(item.caption), scope.offer("The whole text", item.path))
 
@@ -86,6 +93,6 @@ def _checkpoint(item: Checkpoint, scope: PageScope) -> Iterator[Node]:
 
 @nodes_of.register
 def _sub_report(item: SubReport, scope: PageScope) -> Iterator[Node]:
-    link = Hyperlink(shorten(item.name, NAME), scope.links.sibling(item.id))
+    name = link(shorten(item.name, NAME), scope.links.sibling(item.id))
     status = child_status(scope.run.folder, item.id)
-    yield Paragraph(("Sub-report ", link, status and aside(badge(status))))
+    yield Paragraph(("Sub-report ", name, status and aside(badge(status))))

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias, dataclass_transform
 
-from markupsafe import Markup
-
 from runner.render.charts.chart import Chart
 
 
@@ -24,39 +22,28 @@ class Node:
 
 
 # What a line of text is made of. None stands for a part that is left out.
-Words: TypeAlias = "str | Styled | Hyperlink | Phrases | Dots | Sequence[Words] | None"
+Words: TypeAlias = "str | Styled | Phrases | Sequence[Words] | None"
 
 
 class Styled(Node, macro="styled"):
-    """`style` is `strong`, `code`, `small`, `status`, or a class that only HTML shows, with its variables.
+    """`style` is `strong`, `code`, `small`, `status`, or a class that only HTML shows, as it does `tip`.
 
-    An open page shows `lost` instead once its run has gone quiet for good.
+    With a `target` it is a link. An open page shows `lost` instead once its run has gone quiet for good.
     """
 
     words: Words
     style: str = ""
+    target: str | None = None
+    tip: str = ""
     share: float | None = None
     colour: str = ""
     lost: str = ""
-
-
-class Hyperlink(Node, macro="hyperlink"):
-    """With no `target`, it is only its words."""
-
-    words: Words
-    target: str | None
 
 
 class Phrases(Node, macro="phrases"):
     """Short facts in a row. Empty ones are skipped."""
 
     parts: Sequence[Words]
-
-
-class Dots(Node, macro="dots"):
-    """Points on a line, each with its position from 0 to 1, its label, and whether it is the best."""
-
-    points: Sequence[tuple[float, str, bool]]
 
 
 class Paragraph(Node, macro="paragraph"):
@@ -75,17 +62,9 @@ class Chapter(Node, macro="chapter"):
 
 
 class Box(Node, macro="box"):
-    """Nodes that belong together."""
+    """Nodes that belong together, such as an alert, a failure or a card."""
 
     style: str
-    children: Sequence[Node]
-    anchor: str = ""
-
-
-class Alert(Node, macro="alert"):
-    """`tone` is `error`, `warning`, `info` or `good`."""
-
-    tone: str
     children: Sequence[Node]
     anchor: str = ""
 
@@ -171,19 +150,10 @@ class CallStack(Node, macro="stack"):
         return "\n".join(lines).rstrip()
 
 
-class Raised(Node, macro="raised"):
-    """A failure. `error` and `message` are those of the exception that was raised last."""
-
-    error: str
-    message: str
-    anchor: str
-    children: Sequence[Node]
-
-
 class Illustration(Node, macro="illustration"):
-    """A picture, whose `address` is None where its file is gone. A click opens `target`."""
+    """A picture. A click opens `target`."""
 
-    address: str | None
+    address: str
     width: int
     height: int
     label: str
@@ -192,9 +162,9 @@ class Illustration(Node, macro="illustration"):
 
 
 class Gallery(Node, macro="gallery"):
-    """Small pictures side by side."""
+    """Small pictures side by side. A paragraph stands for one that is gone."""
 
-    pictures: Sequence[Illustration]
+    pictures: Sequence[Illustration | Paragraph]
 
 
 class Plot(NamedTuple):
@@ -221,13 +191,6 @@ class Player(Node, macro="player"):
 
     data: dict[str, Any]
     animations: Sequence[tuple[str, str]]
-
-
-class RichValue(Node, macro="rich"):
-    """An object's own HTML, sanitised and on one line, and the same as text."""
-
-    html: Markup
-    text: str
 
 
 class Segment(NamedTuple):

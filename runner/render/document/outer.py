@@ -3,22 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.basics.version import VERSION
+from runner.render.document import nodes
 from runner.render.document.limits import MENTION, NAME, SENTENCE
-from runner.render.document.nodes import (
-    Chapter,
-    ContentsLine,
-    DataTable,
-    Document,
-    Fields,
-    Hyperlink,
-    Node,
-    Paragraph,
-    Phrases,
-    Printout,
-    Words,
-)
+from runner.render.document.nodes import Chapter, ContentsLine, Document, Node, Phrases, Words
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, badge, code, hint, left_out
+from runner.render.document.words import aside, badge, code, hint, left_out, link
 from runner.render.formats import command, duration, moment, plural, shorten
 
 
@@ -27,23 +16,22 @@ def whole(
 ) -> Document:
     run, links, git = scope.run, scope.links, scope.run.environment.git
     parent = links.sibling(run.parent) if run.parent else None
-    above = (Hyperlink("All runs", links.index), Hyperlink(run.parent, parent))
-    changes = (" with ", Hyperlink("uncommitted changes", "#environment"))
+    above = (link("All runs", links.index), link(run.parent, parent))
+    changes = (" with ", link("uncommitted changes", "#environment"))
+    is_open = run.status in ("running", "lost")
     facts: list[Words] = [
         duration(run.seconds),
         f"started {moment(run.started)}",
-        f"last heard from {moment(run.last_seen)}"
-        if run.status in ("running", "lost") and run.last_seen
-        else None,
+        f"last heard from {moment(run.last_seen)}" if is_open and run.last_seen else None,
         f"exit status {run.exit_code}" if run.exit_code else None,
-        Hyperlink(f"attempt {run.attempts}", "#attempts") if run.attempts > 1 else None,
+        link(f"attempt {run.attempts}", "#attempts") if run.attempts > 1 else None,
         ("commit ", code(git.commit[:8]), git.diff and changes) if git else None,
-        links.html and Hyperlink("HTML", links.html),
+        links.html and link("HTML", links.html),
     ]
-    typed = [Printout(shorten(command(run.invocation), SENTENCE), "command")] if run.command else []
+    typed = [nodes.Printout(shorten(command(run.invocation), SENTENCE), "command")] if run.command else []
     return Document(
         style="sweep" if run.sweep else "report",
-        trail=[*((link, " › ") for link in above if link.target), run.id],
+        trail=[*((each, " › ") for each in above if each.target), run.id],
         title=shorten(run.name, NAME),
         status=run.status,
         facts=Phrases(facts),
@@ -56,29 +44,27 @@ def whole(
 def appendix(scope: PageScope) -> Iterator[Node]:
     if scope.run.earlier:
         yield Chapter("Earlier attempts", "attempts", list(_attempts(scope)))
-    fields = Fields(list(_environment(scope)), "environment")
+    fields = nodes.Fields(list(_environment(scope)), "environment")
     yield Chapter("Environment", "environment", [fields, hint(f"Written by runner {VERSION}.")])
 
 
 def _attempts(scope: PageScope) -> Iterator[Node]:
     run, most = scope.run, scope.detail.rows
     if not run.sweep:
-        yield Paragraph(
+        yield nodes.Paragraph(
             "The blocks above are the latest attempt's. Curves and timelines show the newest value for each step."
         )
     rows = []
     for each in run.earlier[-most:]:
-        cause = scope.file(each.failure.root.summary, each.failure.full_text) if each.failure else each.signal
-        rows.append(
-            (str(each.number), badge(each.status), moment(each.started), duration(each.seconds), cause)
-        )
-    yield DataTable([(name, "") for name in ("attempt", "status", "started", "took", "cause")], rows)
-    yield from left_out(len(run.earlier) - most, "attempt")
+        cause = each.failure and scope.file(each.failure.root.summary, each.failure.full_text)
+        times = moment(each.started), duration(each.seconds)
+        rows.append((str(each.number), badge(each.status), *times, cause or each.signal))
+    yield nodes.DataTable([(name, "") for name in ("attempt", "status", "started", "took", "cause")], rows)
+    yield from left_out(len(run.earlier) - most, "attempt", "")
     for timeline in [each for each in run.timelines.values() if each.earlier][:most]:
         steps = [(" ", scope.file(str(frame.step), frame.path)) for frame in timeline.earlier[:most]]
-        yield hint(
-            f"{plural(len(timeline.earlier), 'replaced frame')} of {shorten(timeline.name, MENTION)}:", steps
-        )
+        count = plural(len(timeline.earlier), "replaced frame")
+        yield hint(f"{count} of {shorten(timeline.name, MENTION)}:", steps)
 
 
 def _environment(scope: PageScope) -> Iterator[tuple[Words, Words]]:

@@ -2,26 +2,15 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from runner.model.blocks import Block
 from runner.model.failures import Failure
 from runner.model.run import Finding, Run
-from runner.render.document import stacks
-from runner.render.document.limits import FINDINGS, OTHER_FAILURES, SENTENCE, TIME_SLICES
-from runner.render.document.nodes import (
-    Alert,
-    Breakdown,
-    Details,
-    Hyperlink,
-    Node,
-    Paragraph,
-    Segment,
-    Styled,
-    Words,
-)
+from runner.render.document import nodes, stacks
+from runner.render.document.limits import FINDINGS, MENTION, OTHER_FAILURES, SENTENCE, TIME_SLICES
+from runner.render.document.nodes import Node, Paragraph, Segment, Styled, Words
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, code, left_out, plain, strong
+from runner.render.document.words import alert, aside, code, hint, left_out, link, strong
 from runner.render.formats import duration, plural, shorten
 
 _SMALLEST_SHARE = 0.005
@@ -45,17 +34,17 @@ def verdict(scope: PageScope) -> Iterator[Node]:
     if headline or words:
         parts: list[Words] = [words, f"On rank {headline.rank}." if headline and headline.rank else None]
         parts += [("It was in the block ", scope.block(block), ".")] if block else []
-        parts += [Hyperlink("See the whole failure.", f"#failure-{headline.key}")] if headline else []
+        parts += [link("See the whole failure.", f"#failure-{headline.key}")] if headline else []
         spaced = [each for part in filter(None, parts) for each in (" ", part)][1:]
         tone = "warning" if run.status == "interrupted" else "error"
-        yield Alert(tone, [*(_cause(headline) if headline else ()), Paragraph(spaced)], "ending")
+        yield alert(tone, "ending", [*(_cause(headline) if headline else ()), Paragraph(spaced)])
     if fatal:
         opening = "It then failed elsewhere too, with " if headline else "The script went on after "
-        links = (
-            Hyperlink(each.root.summary, f"#{each.block or 'blocks'}") for each in fatal[:OTHER_FAILURES]
-        )
-        more = left_out(len(fatal) - OTHER_FAILURES, "failure", "runner show --json")
-        yield Alert("warning", [*(Paragraph((opening, link)) for link in links), *more], "other-failures")
+        lines = [
+            Paragraph((opening, link(each.root.summary, f"#{each.block or 'blocks'}"))) for each in fatal
+        ]
+        more = left_out(len(fatal) - OTHER_FAILURES, "failure")
+        yield alert("warning", "other-failures", [*lines[:OTHER_FAILURES], *more])
     yield from findings(scope)
     if block and not (headline or words):
         opening = "Now in" if run.status == "running" else "It was last in"
@@ -65,18 +54,25 @@ def verdict(scope: PageScope) -> Iterator[Node]:
 def findings(scope: PageScope) -> Iterator[Node]:
     """One alert for each severity."""
     for severity, group in itertools.groupby(scope.run.findings, lambda finding: finding.severity):
-        alike, most = list(group), scope.detail.rows
-        nodes = _findings(alike[:FINDINGS], scope)
-        if rest := _findings(alike[FINDINGS:most], scope):
-            rest += left_out(len(alike) - most, "finding", "runner show --json")
-            nodes.append(Details(plural(len(alike) - FINDINGS, "more finding"), rest))
-        yield Alert(severity, nodes, f"{severity}s")
+        lines, most = [_finding(each, scope) for each in group], scope.detail.rows
+        rest = [*lines[FINDINGS:most], *left_out(len(lines) - most, "finding")]
+        folded = [nodes.Details(plural(len(lines) - FINDINGS, "more finding"), rest)] if rest else []
+        yield alert(severity, f"{severity}s", [*lines[:FINDINGS], *folded])
 
 
 def notes(scope: PageScope) -> Iterator[Node]:
-    every, most = scope.run.notes, scope.detail.rows
-    if shown := [Paragraph(shorten(note.message, SENTENCE)) for note in every[:most]]:
-        yield Alert("info", [*shown, *left_out(len(every) - most, "note", "runner show --json")], "notes")
+    """The latest dump, and what the reader should know about the recording."""
+    run, most = scope.run, scope.detail.rows
+    for latest in run.dumps[-1:]:
+        target = f"#dump-{latest.number}"
+        if run.status == "finished":
+            count = plural(len(run.dumps), "dump")
+            yield hint(f"The run has {count} of its threads: see ", link("the latest", target), ".")
+        else:
+            see = " ", link("See its threads.", target)
+            yield alert("warning", "dumps", stacks.dump_summary(latest, see, scope))
+    if shown := [Paragraph(shorten(note.message, SENTENCE)) for note in run.notes[:most]]:
+        yield alert("info", "notes", [*shown, *left_out(len(run.notes) - most, "note")])
 
 
 def time_bar(scope: PageScope) -> Iterator[Node]:
@@ -90,27 +86,22 @@ def time_bar(scope: PageScope) -> Iterator[Node]:
         return
     floor = max(total * _SMALLEST_SHARE, min(sorted(own)[-TIME_SLICES:]))
     segments = [
-        Segment(
-            plain(scope.block(block.id)), duration(seconds), seconds / total, block.status, f"#{block.id}"
-        )
-        for block, seconds in zip(blocks, own, strict=True)
+        Segment(shorten(each.title, MENTION), duration(seconds), seconds / total, each.status, f"#{each.id}")
+        for each, seconds in zip(blocks, own, strict=True)
         if seconds >= floor
     ]
     if segments:
-        yield Breakdown("where the time went", "time-bar", segments[:TIME_SLICES])
+        yield nodes.Breakdown("where the time went", "time-bar", segments[:TIME_SLICES])
 
 
 def sentence(reason: str) -> str:
     return shorten(reason[0].upper() + reason[1:].rstrip("."), SENTENCE) + "."
 
 
-def _findings(some: Sequence[Finding], scope: PageScope) -> list[Node]:
-    nodes: list[Node] = []
-    for finding in some:
-        message = shorten(finding.message, SENTENCE)
-        where = finding.block and aside("in ", scope.block(finding.block))
-        nodes.append(Paragraph((strong(message) if finding.severity == "error" else message, where)))
-    return nodes
+def _finding(finding: Finding, scope: PageScope) -> Node:
+    message = shorten(finding.message, SENTENCE)
+    where = finding.block and aside("in ", scope.block(finding.block))
+    return Paragraph((strong(message) if finding.severity == "error" else message, where))
 
 
 def _cause(failure: Failure) -> Iterator[Node]:
@@ -127,9 +118,8 @@ def _ending(run: Run) -> str:
     parts = [sentence(run.reason)] if run.reason else []
     if run.signal:
         meaning = f" ({_SIGNALS[run.signal]})" if run.signal in _SIGNALS else ""
-        parts.append(
-            f"The script {'was ended by' if run.status == 'crashed' else 'got'} {run.signal}{meaning}."
-        )
+        verb = "was ended by" if run.status == "crashed" else "got"
+        parts.append(f"The script {verb} {run.signal}{meaning}.")
     elif run.status == "failed" and run.exit_code and not any(failure.fatal for failure in run.failures):
         parts.append(f"The script exited with status {run.exit_code}.")
     return " ".join(parts)
@@ -139,12 +129,7 @@ def _last_block(run: Run, headline: Failure | None) -> str | None:
     """The id of the innermost block that is running, or in which the run came to a bad end."""
     if headline or run.status == "finished":
         return headline.block if headline else None
-    started = [
-        block for block in run.blocks if block.passes and block.passes[-1].status in ("running", "failed")
-    ]
-    last = max((block for block in run.blocks if block.depth == 0 and block.count), key=_time, default=None)
-    return max(started, key=_time).id if last in started else None
-
-
-def _time(block: Block) -> int:
-    return block.time
+    begun = sorted((block for block in run.blocks if block.passes), key=lambda block: block.time)
+    started = [block.id for block in begun if block.passes[-1].status in ("running", "failed")]
+    outermost = [block.id for block in begun if block.depth == 0]
+    return started[-1] if outermost and outermost[-1] in started else None

@@ -10,9 +10,9 @@ from runner.model.sweep import Sweep, Trial
 from runner.model.timelines import evenly
 from runner.render.charts.chart import Chart, Line
 from runner.render.document.limits import EFFECT_DOTS, EFFECT_VALUES, EFFECTS, LABEL, MENTION
-from runner.render.document.nodes import Box, DataTable, Dots, Phrases, Words
+from runner.render.document.nodes import Box, DataTable, Styled, Words
 from runner.render.document.words import aside, left_out
-from runner.render.formats import number, setting, shorten
+from runner.render.formats import number, plural, setting, shorten
 
 Scored = list[tuple[Trial, float]]
 
@@ -41,20 +41,22 @@ def _effect(sweep: Sweep, name: str, scored: Scored) -> Box | Chart:
         for key, value in {repr(value): value for value in sweep.plan.grid[name]}.items()
         if key in leading
     ]
-    axis = Phrases([number(low), "log scale" if is_log else None, number(high)])
+    axis = number(low), aside("log scale") if is_log else None, " ", Styled("to ", "unseen"), number(high)
     columns = (shorten(name, LABEL), "code"), (axis, "range"), ("best", "number"), ("median", "number")
     more = left_out(len(groups) - len(leading), "value", "runner list --json")
     return Box("effect card", [DataTable(columns, rows), *more])
 
 
 def _cells(group: Scored, place: Callable[[float], float], best: Trial) -> tuple[Words, ...]:
-    """The best trial's dot is drawn last, on top."""
-    dots = [
-        (place(score), f"#{trial.number} {shorten(trial.label, MENTION)}: {number(score)}", trial is best)
-        for trial, score in reversed(evenly(group, EFFECT_DOTS))
-    ]
-    some = aside(f"{len(dots)} of {len(group):,}") if len(dots) < len(group) else None
-    return (Dots(dots), some), number(group[0][1]), number(statistics.median(score for _, score in group))
+    """The best trial's dot is drawn last, on top. Markdown has the same in words."""
+    dots = []
+    for trial, score in reversed(evenly(group, EFFECT_DOTS)):
+        tip = f"#{trial.number} {shorten(trial.label, MENTION)}: {number(score)}"
+        dots.append(Styled("", "dot best" if trial is best else "dot", tip=tip, share=place(score)))
+    words = f"{plural(len(group), 'trial')}, the worst {number(group[-1][1])}"
+    some = f", {len(dots)} drawn" if len(dots) < len(group) else ""
+    spread = Styled(dots, "dots"), Styled(words + some, "hint" if some else "unseen")
+    return spread, number(group[0][1]), number(statistics.median(score for _, score in group))
 
 
 def _scale(low: float, high: float, is_log: bool) -> Callable[[float], float]:

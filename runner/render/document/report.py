@@ -8,22 +8,10 @@ from runner.model.run import Run
 from runner.model.terminal_emulator import Output
 from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
-from runner.render.document import outer, overview, player, threads
+from runner.render.document import nodes, outer, overview, player
 from runner.render.document.flow import Flow
 from runner.render.document.limits import LABEL, LEVELS, MENTION, NAME, PICTURED_CHARTS, Detail
-from runner.render.document.nodes import (
-    Box,
-    Chapter,
-    CodeCell,
-    ContentsLine,
-    DataTable,
-    Document,
-    Fields,
-    Node,
-    Plot,
-    Plots,
-    Words,
-)
+from runner.render.document.nodes import Chapter, ContentsLine, Document, Node, Plot, Plots, Words
 from runner.render.document.scope import PageScope
 from runner.render.document.usage import Resources
 from runner.render.document.words import aside, left_out, plain, strong
@@ -63,13 +51,12 @@ class RunReport:
     def _first_screen(self, scope: PageScope) -> Iterator[Node]:
         yield from overview.verdict(scope)
         yield from self._resources.evidence(scope)
-        yield from threads.latest_dump(scope)
         yield from overview.notes(scope)
         plots = self._plots(self._main_curves, scope)
         shown: list[Node] = [Plots(plots, "main-charts", lead=True)] if plots else []
         shown += [player.player(scope)] if self._run.timelines else []
         if shown:
-            yield Box("highlights", shown, "highlights")
+            yield nodes.Box("highlights", shown, "highlights")
         yield from overview.time_bar(scope)
 
     def _metrics(self, scope: PageScope) -> Iterator[Node]:
@@ -82,8 +69,8 @@ class RunReport:
         children = [
             *([Plots(others, "other-charts")] if others else []),
             *left_out(len(self._curves) - detail.charts, "chart", "runner export"),
-            DataTable([("name", ""), *numbers, ("from", "")], list(map(_row, metrics[: detail.rows]))),
-            *left_out(len(metrics) - detail.rows, "metric", "runner show --json"),
+            nodes.DataTable([("name", ""), *numbers, ("from", "")], list(map(_row, metrics[: detail.rows]))),
+            *left_out(len(metrics) - detail.rows, "metric"),
         ]
         yield Chapter("Metrics", "metrics", children)
 
@@ -126,25 +113,24 @@ def _parameters(scope: PageScope) -> Iterator[Node]:
         default = aside(f"default {shorten(setting(each.default), LABEL)}") if each.differs else None
         pairs.append((strong(name), (strong(value), default)) if default else (name, value))
     if pairs:
-        more = left_out(len(every) - most, "parameter", "runner show --json")
-        yield Chapter("Parameters", "parameters", [Fields(pairs, "parameters"), *more])
+        more = left_out(len(every) - most, "parameter")
+        yield Chapter("Parameters", "parameters", [nodes.Fields(pairs, "parameters"), *more])
 
 
-def _contents(nodes: Iterable[Node], depth: int) -> Iterator[ContentsLine]:
+def _contents(children: Iterable[Node], depth: int) -> Iterator[ContentsLine]:
     """Blocks that follow a heading are set in under it."""
     under = 0
-    for node in nodes:
-        if isinstance(node, CodeCell):
+    for node in children:
+        if isinstance(node, nodes.CodeCell):
             took = duration(node.seconds) if node.seconds >= _SHORTEST_LISTED_SECONDS else ""
             title = shorten(node.title, MENTION)
             yield ContentsLine(title, node.anchor, node.anchor, node.status, depth + under, took)
             yield from _contents(node.children, depth + under + 1)
         elif isinstance(node, Prose):
             for heading in node.headings:
-                level = min(max(heading.level - 3, 0), under)
+                level = min(max(heading.depth - 3, 0), under)
                 under = level + 1
-                title = shorten(heading.text, MENTION)
-                yield ContentsLine(title, heading.anchor, node.anchor, "heading", depth + level)
+                yield heading._replace(text=shorten(heading.text, MENTION), depth=depth + level)
         elif isinstance(node, Chapter):
             yield ContentsLine(plain(node.title), node.anchor, node.anchor, "chapter")
             yield from _contents(node.children, 0)

@@ -10,9 +10,12 @@ from runner.model.timelines import TimelineFrame
 from runner.render.charts.chart import Chart
 from runner.render.document.limits import MENTION, NAME, SENTENCE, Detail
 from runner.render.document.links import Links
-from runner.render.document.nodes import Hyperlink, Illustration, Plot, Words
+from runner.render.document.nodes import Illustration, Paragraph, Plot, Styled, Words
+from runner.render.document.words import hint, link
 from runner.render.formats import shorten
 from runner.render.prose import Prose, prose
+
+Shown = Picture | TimelineFrame | Still
 
 
 class PageScope:
@@ -27,16 +30,15 @@ class PageScope:
         """A caption, a cell or a value, cut to fit."""
         return shorten(text or "", self.detail.width)
 
-    def file(self, label: str, path: str | None) -> Hyperlink:
-        return Hyperlink(label, self.links.file(path))
+    def file(self, label: str, path: str | None) -> Styled:
+        return link(label, self.links.file(path))
 
     def offer(self, label: str, path: str | None) -> Words:
         """A sentence that links to a file, and nothing where that is out of reach."""
-        link = self.file(label, path)
-        return (" ", link, ".") if link.target else None
+        return (" ", file, ".") if (file := self.file(label, path)).target else None
 
-    def block(self, block_id: str) -> Hyperlink:
-        return Hyperlink(shorten(self._titles.get(block_id, block_id), MENTION), f"#{block_id}")
+    def block(self, block_id: str) -> Styled:
+        return link(shorten(self._titles.get(block_id, block_id), MENTION), f"#{block_id}")
 
     def prose(self, text: str) -> Iterator[Prose]:
         if (extra := len(text) - self.detail.text) > 0:
@@ -44,11 +46,11 @@ class PageScope:
         if text:
             yield prose(text, f"p{next(self._prose_numbers)}")
 
-    def picture(self, image: Picture | TimelineFrame | Still, caption: Words = None) -> Illustration:
-        address = self.links.image(image.path)
-        label = shorten(image.caption or "figure", NAME)
+    def picture(self, image: Shown, caption: Words = None) -> Illustration | Paragraph:
+        label, caption = shorten(image.caption or "figure", NAME), caption or self.line(image.caption)
+        if (address := self.links.image(image.path)) is None:
+            return hint("The image is not here. ", caption)
         target = None if self.links.standalone else address
-        caption = caption or self.line(image.caption)
         return Illustration(address, image.width, image.height, label, caption, target)
 
     def plot(self, chart: Chart, points: int, readings: Sequence[tuple[str, Words]] = ()) -> Plot:

@@ -8,8 +8,8 @@ from runner.model.profile import Profile
 from runner.render.document.limits import MENTION, SLOW_FUNCTIONS
 from runner.render.document.nodes import DataTable, Listing, Node, Phrases, Styled, Words
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, code, percent
-from runner.render.formats import duration, plural, shorten, size
+from runner.render.document.words import aside, code
+from runner.render.formats import duration, percent, plural, shorten, size
 
 _SHORTEST_PROFILED_SECONDS = 0.5
 _SMALLEST_SHARE = 0.02
@@ -62,6 +62,8 @@ def slow_functions(block: Block, profile: Profile, scope: PageScope) -> Iterator
         rows = []
         for each in functions:
             name = code(shorten(each.label, MENTION)), aside(shorten(each.file, MENTION))
-            rows.append((Styled(name, "share", each.share), percent(each.share), percent(each.own_share)))
+            rows.append(
+                (Styled(name, "share", share=each.share), percent(each.share), percent(each.own_share))
+            )
         title = f"slowest functions, from {plural(profile.samples, 'sample')}"
         yield DataTable(((title, ""), ("total", "number"), ("own", "number")), rows, "functions")

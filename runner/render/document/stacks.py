@@ -1,15 +1,17 @@
-"""Stacks and failures: cycles folded, library frames grouped, and a long middle left out."""
+"""Failures and dumps of threads. In their stacks cycles are folded, and a long middle is left out."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.journal.events.failures import Frame
+from runner.model.dumps import Dump, DumpFrame, ThreadGroup
 from runner.model.failures import Error, Failure, Stretch
-from runner.render.document.limits import MENTION, NAME, STACK_FRAMES
-from runner.render.document.nodes import CallStack, Fields, FrameGroup, Node, Paragraph, Raised
+from runner.render.document import limits, nodes
+from runner.render.document.limits import LABEL, MENTION, NAME, SENTENCE
+from runner.render.document.nodes import Box, CallStack, FrameGroup, Node, Paragraph, Words
 from runner.render.document.scope import PageScope
-from runner.render.document.words import hint, left_out, strong
-from runner.render.formats import plural, shorten
+from runner.render.document.words import aside, hint, left_out, strong
+from runner.render.formats import duration, plural, shorten, size
 
 _LED_TO = {
     "cause": "It directly caused",
@@ -28,24 +30,42 @@ def failure(item: Failure, scope: PageScope) -> Iterator[Node]:
         message = f": {shorten(error.message, detail.text)}" if error.message else ""
         notes = "".join(f"\n{scope.line(note)}" for note in error.notes[: detail.items])
         children += [Paragraph(strong(heading), "relation")] if heading else []
-        children += [CallStack(folded(error.stack, scope), shorten(error.type, NAME), message + notes)]
+        children += [CallStack(_folded(error.stack, scope), shorten(error.type, NAME), message + notes)]
         children += arrays(error)
-    children += left_out(len(item.errors) - len(shown), "error")
+    children += left_out(len(item.errors) - len(shown), "error", "")
     where = f"In {shorten(item.thread, MENTION)}{f' of rank {item.rank}' if item.rank else ''}."
     children += [hint(where, scope.offer("The unfolded text", item.full_text))]
-    yield Raised(item.type, item.message, f"failure-{item.key}", children)
+    yield Box("failure", children, f"failure-{item.key}")
+
+
+def dump(item: Dump, scope: PageScope) -> Iterator[Node]:
+    """Earlier dumps are only summed up, and linked."""
+    run = scope.run
+    children = dump_summary(item, scope.offer("The full text", item.full_text), scope)
+    if item.number > len(run.dumps) - limits.WHOLE_DUMPS:
+        count = sum(len(group.threads) for group in item.groups)
+        summary = f"{plural(count, 'thread')} in {plural(len(item.processes), 'process')}"
+        is_open = item is run.dumps[-1] and run.status != "finished"
+        children.append(nodes.Details(summary, list(_whole_dump(item, scope)), is_open))
+    yield Box("dump", children, f"dump-{item.number}")
+
+
+def dump_summary(item: Dump, link: Words, scope: PageScope) -> list[Node]:
+    age = duration((item.time - scope.run.watched.start) / 1e9)
+    findings = (Paragraph(shorten(finding, SENTENCE)) for finding in item.findings[: scope.detail.rows])
+    return [Paragraph((strong(shorten(item.title, NAME)), f", {age} into the run.", link)), *findings]
 
 
 def arrays(error: Error) -> list[Node]:
-    return [Fields(list(error.arrays.items()), "arrays")] if error.arrays else []
+    return [nodes.Fields(list(error.arrays.items()), "arrays")] if error.arrays else []
 
 
 def unfolded(frames: Iterable[Frame]) -> CallStack:
-    return CallStack([FrameGroup(_shown(frames))])
+    return CallStack([FrameGroup(list(map(_shown, frames)))])
 
 
-def folded(stack: Sequence[Stretch], scope: PageScope) -> list[FrameGroup]:
-    most = min(scope.detail.rows, STACK_FRAMES)
+def _folded(stack: Sequence[Stretch], scope: PageScope) -> list[FrameGroup]:
+    most = min(scope.detail.rows, limits.STACK_FRAMES)
     parts: list[Stretch] = []
     for stretch in stack:
         parts += [stretch] if stretch.repeats > 1 else [Stretch((frame,)) for frame in stretch.frames]
@@ -74,25 +94,65 @@ def _in_order(item: Failure) -> list[tuple[str, Error]]:
 
 def _groups(parts: list[Stretch]) -> Iterator[FrameGroup]:
     """Single frames are joined while they are all the user's, or all a library's."""
-    for _, alike in itertools.groupby(
-        parts, lambda part: part if part.repeats > 1 else part.frames[0].library
-    ):
-        joined = list(alike)
-        frames, repeats = [frame for part in joined for frame in part.frames], joined[0].repeats
+    for key, alike in itertools.groupby(parts, lambda it: it if it.repeats > 1 else it.frames[0].library):
+        frames = [frame for part in alike for frame in part.frames]
         these = "this frame" if len(frames) == 1 else f"these {len(frames)} frames"
-        cycle = f"{these}, {repeats:,} times" if repeats > 1 else ""
+        cycle = f"{these}, {key.repeats:,} times" if isinstance(key, Stretch) else ""
         summary = f"{cycle}, in libraries" if cycle else plural(len(frames), "library frame")
         summary += f", last in {shorten(frames[-1].file, MENTION)}"
-        yield FrameGroup(_shown(frames), cycle, summary if all(each.library for each in frames) else "")
+        yield FrameGroup(list(map(_shown, frames)), cycle, summary * all(each.library for each in frames))
 
 
-def _shown(frames: Iterable[Frame]) -> list[tuple[str, str, bool]]:
-    """A native frame has no line."""
-    return [
-        (
-            f"{shorten(each.file, NAME)}{f':{each.line}' if each.line else ''} in {shorten(each.function, NAME)}",
-            each.source,
-            each.library,
-        )
-        for each in frames
-    ]
+def _shown(frame: Frame) -> tuple[str, str, bool]:
+    place = shorten(frame.file, NAME) + (
+        f":{frame.line}" if frame.line else ""
+    )  # A native frame has no line.
+    return f"{place} in {shorten(frame.function, NAME)}", frame.source, frame.library
+
+
+def _whole_dump(item: Dump, scope: PageScope) -> Iterator[Node]:
+    most = min(scope.detail.rows // 5, limits.DUMP_STACKS)
+    for group in item.groups[:most]:
+        shown = [_threads(group, len(item.processes) > 1, scope), *_thread_stack(group, scope)]
+        summary = f"{plural(len(group.threads), 'thread')} with no Python stack"
+        yield Box("group", shown if group.stack else [nodes.Details(summary, shown, group is item.groups[0])])
+    yield from left_out(len(item.groups) - most, "stack", "")
+    if len(item.processes) > 1:
+        columns = {"process": "", "state": "", "cores": "number", "resident": "number", "command": "code"}
+        rows = []
+        for each in item.processes[:most]:
+            name = str(each.pid) if each.rank is None else f"{each.pid}, rank {each.rank}"
+            usage = f"{each.cores:.2f}", size(each.bytes)
+            rows.append((name, shorten(each.state, LABEL), *usage, shorten(each.command, MENTION)))
+        more = left_out(len(item.processes) - most, "process", "")
+        yield Box("group", [nodes.DataTable(list(columns.items()), rows), *more])
+    yield hint(" ".join(f"{shorten(label, LABEL)}: {size(count)}." for label, count in item.memory.items()))
+
+
+def _threads(group: ThreadGroup, names_process: bool, scope: PageScope) -> Node:
+    most = min(scope.detail.rows // 5, limits.DUMP_THREADS)
+    lines = []
+    for thread in group.threads[:most]:
+        facts = aside(f"{thread.process}: " if names_process else "", shorten(thread.facts, NAME))
+        lines.append(Paragraph((strong(shorten(thread.name, MENTION)), facts), "busy" if thread.busy else ""))
+    return Box("threads", [*lines, *left_out(len(group.threads) - most, "thread", "")])
+
+
+def _thread_stack(group: ThreadGroup, scope: PageScope) -> Iterator[Node]:
+    """Native frames between Python's are mostly the interpreter's own, so only the full text has them."""
+    python = [(tuple(itertools.filterfalse(_is_native, each.frames)), each.repeats) for each in group.stack]
+    groups = _folded([Stretch(frames, repeats) for frames, repeats in python if frames], scope)
+    if groups and len(frames := groups[-1].frames) > 1 and groups[-1].folded and not groups[-1].remark:
+        above = FrameGroup(frames[:-1], "", plural(len(frames) - 1, "library frame"))
+        groups[-1:] = above, FrameGroup(frames[-1:])
+    elif groups:
+        groups[-1] = groups[-1]._replace(folded="")  # The innermost frame says what the thread is doing.
+    inward = [frame for each in group.stack for frame in each.frames][-limits.STACK_FRAMES :]
+    if native := list(itertools.takewhile(_is_native, reversed(inward)))[::-1]:
+        summary = f"{plural(len(native), 'native frame')}, from {shorten(native[0].function, MENTION)}"
+        groups.append(FrameGroup(list(map(_shown, native)), "", summary))
+    yield from [CallStack(groups)] if groups else []
+
+
+def _is_native(frame: Frame) -> bool:
+    return isinstance(frame, DumpFrame) and frame.native

@@ -12,10 +12,10 @@ from runner.render.charts.chart import COLOURS, Chart, Line
 from runner.render.document import limits, nodes, outer, overview, stacks
 from runner.render.document.leaderboard import leaderboard, trial_link, values
 from runner.render.document.limits import LABEL, MENTION, NAME, SENTENCE
-from runner.render.document.nodes import Alert, Chapter, Node, Paragraph, Phrases, Plots, Styled, Words
+from runner.render.document.nodes import Chapter, Node, Paragraph, Phrases, Plots, Styled, Words
 from runner.render.document.parameter_effects import effects
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, code, hint, left_out, strong
+from runner.render.document.words import alert, aside, code, hint, left_out, link, strong
 from runner.render.formats import number, plural, shorten
 
 _GREY = len(COLOURS) - 1
@@ -65,55 +65,42 @@ class SweepReport:
             Chapter("Failures", "failures", list(self._failures(scope))),
         )
         first_screen = [*self._counts(scope), *self._verdict(scope), *overview.notes(scope)]
-        return outer.whole(
-            scope, first_screen, [*(each for each in chapters if each.children), *outer.appendix(scope)]
-        )
+        body = [*(each for each in chapters if each.children), *outer.appendix(scope)]
+        return outer.whole(scope, first_screen, body)
 
     def _counts(self, scope: PageScope) -> Iterator[Node]:
         plan, total = self.sweep.plan, len(self.sweep.trials)
         if settings := plan.settings[: scope.detail.rows]:
             yield hint("With", [(" ", code(f"--set {shorten(each, NAME)}")) for each in settings])
         counts = Counter(trial.status for trial in self.sweep.leaderboard).items()
-        yield nodes.Breakdown(
-            "", "tally", [nodes.Segment("", "", count / total, status) for status, count in counts]
-        )
-        parts = (
-            Styled(
-                f"{count:,} {status.replace('-', ' ')}", lost=f"{count:,} lost" if status == "running" else ""
-            )
-            for status, count in counts
-        )
+        segments = [nodes.Segment("", "", count / total, status) for status, count in counts]
+        yield nodes.Breakdown("", "tally", segments)
+        parts: list[Words] = [plural(total, "trial")]
+        for status, count in counts:
+            lost = f"{count:,} lost" if status == "running" else ""
+            parts.append(Styled(f"{count:,} {status.replace('-', ' ')}", lost=lost))
         seed = None if plan.seed is None else f"drawn at random with seed {plan.seed}"
-        yield Paragraph(Phrases([plural(total, "trial"), *parts, seed]), "facts")
+        yield Paragraph(Phrases([*parts, seed]), "facts")
 
     def _verdict(self, scope: PageScope) -> Iterator[Node]:
         sweep, run = self.sweep, scope.run
         for best in sweep.ranked[:1]:
-            score = (
-                f"{'Best so far' if run.status == 'running' else 'Best'}: {self._goal} {self._score(best)}"
-            )
+            title = "Best so far" if run.status == "running" else "Best"
+            score = Styled(strong(f"{title}: {self._goal} {self._score(best)}"), "cause")
             pairs = zip(best.params, values(best), strict=True)
             settings = [(" ", code(f"{shorten(name, LABEL)}={value}")) for name, value in pairs]
-            words = (
-                Styled(strong(score), "cause"),
-                " from trial ",
-                trial_link(best, scope),
-                ", with",
-                settings,
-            )
-            yield Alert("good", [Paragraph(words)], "best")
+            words = score, " from trial ", trial_link(best, scope), ", with", settings
+            yield alert("good", "best", [Paragraph(words)])
         if sweep.warning:
-            yield Alert("warning", [Paragraph(shorten(sweep.warning, SENTENCE))], "warning")
-        ending: list[Words] = (
-            [overview.sentence(run.reason), " "] if run.reason and run.reason != sweep.warning else []
-        )
+            yield alert("warning", "warning", [Paragraph(shorten(sweep.warning, SENTENCE))])
+        reason = overview.sentence(run.reason) if run.reason and run.reason != sweep.warning else ""
+        ending: list[Words] = [reason]
         for cause, trials in sweep.failures[:1]:
-            link = nodes.Hyperlink(
-                shorten(": ".join(filter(None, (cause.type, cause.message))), SENTENCE), "#failures"
-            )
-            ending += ["The commonest cause is ", link, f" ({plural(len(trials), 'trial')})."]
-        if ending:
-            yield Alert("warning" if run.status == "interrupted" else "error", [Paragraph(ending)], "ending")
+            summary = shorten(": ".join(filter(None, (cause.type, cause.message))), SENTENCE)
+            count = plural(len(trials), "trial")
+            ending += [reason and " ", "The commonest cause is ", link(summary, "#failures"), f" ({count})."]
+        if any(ending):
+            yield alert("warning" if run.status == "interrupted" else "error", "ending", [Paragraph(ending)])
         yield from overview.findings(scope)
 
     def _snapshots(self, scope: PageScope) -> Iterator[Node]:
@@ -146,7 +133,7 @@ class SweepReport:
                 Paragraph(Phrases(named), "victims"),
                 *left_out(len(trials) - most, "trial", _LIST),
             ]
-            yield Alert("warning" if trials[0].status in ("interrupted", "lost") else "error", children)
+            yield alert("warning" if trials[0].status in ("interrupted", "lost") else "error", "", children)
         yield from left_out(len(self.sweep.failures) - most, "cause", _LIST)
 
     def _score(self, trial: Trial) -> str:

@@ -8,9 +8,9 @@ from runner.model.run import Run
 from runner.render.charts.resources import resource_charts
 from runner.render.document import stacks
 from runner.render.document.limits import LAST_SEEN_FRAMES, RESOURCE_POINTS
-from runner.render.document.nodes import Box, Chapter, Hyperlink, Node, Paragraph, Plots
+from runner.render.document.nodes import Box, Chapter, Node, Paragraph, Plots
 from runner.render.document.scope import PageScope
-from runner.render.document.words import hint
+from runner.render.document.words import hint, link
 from runner.render.formats import duration, size
 
 # A shorter run has too few readings to be worth the second that drawing takes.
@@ -43,7 +43,7 @@ class Resources:
 
     def chapter(self, scope: PageScope) -> Iterator[Node]:
         if self.charts:
-            above = hint("Memory is charted ", Hyperlink("at the top", "#evidence"), ".")
+            above = hint("Memory is charted ", link("at the top", "#evidence"), ".")
             others = [chart for chart in self.charts if all(chart is not each for each in self._leading)]
             plots = Plots([scope.plot(chart, RESOURCE_POINTS) for chart in others])
             yield Chapter("Resources", "resources", [*([above] if self._leading else _growths(scope)), plots])

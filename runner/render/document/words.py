@@ -1,8 +1,8 @@
 """Short ways to write the commonest nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from runner.render.document.nodes import Hyperlink, Paragraph, Phrases, Styled, Words
+from runner.render.document.nodes import Box, Node, Paragraph, Phrases, Styled, Words
 from runner.render.formats import plural
 
 
@@ -12,6 +12,10 @@ def strong(words: Words) -> Styled:
 
 def code(text: str) -> Styled:
     return Styled(text, "code")
+
+
+def link(words: Words, target: str | None) -> Styled:
+    return Styled(words, target=target)
 
 
 def aside(*words: Words) -> Words:
@@ -27,11 +31,12 @@ def hint(*words: Words) -> Paragraph:
     return Paragraph(words, "hint")
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.0f}%"
+def alert(tone: str, anchor: str, children: Iterable[Node]) -> Box:
+    """`tone` is `error`, `warning`, `info` or `good`."""
+    return Box(f"alert {tone}", list(children), anchor)
 
 
-def left_out(count: int, noun: str, command: str = "") -> Iterator[Paragraph]:
+def left_out(count: int, noun: str, command: str = "runner show --json") -> Iterator[Paragraph]:
     """Counts what there is no room for, if anything, and names the command that lists it."""
     if count > 0:
         yield hint(plural(count, f"more {noun}"), (": see ", code(command), ".") if command else " left out.")
@@ -41,7 +46,7 @@ def plain(words: Words) -> str:
     match words:
         case str():
             return words
-        case Styled() | Hyperlink():
+        case Styled():
             return plain(words.words)
         case Phrases():
             return " · ".join(map(plain, filter(None, words.parts)))

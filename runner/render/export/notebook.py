@@ -60,7 +60,7 @@ def write(run: Run, path: Path) -> list[str]:
         from runner.render.charts.static import draw  # matplotlib takes a second to import.
 
         embedded.pictures[chart.path] = encode(draw(chart), "image/png")
-    cells = list(_Cells(embedded.pictures).of_document(document, embedded.remarks))
+    cells = list(_Cells(run, embedded.pictures).of_document(document, embedded.remarks))
     notebook = {
         "cells": [{**cell, "id": f"cell-{number}"} for number, cell in enumerate(cells, 1)],
         "metadata": {
@@ -78,7 +78,8 @@ def write(run: Run, path: Path) -> list[str]:
 class _Cells:
     """A node for which a notebook has nothing better is written as Markdown."""
 
-    def __init__(self, pictures: dict[str, EncodedPicture]) -> None:
+    def __init__(self, run: Run, pictures: dict[str, EncodedPicture]) -> None:
+        self._failures = {f"failure-{each.key}": each for each in run.failures}
         self._pictures = pictures
         self._counts = itertools.count(1)
 
@@ -110,7 +111,7 @@ class _Cells:
                 yield (inner := _code_cell(node.source.text if node.source else "", count))
                 yield from self._flow(node.children, inner)
                 cell = owner
-            elif isinstance(node, Prose) and (owner is None or has_blocks):
+            elif isinstance(node, Prose) and node.anchor and (owner is None or has_blocks):
                 yield _markdown_cell(node.markdown)
                 cell = owner
             else:
@@ -118,41 +119,28 @@ class _Cells:
                     yield (cell := _code_cell("", None))
                 cell["outputs"] += self._outputs(node)
 
-    def _outputs(self, node: Node) -> Iterator[Json]:
+    def _outputs(self, node: Node, is_small: bool = False) -> Iterator[Json]:
         match node:
             case nodes.Printout(kind="output"):
                 yield {"output_type": "stream", "name": "stdout", "text": f"{node.text}\n".splitlines(True)}
-            case nodes.Raised():
+            case nodes.Box() if failure := self._failures.get(node.anchor):
                 lines = [line for child in node.children for line in _text(child).split("\n")]
-                yield {
-                    "output_type": "error",
-                    "ename": node.error,
-                    "evalue": node.message,
-                    "traceback": lines,
-                }
+                names = {"ename": failure.type, "evalue": failure.message}
+                yield {"output_type": "error", **names, "traceback": lines}
+            case nodes.Box(children=children) | nodes.Gallery(pictures=children):
+                for child in children:
+                    yield from self._outputs(child, isinstance(node, nodes.Gallery))
             case nodes.Illustration():
-                yield from self._picture(node, {})
-            case nodes.Gallery():
-                for picture in node.pictures:
-                    yield from self._picture(picture, {"width": _FRAME_WIDTH})
-            case nodes.Box():
-                for child in node.children:
-                    yield from self._outputs(child)
+                if picture := self._pictures.get(unquote(node.address)):
+                    size = {picture.mime: {"width": _FRAME_WIDTH}} if is_small else {}
+                    yield {**_display("<image>", {picture.mime: picture.text}), "metadata": size}
+                yield from [_display(plain(node.caption))] if node.caption else []
             case nodes.Paragraph() | nodes.Printout():
                 yield _display(_text(node))
-            case nodes.DataTable() | nodes.RichValue():
+            case nodes.DataTable() | Prose(anchor=""):
                 yield _display(_text(node), {"text/html": str(html_writer().draw(node))})
             case _:
-                text = str(node.markdown if isinstance(node, Prose) else markdown_writer().draw(node))
-                yield _display(text, {"text/markdown": text})
-
-    def _picture(self, node: nodes.Illustration, size: Json) -> Iterator[Json]:
-        if picture := self._pictures.get(unquote(node.address or "")):
-            yield {**_display("<image>", {picture.mime: picture.text}), "metadata": {picture.mime: size}}
-        else:
-            yield _display("The image is not here.")
-        if node.caption:
-            yield _display(plain(node.caption))
+                yield _display(_text(node), {"text/markdown": _text(node)})
 
     def _markdown(self, content: Node | list[Node]) -> Json:
         attachments: dict[str, dict[str, str]] = {}
@@ -170,17 +158,11 @@ class _Cells:
 
 def _text(node: Node) -> str:
     """For a reader that shows nothing richer."""
-    match node:
-        case nodes.CallStack() | nodes.Printout() | nodes.RichValue():
-            return node.text
-        case nodes.Paragraph():
-            return plain(node.words)
-        case nodes.Fields():
-            return "\n".join(f"  {plain(name)}: {plain(value)}" for name, value in node.pairs)
-        case nodes.DataTable():
-            rows = ([heading for heading, _ in node.columns], *node.rows)
-            return "\n".join("\t".join(map(plain, row)) for row in rows)
-    return markdown_writer().draw(node)
+    if isinstance(node, nodes.CallStack | nodes.Printout | Prose) and node.text:
+        return node.text
+    if isinstance(node, nodes.Fields):
+        return "\n".join(f"  {plain(name)}: {plain(value)}" for name, value in node.pairs)
+    return plain(node.words) if isinstance(node, nodes.Paragraph) else markdown_writer().draw(node).strip()
 
 
 def _display(text: str, richer: Json | None = None) -> Json:
