@@ -1,6 +1,7 @@
 """Runs commands in a network namespace that has only loopback.
 
 torchrun and gloo look up the host's name and listen on every interface, so tests of ranks run in there.
+So do those of trackers, whose telemetry is turned off as well.
 """
 
 import functools
@@ -10,6 +11,7 @@ import subprocess
 _SET_UP = """
 (PATH=$PATH:/usr/sbin:/sbin; hostname localhost && ip link set lo up) || exit
 export GLOO_SOCKET_IFNAME=lo
+export DO_NOT_TRACK=1 HF_HUB_OFFLINE=1 MLFLOW_DISABLE_TELEMETRY=true WANDB_ERROR_REPORTING=false WANDB_MODE=offline
 exec "$@"
 """
 _PREFIX = ("unshare", "--user", "--map-root-user", "--net", "--uts", "sh", "-c", _SET_UP, "sh")

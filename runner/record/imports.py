@@ -1,11 +1,13 @@
 """Watches the script's imports, and changes none of them."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from runner.basics.paths import PACKAGE
 from runner.record.guard import guarded
 
 
@@ -49,3 +51,15 @@ class ImportWatcher:
             for callback in self._waiting.pop(name, ()):
                 with guarded(f"what {name} does"):
                     callback(sys.modules[name])
+
+
+def forget_shadowed(folder: str, preloaded: set[str]) -> None:
+    """Let a script in this folder import its own `json.py` or `runner.py`. Our modules keep the ones they have."""
+    if sys.flags.safe_path:
+        return
+    for name in {name.partition(".")[0] for name in sys.modules} - preloaded - set(sys.builtin_module_names):
+        own = os.path.join(folder, name)
+        files = (f"{own}.py", os.path.join(own, "__init__.py"))
+        if any(os.path.isfile(file) and not os.path.realpath(file).startswith(PACKAGE) for file in files):
+            for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
+                del sys.modules[loaded]

@@ -22,19 +22,22 @@ class CurveWriter:
         self._keys: dict[str, bytes] = {}
         self._lines: dict[str, bytes] = {}
 
-    def add(self, values: Mapping[str, Any], step: Any, origin: bytes = b"") -> None:
-        """Write one `Log` event. `origin` is empty, or that field as JSON with a comma after it."""
+    def add(self, values: Mapping[str, Any], step: Any, origin: bytes = b"", when: int = 0) -> None:
+        """Write one `Log` event. `origin` is empty, or that field as JSON with a comma after it.
+
+        `when` is the time of values that are written late.
+        """
         if len(values) == 1 and type(step) is int and abs(step) < _SMALL_STEP:
             (name,) = values
             value, line = values[name], self._lines.get(name)
             if line and type(value) is float and value - value == 0.0:  # The commonest call, in one step.
                 now = time_ns()
-                self._journal.write_line(line % (now, step, origin, value), now)
+                self._journal.write_line(line % (when or now, step, origin, value), now)
                 return
         if pairs := b"".join([self._pairs(name, value) for name, value in values.items()]):
             at = b"" if step is None else b'"step":%d,' % whole_step(step)
             self._journal.write_line(
-                b'{"kind":"log","time":%d,%b%b"values":{%b}}\n' % (time_ns(), at, origin, pairs[1:])
+                b'{"kind":"log","time":%d,%b%b"values":{%b}}\n' % (when or time_ns(), at, origin, pairs[1:])
             )
 
     def _pairs(self, name: str, value: Any) -> bytes:

@@ -16,6 +16,15 @@ class Log(Event, kind="log"):
 
 
 @stored
+class Purge(Event, kind="purge"):
+    """Takes back these curves' points from `step` on, in every attempt so far, or with no `step` their last."""
+
+    origin: Verbatim
+    names: tuple[str, ...]
+    step: int | None = None
+
+
+@stored
 class Picture(Placed):
     """An image. `clipped` is the share of its values that lay outside their range."""
 

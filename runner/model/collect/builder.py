@@ -14,6 +14,7 @@ from runner.journal.events.content import (
     Attachment,
     Checkpoint,
     Figure,
+    Purge,
     Snapshot,
     SubReport,
     Withdraw,
@@ -55,6 +56,7 @@ class RunBuilder:
         }
         self._handlers: dict[type, Callable[[Any, Writer, AttemptCollector], None]] = {
             Logs: self._on_logs,
+            Purge: lambda event, writer, attempt: self._curves.on_purge(event),
             Span: self._on_span,
             Snapshot: self._on_snapshot,
             Failed: lambda event, writer, attempt: attempt.outline.on_failure(event, writer, event.full_text),

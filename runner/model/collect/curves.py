@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from runner.journal.events.content import Purge
 from runner.journal.reader import Logs, Writer
+from runner.model.collect.same_curves import SameCurves
 from runner.model.metrics import Metric
 from runner.model.points import Points
 
@@ -55,6 +57,18 @@ class Series:
         self.is_shared |= self.writer not in (None, writer)
         self.writer = writer
 
+    def cut(self, step: int) -> None:
+        """Keep the points before a step. Those thinned away are taken to have been spread evenly."""
+        before, self.points = len(self.points), _before(self.points, step)
+        self.dropped = self.dropped * len(self.points) // max(before, 1)
+        self.trend.means, self.trend.rest = _before(self.trend.means, step), _before(self.trend.rest, step)
+
+    def drop_last(self) -> None:
+        for points in filter(
+            len, (self.points, self.trend.rest if self.trend.width > 1 else self.trend.means)
+        ):
+            del points.steps[-1], points.values[-1], points.seconds[-1]
+
     def ordered(self) -> Points:
         """Several processes' points are read one file after another."""
         points = self.points
@@ -74,6 +88,7 @@ class CurveCollector:
         self._attempts: dict[int, dict[Key, Series]] = {}
         self._history: dict[Key, list[Series]] = {}
         self._metrics: dict[Key, tuple[int, Metric]] = {}
+        self._same = SameCurves()
 
     def on_logs(self, event: Logs, writer: Writer, zero: int) -> None:
         """`zero` is the time from which the run's seconds are counted."""
@@ -96,16 +111,25 @@ class CurveCollector:
                 before, series.points = len(series.points), series.ordered().thinned(_LIVE_POINTS)
                 series.dropped += before - len(series.points)
 
+    def on_purge(self, event: Purge) -> None:
+        for name in event.names:
+            self._metrics.pop((event.origin, name), None)
+            history = self._history.get((event.origin, name), [])
+            if event.step is not None:
+                for series in history:
+                    series.cut(event.step)
+            elif history:
+                history[-1].drop_last()
+
     def metrics(self) -> dict[str, Metric]:
-        """By first appearance. Where two origins use one name, `log` has it."""
-        metrics: dict[str, Metric] = {}
+        """By first appearance."""
+        metrics = []
         for (origin, name), history in self._history.items():
-            size = sum(len(series.points) + series.dropped for series in history)
-            if size and (name not in metrics or origin == "log"):
+            if size := sum(len(series.points) + series.dropped for series in history):
                 if self._metrics.get((origin, name), (0,))[0] != size:
                     self._metrics[origin, name] = size, _join(name, origin, history)
-                metrics[name] = self._metrics[origin, name][1]
-        return metrics
+                metrics.append(self._metrics[origin, name][1])
+        return self._same.merged(metrics)
 
     def _begin(self, key: Key) -> Series:
         history = self._history.setdefault(key, [])
@@ -139,9 +163,13 @@ def join_attempts(attempts: Iterable[Points]) -> tuple[Points, tuple[Points, ...
         replaced = [index for index, step in enumerate(points.steps) if step >= newer.steps[0]]
         if replaced:
             earlier.append(points.take(replaced))
-            points = points.take(index for index, step in enumerate(points.steps) if step < newer.steps[0])
+            points = _before(points, newer.steps[0])
         points += newer
     return points, tuple(earlier)
+
+
+def _before(points: Points, end: float) -> Points:
+    return points.take(index for index, step in enumerate(points.steps) if step < end)
 
 
 def _join(name: str, origin: str, history: list[Series]) -> Metric:

@@ -6,8 +6,10 @@ from typing import Any
 
 from runner.journal.events.run import Params
 
-# Where two origins use one name, the earlier of these has it.
-_ORIGINS = ("sweep", "params", "hydra", "argparse", "tensorboard", "constants")
+# Where two origins use one name, the earlier of these has it. Any others come between the two, as they appeared.
+_FIRST_ORIGINS = ("sweep", "params", "hydra", "argparse")
+_LAST_ORIGINS = ("tensorboard", "constants")
+_ORIGINS = (*_FIRST_ORIGINS, *_LAST_ORIGINS)
 # An event of one of these has all of its values, so a name that the script deleted is gone.
 _WATCHED = ("hydra", "argparse", "constants")
 
@@ -56,15 +58,15 @@ class ParameterCollector:
 
     def _parameter(self, name: str, value: Any, origin: str) -> Parameter:
         """One that was given to `runner.params` or by a sweep has the default of its namesake."""
-        searched = [self._defaults[origin]] if origin in _WATCHED else self._defaults.values()
-        for defaults in searched:
+        others = () if origin in _WATCHED else self._defaults.values()
+        for defaults in (self._defaults[origin], *others):
             if name in defaults:
                 return Parameter(name, value, origin, defaults[name] != value, defaults[name])
         return Parameter(name, value, origin)
 
     def _chosen(self) -> dict[str, tuple[str, Any]]:
         chosen: dict[str, tuple[str, Any]] = {}
-        for origin, values in self._values.items():
-            for name, value in values.items():
+        for origin in sorted(self._values, key=lambda each: each in _LAST_ORIGINS):
+            for name, value in self._values[origin].items():
                 chosen.setdefault(name, (origin, value))
         return chosen

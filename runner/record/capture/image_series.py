@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+import sys
 import threading
 import time
 from collections import Counter
@@ -13,6 +14,7 @@ from typing import Any
 from runner.journal.events.content import Figure, Snapshot, Withdraw
 from runner.journal.events.run import Note
 from runner.record.capture.wrapping import recording
+from runner.record.launch import rank_streams
 from runner.record.recorder import Recorder
 from runner.record.values.images import Encoded
 
@@ -30,7 +32,9 @@ _SCRIPT = os.getpid()
 
 
 def is_worker() -> bool:
-    return os.getpid() != _SCRIPT
+    """Spawned ranks are none: the report has only the first one's images."""
+    process = sys.modules.get("multiprocessing.process")
+    return os.getpid() != _SCRIPT or bool(process and process.parent_process() and not rank_streams.spawned)
 
 
 @dataclass(eq=False, slots=True)
@@ -128,6 +132,14 @@ class Captures:
             if series is not None and not (if_lone and series.offered > 1):
                 self._drop(series, series.frames)
                 self._counts[self.series.pop(key).kind] -= 1
+
+    def take_back(self, key: Hashable, is_gone: Callable[[Any], bool]) -> None:
+        """Drop the images whose labels meet a condition."""
+        with self._lock:
+            if series := self.series.get(key):
+                self._drop(series, [frame for frame in series.frames if is_gone(frame.label)])
+                if series.skipped and is_gone(series.skipped[0].label):
+                    series.skipped = None
 
     def has_room(self, kind: str) -> bool:
         if self._counts[kind] < MOST[kind]:

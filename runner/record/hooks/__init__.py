@@ -1,25 +1,56 @@
-"""Listens to the libraries that the script imports. No hook changes what one returns or writes."""
+"""Listens to the libraries that the script imports. No hook changes what one returns or writes.
 
+To listen to another library, add a module with an `install(watcher)` and list it in `_LIBRARIES`.
+"""
+
+import importlib
+from collections.abc import Callable
 from typing import Any
 
 from runner.record.capture import image_files
-
-# All now, since a module of the script's may later shadow ours or the standard library's.
-from runner.record.hooks import argparse, constants, hydra, matplotlib, opencv, pillow, tensorboard, torch
+from runner.record.hooks import argparse, constants, hydra, matplotlib, unread
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
 from runner.record.values import images
 from runner.script.launch import Launch
 
+_LIBRARIES = (
+    "accelerate",
+    "lightning",
+    "mlflow",
+    "opencv",
+    "pillow",
+    "safetensors",
+    "tensorboard",
+    "torch",
+    "transformers",
+    "wandb",
+)
+# All now, since a module of the script's may later shadow ours or the standard library's.
+_MODULES = [importlib.import_module(f"{__name__}.{name}") for name in _LIBRARIES]
+_on_boundary: list[Callable[[], None]] = []
+
 
 def install(recorder: Recorder, watcher: ImportWatcher, script: Launch, namespace: dict[str, Any]) -> None:
     """Called once, before the script's first line. `namespace` is its globals."""
-    matplotlib.install(recorder, watcher, notebook=script.cells is not None)
-    pillow.install(watcher)
-    opencv.install(watcher)
+    listen_to_libraries(watcher, notebook=script.cells is not None)
+    follow_script(recorder, watcher, script, namespace)
+
+
+def listen_to_libraries(watcher: ImportWatcher, *, notebook: bool = False) -> None:
+    """In any process. A worker joins the run only once it has something to record."""
+    matplotlib.install(_on_boundary, watcher, notebook=notebook)
     images.on_claim.append(image_files.claim)
-    torch.install(recorder, watcher)
-    tensorboard.install(watcher)
+    for module in _MODULES:
+        module.install(watcher)
+
+
+def follow_script(
+    recorder: Recorder, watcher: ImportWatcher, script: Launch, namespace: dict[str, Any]
+) -> None:
+    """In a process that speaks for the script: its own, or a rank."""
+    recorder.on_boundary.extend(_on_boundary)
+    unread.install(watcher)
     argparse.install(recorder, watcher)
     hydra.install(recorder, watcher)
     constants.install(recorder, watcher, script, namespace)

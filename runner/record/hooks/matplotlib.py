@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +11,6 @@ from runner.record.capture.animations import Animations
 from runner.record.capture.figures import Figures, place
 from runner.record.capture.wrapping import SKIP, Hook, Listener, is_heard, muted, recording, silence
 from runner.record.imports import ImportWatcher
-from runner.record.recorder import Recorder
 from runner.record.values import images, picture_store
 
 _READABLE = ("png", "jpg", "jpeg", "tif", "tiff", "webp")
@@ -122,7 +122,7 @@ def _never_block(*_: Any, block: bool | None = None, **options: Any) -> Hook:
         yield SKIP
 
 
-def install(recorder: Recorder, watcher: ImportWatcher, *, notebook: bool) -> None:
+def install(on_boundary: list[Callable[[], None]], watcher: ImportWatcher, *, notebook: bool) -> None:
     # A listener of its own, so that it stays on if capturing fails.
     Listener("plt.show", watcher).listen("matplotlib.pyplot", "show", _never_block)
     listener = Listener("a matplotlib figure", watcher)
@@ -138,6 +138,6 @@ def install(recorder: Recorder, watcher: ImportWatcher, *, notebook: bool) -> No
     listener.listen("matplotlib.animation", "Animation.__init__", hooks.animations.on_create)
     listener.listen("matplotlib.animation", "Animation.save", hooks.animations.on_save)
     listener.listen("matplotlib.animation", "PillowWriter.finish", silence)
-    recorder.on_boundary.append(hooks.on_boundary)
+    on_boundary.append(hooks.on_boundary)
     images.on_claim.append(hooks.figures.claim)
     picture_store.presenters.append(hooks.present)

@@ -1,4 +1,4 @@
-"""What is sent to torch's `SummaryWriter`. Each hook runs after the writer has accepted the value."""
+"""What is sent to the `SummaryWriter` of torch or tensorboardX. Each hook runs after the writer has accepted the value."""
 
 import io
 import os
@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from runner.journal.events.content import Text
+from runner.journal.events.content import Purge, Text
 from runner.record.capture import image_files
-from runner.record.capture.image_series import MOST_FRAMES, ImageSeries, captures
+from runner.record.capture.image_series import MOST_FRAMES, captures
+from runner.record.capture.tracked import LoggedImages, is_relayed
 from runner.record.capture.wrapping import Hook, Listener, muted, recording
 from runner.record.imports import ImportWatcher
 from runner.record.params import add_params
@@ -24,27 +25,46 @@ class _Board:
         self._names: dict[tuple[str, str], str] = {}
         self._owners: dict[str, str] = {}
         self._texts: Counter[str] = Counter()
+        self._purges: dict[str, int] = {}
+
+    def on_open(
+        self,
+        writer: Any,
+        log_dir: Any = None,
+        comment: str = "",
+        purge_step: Any = None,
+        *_: Any,
+        **options: Any,
+    ) -> Hook:
+        """TensorBoard hides what the folder already has from `purge_step` on."""
+        yield None
+        if purge_step is not None:
+            folder = os.path.abspath(_folder(writer))
+            self._purges[folder] = int(purge_step)
+            names = {name for (own, _), name in self._names.items() if os.path.abspath(own) == folder}
+            _purge(sorted(names), int(purge_step))
 
     def on_scalar(
         self, writer: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **options: Any
     ) -> Hook:
         yield None
         if tag != _PLACEHOLDER[0] or scalar_value != _PLACEHOLDER[1]:
-            self._log(writer.get_logdir(), {tag: scalar_value}, global_step)
+            self._log(_folder(writer), {tag: scalar_value}, global_step)
 
     def on_scalars(
         self, writer: Any, main_tag: str, tag_scalar_dict: Any, global_step: Any = None, *_: Any, **more: Any
     ) -> Hook:
         yield None
         values = {f"{main_tag}/{tag}": value for tag, value in tag_scalar_dict.items()}
-        self._log(writer.get_logdir(), values, global_step)
+        self._log(_folder(writer), values, global_step)
 
     def on_hparams(self, writer: Any, hparam_dict: Any, metric_dict: Any, *rest: Any, **options: Any) -> Hook:
         with muted():  # It writes through a second writer, in a folder named after the time.
             yield None
         _add_hparams(hparam_dict)
-        step = rest[2] if len(rest) > 2 else options.get("global_step")
-        self._log(os.path.join(writer.get_logdir(), "hparams"), metric_dict, step)
+        position = 2 if hasattr(writer, "log_dir") else 1  # tensorboardX has one parameter less.
+        step = rest[position] if len(rest) > position else options.get("global_step")
+        self._log(os.path.join(_folder(writer), "hparams"), metric_dict, step)
 
     def on_text(
         self, writer: Any, tag: str, text_string: str, global_step: Any = None, *_: Any, **options: Any
@@ -68,7 +88,7 @@ class _Board:
                 _add_image(name, value.image.encoded_image_string, global_step)
 
     def _log(self, folder: Any, values: Mapping[str, Any], step: Any) -> None:
-        if recorder := recording():
+        if not is_relayed() and (recorder := recording()):
             named = {self._name(folder, tag): value for tag, value in values.items()}
             recorder.curves.add(named, None if step is None else int(step), _ORIGIN)
 
@@ -80,7 +100,20 @@ class _Board:
             first = self._owners.setdefault(tag, own)
             label = os.path.relpath(own, os.path.commonpath([first, own])).strip(".") or os.path.basename(own)
             name = self._names[folder, tag] = tag if own == first else f"{label}/{tag}"
+            if own in self._purges:  # An earlier attempt may have logged it.
+                _purge([name], self._purges[own])
         return name
+
+
+def _folder(writer: Any) -> Any:
+    return writer.log_dir if hasattr(writer, "log_dir") else writer.logdir
+
+
+def _purge(names: list[str], step: int) -> None:
+    if names and (kept := captures()):
+        kept.recorder.journal.write(Purge(origin="tensorboard", names=tuple(names), step=step))
+        for name in names:
+            kept.take_back(("tensorboard", name), lambda label: (label[0] or 0) >= step)
 
 
 def _at(step: Any) -> str:
@@ -89,16 +122,15 @@ def _at(step: Any) -> str:
 
 def _add_image(name: str, data: bytes, step: Any) -> None:
     if kept := captures():
+        step = None if step is None else int(step)
+        series = LoggedImages(name, step)
         kept.offer(
-            ("tensorboard", name),
-            lambda: ImageSeries(name, name + _at(step), "figures"),
-            None if step is None else int(step),
-            lambda: image_files.read(io.BytesIO(data)),
+            ("tensorboard", name), lambda: series, (step, None), lambda: image_files.read(io.BytesIO(data))
         )
 
 
 def _add_hparams(values: Mapping[str, Any] | None) -> None:
-    if values and (recorder := recording()):
+    if values and not is_relayed() and (recorder := recording()):
         add_params(recorder, values, "tensorboard")
 
 
@@ -117,15 +149,13 @@ def _on_figure(figures: Any, *_: Any, **options: Any) -> Hook:
 
 
 def install(watcher: ImportWatcher) -> None:
-    listener, board, package = (
-        Listener("what was sent to TensorBoard", watcher),
-        _Board(),
-        "torch.utils.tensorboard",
-    )
-    listener.listen(f"{package}._utils", "figure_to_image", _on_figure)
-    listener.listen(f"{package}.summary", "hparams", _on_hparams_summary)
-    listener.listen(f"{package}.writer", "SummaryWriter.add_scalar", board.on_scalar)
-    listener.listen(f"{package}.writer", "SummaryWriter.add_scalars", board.on_scalars)
-    listener.listen(f"{package}.writer", "SummaryWriter.add_hparams", board.on_hparams)
-    listener.listen(f"{package}.writer", "SummaryWriter.add_text", board.on_text)
-    listener.listen(f"{package}.writer", "FileWriter.add_summary", board.on_summary)
+    listener, board = Listener("what was sent to TensorBoard", watcher), _Board()
+    for package, helpers in (("torch.utils.tensorboard", "_utils"), ("tensorboardX", "utils")):
+        listener.listen(f"{package}.{helpers}", "figure_to_image", _on_figure)
+        listener.listen(f"{package}.summary", "hparams", _on_hparams_summary)
+        listener.listen(f"{package}.writer", "SummaryWriter.__init__", board.on_open)
+        listener.listen(f"{package}.writer", "SummaryWriter.add_scalar", board.on_scalar)
+        listener.listen(f"{package}.writer", "SummaryWriter.add_scalars", board.on_scalars)
+        listener.listen(f"{package}.writer", "SummaryWriter.add_hparams", board.on_hparams)
+        listener.listen(f"{package}.writer", "SummaryWriter.add_text", board.on_text)
+        listener.listen(f"{package}.writer", "FileWriter.add_summary", board.on_summary)

@@ -16,9 +16,9 @@ from runner.masking.masker import Masker
 from runner.record import api, explicit_blocks, hooks, session  # noqa: F401  While nothing shadows them.
 from runner.record.automatic_blocks import Marks
 from runner.record.guard import guarded
-from runner.record.imports import ImportWatcher
+from runner.record.imports import ImportWatcher, forget_shadowed
 from runner.record.inventory import Inventory
-from runner.record.launch import process_setup, spawn
+from runner.record.launch import process_setup, spawn, workers
 from runner.record.recorder import Recorder
 from runner.script.launch import Launch
 from runner.script.marks import bind
@@ -37,12 +37,11 @@ def launch(preloaded: set[str]) -> None:
     if script.has_magics:
         from runner.record.ipython_shell import start_shell
     if script.text:
-        from runner.record.launch.workers import carry
-
-        watcher.when_imported("multiprocessing.spawn", lambda module: carry(module, script.file, script.text))
+        change = ("change", script.file, script.text)
+        watcher.when_imported("multiprocessing.spawn", lambda module: workers.carry(module, *change))
     namespace = _become_main(script)
     recorder = _start_recording(link, script, namespace, watcher)
-    _forget_shadowed(preloaded)
+    forget_shadowed(sys.path[0], preloaded)
     try:
         held_signals.release()
         if script.cells is None:
@@ -90,22 +89,10 @@ def _start_recording(
         recorder.on_boundary.append(inventory.update)
         if script.automatic:
             hooks.install(recorder, watcher, script, namespace)
-            watcher.when_imported(spawn.MODULE, spawn.listen)
+            spawn.install(watcher)
     sys.meta_path.insert(0, watcher)
     atexit.register(recorder.boundary)  # The first registered runs last, after the script's own.
     return recorder
-
-
-def _forget_shadowed(preloaded: set[str]) -> None:
-    """Let the script import its own `json.py` or `runner.py`. Our modules keep the ones that they have."""
-    if sys.flags.safe_path:
-        return
-    for name in {name.partition(".")[0] for name in sys.modules} - preloaded - set(sys.builtin_module_names):
-        own = os.path.join(sys.path[0], name)
-        files = (f"{own}.py", os.path.join(own, "__init__.py"))
-        if any(os.path.isfile(file) and not os.path.realpath(file).startswith(PACKAGE) for file in files):
-            for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
-                del sys.modules[loaded]
 
 
 def _code(script: Launch, namespace: dict[str, Any], marks: Marks) -> CodeType:

@@ -1,4 +1,4 @@
-"""Makes the processes of `torch.multiprocessing.spawn` ranks of the script's run."""
+"""Hears the processes that `multiprocessing` starts, and makes those of `torch.multiprocessing.spawn` ranks."""
 
 import sys
 from collections.abc import Callable
@@ -6,18 +6,49 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from runner.record import hooks, session
+from runner.record import hooks, scopes, session
+from runner.record.capture.wrapping import Hook, Listener, silence
 from runner.record.guard import guarded
 from runner.record.imports import ImportWatcher
-from runner.record.launch import process_setup, rank_streams
+from runner.record.launch import process_setup, rank_streams, workers
 from runner.record.recorder import Recorder
 from runner.script.launch import Launch
 
-MODULE = "torch.multiprocessing.spawn"
+_MODULE = "torch.multiprocessing.spawn"
 _original: list[Callable[..., None]] = []
 
 
-def listen(module: ModuleType) -> None:
+def install(watcher: ImportWatcher) -> None:
+    """In the script's own process."""
+    _hear_workers(watcher, sys.path[0])
+    watcher.when_imported(_MODULE, _make_ranks)
+
+
+def install_in_worker(folder: str) -> None:
+    """Before a spawned worker imports the script, whose folder this is."""
+    with guarded("a worker"):
+        watcher = ImportWatcher()
+        hooks.listen_to_libraries(watcher)
+        # Importing the script does again what its own process has recorded.
+        _hear_workers(watcher, folder).listen("multiprocessing.spawn", "prepare", silence)
+        sys.meta_path.insert(0, watcher)
+
+
+def _hear_workers(watcher: ImportWatcher, folder: str) -> Listener:
+    listener = Listener("a worker", watcher)
+    listener.when_imported("multiprocessing.spawn", lambda module: workers.carry(module, "listen", folder))
+    listener.listen("multiprocessing.process", "BaseProcess._bootstrap", _on_work)
+    return listener
+
+
+def _on_work(*_: Any, **options: Any) -> Hook:
+    """A worker has no blocks and skips `atexit`, so this is its chance to write what was put off."""
+    yield None
+    if recorder := scopes.here().run:
+        recorder.boundary()
+
+
+def _make_ranks(module: ModuleType) -> None:
     # A rank finds its entry by name, which it can't beside a `runner.py` of the user's.
     if __name__ in sys.modules:
         _original.append(module._wrap)
@@ -33,9 +64,9 @@ def run_rank(function: Callable[..., Any], index: int, *rest: Any, **keywords: A
         if recorder := session.joined(again=True):
             process_setup.prepare_rank(recorder.link, rank_streams.spawned[0])
             if not is_forked:
-                _listen_to_libraries(recorder)
-    __import__(MODULE)
-    entry = _original[0] if is_forked else sys.modules[MODULE]._wrap
+                _follow_script(recorder)
+    __import__(_MODULE)
+    entry = _original[0] if is_forked else sys.modules[_MODULE]._wrap
     entry(_Recorded(function, recorder) if recorder else function, index, *rest, **keywords)
 
 
@@ -55,8 +86,8 @@ class _Recorded:
             self.recorder.boundary()
 
 
-def _listen_to_libraries(recorder: Recorder) -> None:
+def _follow_script(recorder: Recorder) -> None:
     watcher = ImportWatcher()
     script = Launch.loads(recorder.link.launch_file.read_bytes())
-    hooks.install(recorder, watcher, script, vars(sys.modules["__main__"]))
+    hooks.follow_script(recorder, watcher, script, vars(sys.modules["__main__"]))
     sys.meta_path.insert(0, watcher)

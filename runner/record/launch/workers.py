@@ -1,10 +1,12 @@
-"""Carries `--set` into workers that `multiprocessing` spawns, which read the script from disk again.
+"""Carries our hooks and `--set` into workers that `multiprocessing` spawns, which start from nothing.
 
-The worker runs this file by its path, before its `sys.path` is ready, so it imports nothing of ours.
+The worker runs this file by its path, before its `sys.path` is ready, so it imports nothing of ours at the top.
 """
 
+import contextlib
 import os
 import runpy
+import sys
 from types import CodeType
 from typing import Any
 
@@ -12,27 +14,30 @@ from typing import Any
 class _Arrival:
     """Takes effect by being unpickled, which a worker does just before it imports the script."""
 
-    def __init__(self, file: str, text: str) -> None:
-        self._script = file, text
+    def __init__(self, *call: str) -> None:
+        self._call = call
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return runpy.run_path, (__file__, {"SCRIPT": self._script}, "__worker__")
+        return runpy.run_path, (__file__, {"CALL": self._call}, "__worker__")
 
 
-def carry(spawn: Any, file: str, text: str) -> None:
-    """Have the workers that the module `multiprocessing.spawn` starts run `text` in place of `file`."""
+def carry(spawn: Any, task: str, *arguments: str) -> None:
+    """Have each worker that the module `multiprocessing.spawn` starts begin with one of the `_TASKS`."""
     prepare = spawn.get_preparation_data
 
     def prepare_worker(name: str) -> dict[str, Any]:
         data = prepare(name)
-        if name == "ignore":  # The fork server, which would import the script unchanged, for all its workers.
+        if (
+            name == "ignore"
+        ):  # The fork server, which would import the script without us, for all its workers.
             data.pop("init_main_from_path", None)
-        return {**data, "runner": _Arrival(file, text)}
+        return {**data, f"runner {task}": _Arrival(task, *arguments)}
 
     spawn.get_preparation_data = prepare_worker
 
 
-def _arrive(file: str, text: str) -> None:
+def _change_script(file: str, text: str) -> None:
+    """Run `text` in place of `file`, which the worker reads from disk again."""
     import multiprocessing.spawn
 
     # Both a script and a module get there, and no public function lies on both ways.
@@ -44,8 +49,26 @@ def _arrive(file: str, text: str) -> None:
         return run(code, *arguments, **keywords)
 
     vars(runpy)["_run_code"] = run_changed
-    carry(multiprocessing.spawn, file, text)
+    carry(multiprocessing.spawn, "change", file, text)
 
+
+def _listen(folder: str) -> None:
+    """Install the hooks, from the same copy of the package and with nothing of the script's folder in the way."""
+    preloaded, path = set(sys.modules), sys.path[:]
+    sys.path[:] = [*(each for each in path if each not in ("", folder)), __file__.rsplit(os.sep, 4)[0]]
+    try:
+        with contextlib.suppress(ImportError):  # A fork server may have loaded a `runner.py` of the user's.
+            from runner.record.imports import forget_shadowed
+            from runner.record.launch.spawn import install_in_worker
+
+            install_in_worker(folder)
+            forget_shadowed(folder, preloaded)
+    finally:
+        sys.path[:] = path
+
+
+_TASKS: dict[str, Any] = {"change": _change_script, "listen": _listen}
 
 if __name__ == "__worker__":
-    _arrive(*globals()["SCRIPT"])
+    task, *arguments = globals()["CALL"]
+    _TASKS[task](*arguments)

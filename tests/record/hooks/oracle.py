@@ -1,8 +1,13 @@
 """Runs a script under plain Python too, which is the oracle for what it prints and writes."""
 
 import shutil
+import sys
 
+import matplotlib
 from PIL import Image
+
+from tests.isolation import loopback_only
+from tests.support import RUNNER
 
 
 def run_both(project, source, *arguments, name="script.py", flags=()):
@@ -18,6 +23,34 @@ def run_both(project, source, *arguments, name="script.py", flags=()):
     assert result.returncode == 0, result.stderr
     result.plain, result.files = plain, written(project)
     return result
+
+
+def run_offline(project, require, source, *, with_plain=False):
+    """As `run_both`, for frameworks and trackers: with no network, and a home folder of their own."""
+
+    def call(*command):
+        shutil.rmtree(project.path / "out", ignore_errors=True)
+        home = {"HOME": str(project.path / "home"), "MPLCONFIGDIR": matplotlib.get_cachedir()}
+        result = project.call(*loopback_only(require), *command, "script.py", env=home)
+        assert result.returncode == 0, result.stderr
+        assert "RunnerWarning" not in result.stderr, result.stderr
+        result.files = written(project)
+        return result
+
+    project.write("script.py", source)
+    plain = call(sys.executable) if with_plain else None
+    result = call(*RUNNER, "run")
+    result.plain, result.run = plain, project.load()
+    return result
+
+
+def curves(run):
+    return {name: list(zip(each.steps, each.values, strict=True)) for name, each in run.metrics.items()}
+
+
+def items(run, kind):
+    visits = (visit for block in run.blocks for visit in block.passes)
+    return [item for visit in visits for item in visit.items if isinstance(item, kind)]
 
 
 def written(project):

@@ -47,3 +47,10 @@ def test_a_module_of_the_users_with_a_librarys_name_is_left_alone(project):
         project.write(f"{name}.py", "")
     result = project.run("import argparse, cv2, hydra, torch, matplotlib")
     assert (result.returncode, notes(result.run)) == (0, [])
+
+
+def test_a_tracker_that_we_do_not_read_gives_a_note(project):
+    project.write("comet_ml/__init__.py", "")
+    project.write("aim.py", "")
+    (note,) = notes(project.run("import comet_ml, aim").run)
+    assert note == "Comet was imported. What was sent only to it is not in this report."

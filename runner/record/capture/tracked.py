@@ -1,0 +1,196 @@
+"""Records what a script gives to a framework or a tracker: numbers, parameters, images and tables.
+
+A library's hook has one `Tracker`. Each call names its source: one of that library's runs, or a trainer.
+"""
+
+import contextlib
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from runner.record.capture.image_series import Captures, ImageSeries, Load, captures
+from runner.record.capture.point_queue import PointQueue
+from runner.record.capture.weak_table import WeakTable
+from runner.record.capture.wrapping import Hook
+from runner.record.params import add_params, plain
+from runner.record.values.tables import Rows, add_table
+
+MOST_TABLES = 100
+
+
+class _Relay(threading.local):
+    is_on = False
+
+
+_relay = _Relay()
+
+
+@contextlib.contextmanager
+def relayed() -> Iterator[None]:
+    """Around a call that hands on numbers or parameters that we have already, as Lightning's to its loggers."""
+    outer, _relay.is_on = _relay.is_on, True
+    try:
+        yield
+    finally:
+        _relay.is_on = outer
+
+
+def relay(*arguments: Any, **keywords: Any) -> Hook:
+    with relayed():
+        yield None
+
+
+def is_relayed() -> bool:
+    return _relay.is_on
+
+
+def flattened(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{name}/")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def is_number(value: Any) -> bool:
+    """Told without reading the value, which may be on a GPU."""
+    if isinstance(value, int | float):
+        return True
+    is_text = isinstance(value, str | bytes)
+    return not is_text and hasattr(value, "__float__") and math.prod(getattr(value, "shape", ())) == 1
+
+
+class LoggedImages(ImageSeries):
+    """Images under one name. A frame's label is its step, or None, and the caption that the script gave it."""
+
+    def __init__(self, name: str, step: int | None, caption: str | None = None) -> None:
+        super().__init__(name, titled(name, step) + (f": {caption}" if caption else ""), "figures")
+
+    def describe(self, label: tuple[int | None, str | None]) -> tuple[int | None, str | None]:
+        step, caption = label
+        return step, f"Step {step}: {caption}" if caption and step is not None else caption
+
+
+def titled(name: str, step: int | None) -> str:
+    return name if step is None else f"{name}, step {step}"
+
+
+class Tracker:
+    """`noun` is the library's word for a source. A source is a run's id, or an object that we don't keep."""
+
+    def __init__(self, origin: str, noun: str = "run") -> None:
+        self._origin = origin
+        self._noun = noun
+        self._tokens: WeakTable[object] = WeakTable()
+        self._runs: dict[Captures, _Heard] = {}
+
+    def log(
+        self,
+        source: object,
+        values: Mapping[str, Any],
+        step: Any,
+        *,
+        is_read: bool = False,
+        replace: bool = False,
+    ) -> None:
+        """Record those of the values that are numbers. With `replace`, each takes its curve's last point's place.
+
+        `is_read` says that the library has read them itself, so that doing so again waits for no GPU.
+        """
+        numbers = {name: value for name, value in flattened(values) if is_number(value)}
+        if numbers and not is_relayed() and (heard := self._heard()):
+            step = None if step is None else int(step)
+            prefix = heard.prefix(self._token(source), numbers, step)
+            named = {prefix + name: value for name, value in numbers.items()}
+            heard.points.add(named, step, is_read=is_read, replace=replace)
+
+    def params(
+        self, source: object, values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+    ) -> None:
+        if not is_relayed() and (heard := self._heard()):
+            recorder = heard.kept.recorder
+            copies = {str(name): plain(recorder, value) for name, value in values.items()}
+            if news := heard.new_params(self._token(source), copies):
+                known = {name: value for name, value in (defaults or {}).items() if name in news}
+                add_params(recorder, news, self._origin, known)
+
+    def image(
+        self, source: object, name: str, step: int | None, load: Load, caption: str | None = None
+    ) -> None:
+        if heard := self._heard():
+            full = heard.prefix(self._token(source), {name: None}, step) + name
+            heard.kept.offer(
+                (self._origin, full), lambda: LoggedImages(full, step, caption), (step, caption), load
+            )
+
+    def table(self, source: object, name: str, step: int | None, rows: Rows) -> None:
+        if heard := self._heard():
+            name = heard.prefix(self._token(source), {name: None}, step) + name
+            heard.tables[name] += 1
+            if heard.tables[name] <= MOST_TABLES:
+                add_table(heard.kept.recorder, rows, titled(name, step))
+            else:
+                heard.kept.note(f"Only the first {MOST_TABLES} tables called “{name}” were captured.")
+
+    def start_over(self, source: object) -> None:
+        """From now on this object counts as another source."""
+        self._tokens.put(source, object())
+
+    def count_as(self, part: object, source: object) -> None:
+        self._tokens.put(part, self._token(source))
+
+    def _token(self, source: object) -> object:
+        if isinstance(source, str):
+            return source
+        return self._tokens.get(source) or self._tokens.put(source, object())
+
+    def _heard(self) -> "_Heard | None":
+        kept = captures()
+        if kept is None:
+            return None
+        return self._runs.get(kept) or self._runs.setdefault(kept, _Heard(kept, self._origin, self._noun))
+
+
+class _Heard:
+    """What one library has given to one of our runs, in this process.
+
+    Several folds or trials must not be drawn as one curve. So a source that goes back over another's steps, or
+    contradicts its parameters, gets a prefix from then on, such as `run 2/`.
+    """
+
+    def __init__(self, kept: Captures, origin: str, noun: str) -> None:
+        self.kept = kept
+        self.points = PointQueue(kept.recorder, origin)
+        self.tables: Counter[str] = Counter()
+        self._noun = noun
+        self._prefixes: dict[object, str] = {}
+        self._latest: dict[str, tuple[object, int | None]] = {}
+        self._params: dict[str, tuple[object, str]] = {}
+
+    def prefix(self, source: object, names: Mapping[str, Any], step: int | None) -> str:
+        if source in self._prefixes:
+            return self._prefixes[source]
+        for name in names:
+            owner, last = self._latest.get(name, (source, None))
+            if owner != source and (step is None or last is None or step <= last):
+                return self._set_apart(source)
+        self._latest.update(dict.fromkeys(names, (source, step)))
+        return ""
+
+    def new_params(self, source: object, values: dict[str, Any]) -> dict[str, Any]:
+        """Those not yet recorded with these values."""
+        changed = {name: value for name, value in values.items() if not self._has(name, value)}
+        if any(self._params[name][0] != source for name in changed if name in self._params):
+            self._set_apart(source)
+        named = {self._prefixes.get(source, "") + name: value for name, value in changed.items()}
+        news = {name: value for name, value in named.items() if not self._has(name, value)}
+        self._params.update((name, (source, repr(value))) for name, value in news.items())
+        return news
+
+    def _has(self, name: str, value: Any) -> bool:
+        return name in self._params and self._params[name][1] == repr(value)
+
+    def _set_apart(self, source: object) -> str:
+        return self._prefixes.setdefault(source, f"{self._noun} {len(self._prefixes) + 2}/")

@@ -1,0 +1,77 @@
+"""The logs and arguments of Hugging Face's `Trainer`. A callback of ours would be named in its checkpoints."""
+
+import dataclasses
+import enum
+from collections.abc import Mapping
+from typing import Any
+
+from runner.record.capture.tracked import Tracker, relay
+from runner.record.capture.weak_table import WeakTable
+from runner.record.capture.wrapping import Hook, Listener
+from runner.record.imports import ImportWatcher
+
+_INTEGRATIONS = ("TensorBoardCallback", "WandbCallback", "MLflowCallback")
+
+
+class _TrainerHooks:
+    """A trainer's callback handler stands for the trainer."""
+
+    def __init__(self) -> None:
+        self._tracker = Tracker("transformers", "trainer")
+        self._defaults: WeakTable[dict[str, Any]] = WeakTable()
+        self._has_trained: WeakTable[bool] = WeakTable()
+
+    def on_arguments(self, args: Any) -> Hook:
+        """`__post_init__` fills in or rewrites many values, and that is no change of the script's."""
+        given = {name: default for name, default in _defaults(args).items() if getattr(args, name) != default}
+        yield None
+        self._defaults.put(args, {**_values(args), **given})
+
+    def on_train_begin(self, handler: Any, args: Any, state: Any, *_: Any, **options: Any) -> Hook:
+        if self._has_trained.get(handler) and state.global_step == 0:
+            self._tracker.start_over(handler)
+        self._has_trained.put(handler, True)
+        self._add_arguments(handler, args)
+        yield None
+
+    def on_log(
+        self, handler: Any, args: Any, state: Any, control: Any, logs: Mapping[str, Any], **options: Any
+    ) -> Hook:
+        if not self._has_trained.get(handler):  # It only evaluates.
+            self._add_arguments(handler, args)
+        self._tracker.log(handler, logs, state.global_step, is_read=True)
+        yield None
+
+    def _add_arguments(self, handler: Any, args: Any) -> None:
+        self._tracker.params(handler, _values(args), self._defaults.get(args))
+
+
+def _values(args: Any) -> dict[str, Any]:
+    """`to_dict` has a placeholder for each token, even one that isn't set. Ours are masked by their values."""
+    values = args.to_dict()
+    return {name: getattr(args, name) if name.endswith("_token") else values[name] for name in values}
+
+
+def _defaults(args: Any) -> dict[str, Any]:
+    """As `to_dict` spells them."""
+    found = {
+        field.name: field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        for field in dataclasses.fields(args)
+        if field.init
+    }
+    return {
+        name: value.value if isinstance(value, enum.Enum) else value
+        for name, value in found.items()
+        if value is not dataclasses.MISSING
+    }
+
+
+def install(watcher: ImportWatcher) -> None:
+    listener, hooks = Listener("the Trainer's logs", watcher), _TrainerHooks()
+    listener.listen("transformers.trainer_callback", "CallbackHandler.on_train_begin", hooks.on_train_begin)
+    listener.listen("transformers.trainer_callback", "CallbackHandler.on_log", hooks.on_log)
+    for callback in _INTEGRATIONS:
+        listener.listen("transformers.integrations.integration_utils", f"{callback}.on_log", relay)
+    Listener("the defaults of the Trainer's arguments", watcher).listen(
+        "transformers.training_args", "TrainingArguments.__post_init__", hooks.on_arguments
+    )

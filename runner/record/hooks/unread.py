@@ -1,0 +1,33 @@
+"""A note for each well-known tracker that the script imports and that we don't listen to."""
+
+import functools
+from types import ModuleType
+
+from runner.record.capture.image_series import captures
+from runner.record.capture.wrapping import Listener
+from runner.record.imports import ImportWatcher
+
+_TRACKERS = {
+    "aim": "Aim",
+    "clearml": "ClearML",
+    "comet_ml": "Comet",
+    "dvclive": "DVCLive",
+    "litlogger": "LitLogger",
+    "neptune": "Neptune",
+    "neptune_scale": "Neptune",
+    "sacred": "Sacred",
+    "swanlab": "SwanLab",
+    "trackio": "Trackio",
+    "visdom": "Visdom",
+}
+
+
+def install(watcher: ImportWatcher) -> None:
+    listener = Listener("which trackers were imported", watcher)
+    for module, tracker in _TRACKERS.items():
+        listener.when_imported(module, functools.partial(_note, tracker))
+
+
+def _note(tracker: str, module: ModuleType) -> None:
+    if kept := captures():
+        kept.note(f"{tracker} was imported. What was sent only to it is not in this report.")

@@ -1,0 +1,182 @@
+"""What is sent to Weights & Biases, online, offline or disabled. A disabled run is of a class of its own."""
+
+import functools
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from runner.record.capture import image_files
+from runner.record.capture.image_series import captures
+from runner.record.capture.tracked import Tracker, flattened, is_number, is_relayed
+from runner.record.capture.weak_table import WeakTable
+from runner.record.capture.wrapping import Hook, Listener, muted
+from runner.record.imports import ImportWatcher
+from runner.record.values import images
+from runner.record.values.tables import Rows, rows_of
+
+_tracker = Tracker("wandb")
+
+
+class _History:
+    """Follows one run's steps. As in wandb, a step's row stays open until it is committed or a later one begins."""
+
+    def __init__(self, run: Any) -> None:
+        self.id: str = run.id
+        self.is_disabled: bool = run.disabled
+        self.step: int = 0 if run.disabled or not run.resumed else run.step
+        self.axes: dict[str, str] = {}
+        self._row: set[str] = set()
+        self._curves: set[str] = set()
+        self._summaries: set[str] = set()
+        self._counters: dict[str, int] = {}
+        self._last_step = 0
+
+    def log(self, data: Mapping[str, Any], step: int | None, commit: bool | None) -> None:
+        if step is not None and step < self.step:
+            if not is_relayed():
+                _note(
+                    "Values logged at an earlier step than wandb's current one were dropped, as wandb drops them."
+                )
+            return
+        if step is not None and step > self.step:
+            self.step, self._row = step, set()
+        self._last_step = self.step
+        values = dict(flattened(data))
+        for axis in values.keys() & self.axes.values():
+            counter = values[axis].item() if hasattr(values[axis], "item") else values[axis]
+            if isinstance(counter, int):
+                self._counters[axis] = counter
+                del values[axis]
+        for name, value in values.items():
+            self._add(name, value, is_again=name in self._row)
+        if not is_relayed():
+            self._row.update(values)
+            self._curves.update(values)
+        if commit or (commit is None and step is None):
+            self.step, self._row = self.step + 1, set()
+
+    def summarise(self, values: Mapping[str, Any]) -> None:
+        for name, value in flattened(values):
+            shown = f"summary/{name}" if name in self._curves else name
+            self._add(shown, value, is_again=shown in self._summaries)
+            self._summaries.add(shown)
+
+    def _step_of(self, name: str) -> int:
+        """`define_metric` may have given it, or all names that begin alike, another metric as their axis."""
+        globs = (each for each in self.axes if each.endswith("*") and name.startswith(each[:-1]))
+        pattern = name if name in self.axes else max(globs, key=len, default="")
+        return self._counters.get(self.axes.get(pattern, ""), self._last_step)
+
+    def _add(self, name: str, value: Any, *, is_again: bool) -> None:
+        step = self._step_of(name)
+        several = list(value) if isinstance(value, list | tuple) and value else [value]
+        if is_number(value):
+            _tracker.log(self.id, {name: value}, step, is_read=not self.is_disabled, replace=is_again)
+        elif all(_is(each, "Image") and each._path for each in several):
+            load = functools.partial(_load, [each._path for each in several])
+            captions = "; ".join(str(each._caption) for each in several if each._caption is not None)
+            _tracker.image(self.id, name, step, load, captions or None)
+        elif (rows := _rows(value)) is not None:
+            _tracker.table(self.id, name, step, rows)
+        elif type(several[0]).__module__.startswith("wandb."):
+            _note(f"Values of the type wandb.{type(several[0]).__name__} are not shown.")
+
+
+def _is(value: Any, kind: str) -> bool:
+    return images.is_instance(value, "wandb", kind)
+
+
+def _load(paths: list[str]) -> images.Encoded:
+    """Several images under one name are one picture, with each in a cell of the largest one's size."""
+    if len(paths) == 1:
+        return image_files.read(paths[0])
+    pictures = [images.to_image(path)[0].convert("RGB") for path in paths]
+    cell = (0, 0, max(each.width for each in pictures), max(each.height for each in pictures))
+    return images.compress([each.crop(cell) for each in pictures])
+
+
+def _rows(value: Any) -> Rows | None:
+    if _is(value, "Table"):
+        return Rows(value.columns, ([_cell(each) for each in row] for row in value.data), len(value.data))
+    kept = captures()
+    return (
+        rows_of(kept.recorder, value) if kept and images.is_instance(value, "pandas", "DataFrame") else None
+    )
+
+
+def _cell(value: Any) -> Any:
+    return f"[{type(value).__name__}]" if type(value).__module__.startswith("wandb.") else value
+
+
+def _note(message: str) -> None:
+    if kept := captures():
+        kept.note(message)
+
+
+class _WandbHooks:
+    def __init__(self) -> None:
+        self._histories: WeakTable[_History] = WeakTable()
+        """Under each run, its config and its summary."""
+
+    def on_init(self, *_: Any, **options: Any) -> Hook:
+        run = yield None
+        _tracker.params(self._history(run).id, dict(run.config.items()))
+
+    def on_config(self, config: Any, *_: Any, **options: Any) -> Hook:
+        yield None
+        if history := self._histories.get(config):
+            _tracker.params(history.id, dict(config.items()))
+
+    def on_define(self, run: Any, name: str, step_metric: Any = None, *_: Any, **options: Any) -> Hook:
+        yield None
+        if step_metric is not None:
+            self._history(run).axes[name] = getattr(step_metric, "name", step_metric)
+
+    def on_log(
+        self, run: Any, data: Any, step: Any = None, commit: Any = None, *_: Any, **options: Any
+    ) -> Hook:
+        values = dict(flattened(data)) if isinstance(data, Mapping) else {}  # wandb rewrites nested ones.
+        with muted():
+            yield None
+        self._history(run).log(values, None if step is None else int(step), commit)
+
+    def on_summary(self, summary: Any, d: Any = (), **named: Any) -> Hook:
+        with muted():
+            yield None
+        if history := self._histories.get(summary):
+            history.summarise(dict(d, **named))
+
+    def on_summary_item(self, summary: Any, name: str, value: Any) -> Hook:
+        return self.on_summary(summary, {name: value})
+
+    def _history(self, run: Any) -> _History:
+        """A worker may have been given its run, and never call `init`."""
+        history = self._histories.get(run)
+        if history is None:
+            history = _History(run)
+            for each in (run, run.config, run.summary):
+                self._histories.put(each, history)
+        return history
+
+
+def _on_image(image: Any, data_or_path: Any, *_: Any, **options: Any) -> Hook:
+    """It will appear under the name that it is logged with, and not as a temporary file or a loose figure."""
+    with muted():
+        yield None
+    is_pyplot = data_or_path is sys.modules.get("matplotlib.pyplot")
+    images.claim(data_or_path.gcf() if is_pyplot else data_or_path)
+
+
+def install(watcher: ImportWatcher) -> None:
+    listener, hooks = Listener("what was sent to wandb", watcher), _WandbHooks()
+    listener.listen("wandb.sdk.wandb_init", "init", hooks.on_init)
+    listener.listen("wandb.sdk.data_types.image", "Image.__init__", _on_image)
+    for module, run in (("wandb.sdk.wandb_run", "Run"), ("wandb.sdk.lib.noop_run", "NoopRun")):
+        listener.listen(module, f"{run}.log", hooks.on_log)
+        listener.listen(module, f"{run}.define_metric", hooks.on_define)
+    for method in ("__setitem__", "__setattr__", "update", "setdefaults"):
+        listener.listen("wandb.sdk.wandb_config", f"Config.{method}", hooks.on_config)
+    listener.listen("wandb.sdk.wandb_summary", "Summary.update", hooks.on_summary)
+    listener.listen("wandb.sdk.lib.disabled", "SummaryDisabled.update", hooks.on_summary)
+    for method in ("__setitem__", "__setattr__"):
+        listener.listen("wandb.sdk.lib.disabled", f"SummaryDisabled.{method}", hooks.on_summary_item)

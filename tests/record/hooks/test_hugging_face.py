@@ -1,0 +1,117 @@
+"""The `Trainer` and Accelerate in one run, since importing them is slow."""
+
+import json
+
+import pytest
+
+from tests.record.hooks.oracle import curves, notes, run_offline
+
+SCRIPT = """
+import gc, os, weakref
+import torch, wandb
+from accelerate import Accelerator
+from transformers import Trainer, TrainerCallback, TrainingArguments
+
+class Model(torch.nn.Linear):
+    def forward(self, x, labels):
+        return {"loss": (super().forward(x) - labels).square().mean()}
+
+class Extra(TrainerCallback):
+    def on_log(self, args, state, control, logs, **options):
+        wandb.log({"doubled": 2 * logs.get("eval_loss", 0), "train/global_step": state.global_step})
+
+torch.manual_seed(0)
+data = [{"x": torch.randn(2), "labels": torch.randn(1)} for _ in range(16)]
+common = {"use_cpu": True, "disable_tqdm": True, "eval_strategy": "epoch", "logging_steps": 1}
+
+# %% Alone
+args = TrainingArguments("out", report_to="none", learning_rate=0.1, save_strategy="epoch", **common)
+args.weight_decay = 0.5
+trainer = Trainer(Model(2, 1), args, train_dataset=data, eval_dataset=data)
+trainer.train()
+alive = [weakref.ref(each) for each in (trainer, trainer.model, args)]
+del trainer, args
+gc.collect()
+print([each() for each in alive])
+
+# %% With trackers
+os.environ["WANDB_MODE"] = "disabled"
+args = TrainingArguments("second", report_to=["wandb", "tensorboard"], learning_rate=0.01, max_steps=2, **common)
+args.hub_token = "abcd" + "1234efgh5678"
+Trainer(Model(2, 1), args, train_dataset=data, eval_dataset=data, callbacks=[Extra]).train()
+wandb.finish()
+
+# %% Accelerate
+for tracker in (None, "tensorboard"):
+    accelerator = Accelerator(cpu=True, log_with=tracker, project_dir="board")
+    accelerator.init_trackers("project", {"depth": 4})
+    for step in (10, 20):
+        accelerator.log({f"reward_{tracker}": step / 10}, step=step)
+accelerator.log({"counted": 1.0})
+"""
+LAST = "out/checkpoint-6"
+
+
+@pytest.fixture(scope="module")
+def result(shared_project, require):
+    return run_offline(shared_project, require, SCRIPT, with_plain=True)
+
+
+def history(result):
+    return json.loads(result.files[f"{LAST}/trainer_state.json"])["log_history"]
+
+
+def test_the_trainer_writes_and_frees_the_same(result):
+    def untimed(each):
+        state = json.loads(each.files[f"{LAST}/trainer_state.json"])
+        files = {name: data for name, data in each.files.items() if not name.endswith(".json")}
+        return {**state, "log_history": [row.get("loss") for row in state["log_history"]]}, files
+
+    assert untimed(result) == untimed(result.plain)
+    assert "[None, None, None]" in result.stdout
+
+
+def test_logs_are_at_their_steps_in_full_precision(result):
+    for name, count in (("loss", 6), ("eval_loss", 3), ("learning_rate", 6)):
+        expected = [(row["step"], row[name]) for row in history(result) if name in row]
+        assert (curves(result.run)[name], len(expected)) == (expected, count)
+
+
+def test_trackers_and_printed_lines_add_only_what_is_their_own(result):
+    metrics = result.run.metrics
+    others = {name: each.origin for name, each in metrics.items() if each.origin != "transformers"}
+    assert others == {
+        "doubled": "wandb",
+        **dict.fromkeys(("reward_None", "reward_tensorboard", "counted"), "accelerate"),
+    }
+    assert metrics["trainer 2/loss"].steps == (1, 2)
+    assert notes(result.run) == []
+
+
+def test_the_arguments_that_the_script_changed_come_first(result):
+    changed = [row for row in result.run.parameters if row.differs]
+    assert list(result.run.parameters[: len(changed)]) == changed
+    assert {row.name: (row.value, row.default) for row in changed} == {
+        "output_dir": ("out", None),
+        "learning_rate": (0.1, 5e-5),
+        "weight_decay": (0.5, 0),
+        "use_cpu": (True, False),
+        "disable_tqdm": (True, None),
+        "eval_strategy": ("epoch", "no"),
+        "save_strategy": ("epoch", "steps"),
+        "logging_steps": (1, 500),
+    }
+    assert result.run.params["trainer 2/learning_rate"] == 0.01
+    assert result.run.params["hub_token"] is None
+    assert "abcd" not in result.run.params["trainer 2/hub_token"]
+
+
+def test_checkpoints_have_the_weights(result):
+    sizes = {each.file: each.bytes for each in result.run.checkpoints}
+    assert sizes[f"{LAST}/model.safetensors"] == len(result.files[f"{LAST}/model.safetensors"])
+
+
+def test_accelerate_is_heard_with_a_tracker_or_none(result):
+    found = curves(result.run)
+    assert found["reward_None"] == found["reward_tensorboard"] == [(10, 1), (20, 2)]
+    assert result.run.params["depth"] == 4
