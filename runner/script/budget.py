@@ -29,7 +29,8 @@ def _close_short_functions(module: Body) -> None:
         for outer in module.bodies()
         for group in outer.groups
         for body in group.inside
-        if isinstance(body.owner, ast.FunctionDef) and not any(inner.inside for inner in body.groups)
+        if isinstance(body.owner, ast.FunctionDef)
+        and not any(inner.inside or Kind.FIT in inner.kinds for inner in body.groups)
     ]
     for body, group in sorted(opened, key=lambda pair: pair[0].length):
         if excess > 0 and body.length < _SHORT_FUNCTION:
@@ -64,10 +65,12 @@ def _join(module: Body, most: int, *, firmly: bool) -> None:
 def _may_join(first: Group, second: Group, firmly: bool) -> bool:
     if any(each.inside or each.is_cell or each.kinds[0] is Kind.EXPLICIT for each in (first, second)):
         return False
-    return firmly or not (_has_long_loop(first) or _has_long_loop(second) or is_banner(second.comments))
+    return firmly or not (_stands_alone(first) or _stands_alone(second) or is_banner(second.comments))
 
 
-def _has_long_loop(group: Group) -> bool:
+def _stands_alone(group: Group) -> bool:
+    if Kind.FIT in group.kinds:
+        return True
     pairs = zip(group.statements, group.kinds, strict=True)
     return any(kind is Kind.LOOP and last_line(each) - each.lineno >= _SHORT_LOOP for each, kind in pairs)
 

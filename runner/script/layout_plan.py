@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from runner.script import budget
 from runner.script.group import Body
@@ -10,6 +11,7 @@ from runner.script.paragraphs import FINE, USUAL, Grain, paragraphs, stretches
 from runner.script.source import SourceText, last_line
 from runner.script.statements import (
     Kind,
+    called_name,
     is_generator,
     is_main_guard,
     kind_of,
@@ -88,17 +90,19 @@ def _header_end(owner: ast.AST) -> int:
 
 
 def _is_work(body: Body) -> bool:
-    """Whether a body is worth showing in parts: it opens further, or has a loop beside other work."""
+    """Whether a body is worth showing in parts: it opens further, or has a loop or a fit beside other work."""
     kinds = {kind for group in body.groups for kind in group.kinds}
     if kinds & {Kind.OPENED, Kind.EXPLICIT}:
         return True
+    if Kind.FIT in kinds:
+        return len(body.groups) > 1
     if Kind.LOOP in kinds:
         return len(body.groups) > 1 and body.length > 3
     return sum(not group.is_setup for group in body.groups) > 1 + (Kind.PARSER in kinds)
 
 
 def _used_once(tree: ast.Module) -> dict[str, ast.FunctionDef]:
-    """The plain top-level functions whose name occurs just once more in the file."""
+    """The plain top-level functions that have one use in the file, by the name that calls each."""
     functions = {each.name: each for each in tree.body if isinstance(each, ast.FunctionDef)}
     if not functions:
         return {}
@@ -107,13 +111,34 @@ def _used_once(tree: ast.Module) -> dict[str, ast.FunctionDef]:
         for node in ast.walk(tree)
         if isinstance(node, ast.Name | ast.FunctionDef)
     )
-    return {
+    plain = {
         name: function
         for name, function in functions.items()
-        if uses[name] == 2
-        and not is_generator(function)
+        if not is_generator(function)
         and all(_is_harmless(each, functions) for each in function.decorator_list)
     }
+    commands = {app: plain[name] for app, name in _typer_commands(tree) if name in plain and uses[name] == 1}
+    return {name: function for name, function in plain.items() if uses[name] == 2} | commands
+
+
+def _typer_commands(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    """The name of each typer app that is called once and has one command, with the name of that."""
+    for each in tree.body:
+        if (
+            isinstance(each, ast.Assign)
+            and isinstance(each.value, ast.Call)
+            and called_name(each.value) == "Typer"
+        ):
+            app = ast.unparse(each.targets[0])
+            commands = [
+                function.name
+                for function in tree.body
+                if isinstance(function, ast.FunctionDef)
+                and any(ast.unparse(mark).startswith(f"{app}.command(") for mark in function.decorator_list)
+            ]
+            callees = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+            if len(commands) == 1 and sum(getattr(callee, "id", "") == app for callee in callees) == 1:
+                yield app, commands[0]
 
 
 def _is_harmless(decorator: ast.expr, functions: dict[str, ast.FunctionDef]) -> bool:

@@ -13,7 +13,8 @@ from runner.script.titles import is_banner, title_from_comments
 _LINES_LEADING_TO_A_LOOP = 6
 _LINES_BETWEEN_IMPORTS = 3
 _LONG_RUNNING = re.compile(r"range|loader|tqdm|epoch|batch|step|train|fit", re.IGNORECASE)
-_ALONE = (Kind.LOOP, Kind.EXPLICIT, Kind.OPENED)
+_ABOUT_A_FIT = re.compile(r"(train|fit|evaluat|test|validat)\w*( (the|an?|it|on|model)\b|$)", re.IGNORECASE)
+_ALONE = (Kind.LOOP, Kind.FIT, Kind.EXPLICIT, Kind.OPENED)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _pieces(source: SourceText, statements: list[ast.stmt], kinds: list[Kind], a
 
 
 def _with_leads(pieces: list[Group]) -> list[Group]:
-    """Give each loop the lines that only prepare it: `losses = []`, or a few under its own comment."""
+    """Give each loop or fit the lines that only prepare it: `losses = []`, or a few under its own comment."""
     joined: list[Group] = []
     is_titled = False
     for piece, following in zip_longest(pieces, pieces[1:]):
@@ -111,7 +112,7 @@ def _with_leads(pieces: list[Group]) -> list[Group]:
             is_titled = bool(title_from_comments(piece.comments))
         elif is_titled and piece.kinds == [Kind.LOOP] and _is_chore(piece, following):
             piece.kinds = [Kind.WORK]
-        if piece.kinds == [Kind.LOOP] and (count := _lead(joined, piece)):
+        if piece.kinds in ([Kind.LOOP], [Kind.FIT]) and (count := _lead(joined, piece)):
             lead, *rest = joined[-count:]
             del joined[-count:]
             for each in (*rest, piece):
@@ -142,6 +143,8 @@ def _lead(before: list[Group], loop: Group) -> int:
     lines = first_line(loop.statements[0]) - first_line(below.statements[0])
     if not count or lines > _LINES_LEADING_TO_A_LOOP:
         return 0
+    if loop.kinds == [Kind.FIT]:  # Under any other title, such as "Model", it would be misfiled.
+        return count if _ABOUT_A_FIT.match(title_from_comments(below.comments)) else 0
     only_constants = lines <= 3 and all(piece.is_setup for piece in before[-count:])
     return count if only_constants or title_from_comments(below.comments) else 0
 
@@ -152,7 +155,7 @@ def _starts_group(group: Group, is_setup: bool, piece: Group, grain: Grain) -> b
     titled = bool(title_from_comments(piece.comments))
     if is_banner(piece.comments):
         return True
-    if previous is Kind.LOOP and _is_formality(piece.statements[0]):
+    if previous in (Kind.LOOP, Kind.FIT) and _is_formality(piece.statements[0]):
         return False
     if previous in _ALONE or any(each in _ALONE for each in piece.kinds):
         return True

@@ -16,20 +16,24 @@ _PARSER_CALL = re.compile(
 # Calls that only spell out a value.
 _CHEAP_CALL = re.compile(
     r"int|float|bool|str|len|min|max|round|dict|tuple|range|Path|join|dirname|abspath|expanduser|resolve"
-    r"|getenv|device|is_available|getLogger|namedtuple|TypeVar|SimpleNamespace|Namespace"
+    r"|getenv|device|is_available|getLogger|namedtuple|TypeVar|SimpleNamespace|Namespace|Typer"
 )
+_FITS = ("fit", "train", "validate", "test", "evaluate")
+_TRAINER = re.compile(r"trainer|learner|runner|engine|solver|experiment", re.IGNORECASE)
+_NO_MODEL = re.compile(r"(scaler|imputer|(label|hot)_?encoder|config|cfg|args|schema)$", re.IGNORECASE)
 # These call the function that they are given, once and in this thread.
 _LAUNCHERS = ("Fire", "fire.Fire", "app.run", "typer.run", "tyro.cli")
 
 
 class Kind(enum.Enum):
-    """The values of the kinds of set-up are their titles."""
+    """The values of the kinds of set-up are their titles. `FIT` has a framework train or evaluate."""
 
     IMPORT = "imports"
     PARSER = "arguments"
     CONSTANT = "constants"
     DEFINITION = "definitions"
     LOOP = "loop"
+    FIT = "fit"
     EXPLICIT = "explicit"
     OPENED = "opened"
     WORK = "work"
@@ -44,14 +48,29 @@ def kind_of(statement: ast.stmt) -> Kind:
         value = statement.value
         if isinstance(value, ast.Call) and _PARSER_CALL.fullmatch(called_name(value)):
             return Kind.PARSER
-        return Kind.CONSTANT if value is None or is_constant(value) else Kind.WORK
+        if value is None or is_constant(value):
+            return Kind.CONSTANT
     if is_explicit_block(statement):
         return Kind.EXPLICIT
     if _only_imports(statement):
         return Kind.IMPORT
     if isinstance(statement, _DEFINITIONS):
         return Kind.DEFINITION
-    return Kind.LOOP if _is_loop(statement) else Kind.WORK
+    if _is_loop(statement):
+        return Kind.LOOP
+    return Kind.FIT if any(map(_is_fit, islice(walk_until(statement, _DEFERRED), 500))) else Kind.WORK
+
+
+def _is_fit(node: ast.AST) -> bool:
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _FITS):
+        return False
+    owner = getattr(node.func.value, "func", node.func.value)
+    name = getattr(owner, "attr", None) or getattr(owner, "id", "")
+    if node.func.attr != "train":
+        return not _NO_MODEL.search(name)
+    # `model.train()` and `model.train(False)` only set a mode.
+    has_work = len(node.args) > 1 or any(keyword.arg != "mode" for keyword in node.keywords)
+    return has_work or bool(_TRAINER.search(name))
 
 
 def is_constant(value: ast.expr) -> bool:

@@ -98,8 +98,8 @@ def _title_from_code(group: Group, source: SourceText) -> str:
             return _shorten(title)
     if _is_mostly_setup(group):
         return "Set-up"
-    topics = _topics(group)
-    is_one_loop = Kind.LOOP in group.kinds and Kind.WORK not in group.kinds
+    topics = [] if group.kinds == [Kind.FIT] else _topics(group)
+    is_one_loop = Kind.LOOP in group.kinds and not {Kind.WORK, Kind.FIT} & set(group.kinds)
     if Kind.LOOP in group.kinds and "training" in topics and (is_one_loop or "plots" not in topics):
         return "Training loop"
     if topics and Kind.OPENED not in group.kinds and group.length > 1 and not is_one_loop:
@@ -133,7 +133,7 @@ def _headline(group: Group, source: SourceText) -> str:
     def rank(pair: tuple[ast.stmt, Kind]) -> tuple[bool, bool, bool]:
         statement, kind = pair
         prints = source.lines[statement.lineno - 1].lstrip().startswith("print(")
-        return kind not in (Kind.LOOP, Kind.OPENED), kind.is_setup, prints
+        return kind not in (Kind.LOOP, Kind.FIT, Kind.OPENED), kind.is_setup, prints
 
     statement, _ = min(zip(group.statements, group.kinds, strict=True), key=rank)
     while isinstance(statement, ast.Try):

@@ -292,6 +292,51 @@ def test_what_is_never_opened(titles, head, use):
     assert not any(title.startswith(">") for title in titles(f"{head}{WORK}\n{use}"))
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "trainer.fit(model, loader)",
+        "trainer.train()",
+        "Trainer(model).train()",
+        "model.train(data='coco.yaml')",
+        "booster = xgb.train(options, rows)",
+        "trainer.validate(model)",
+        "trainer.test(model)",
+        "print(model.evaluate(x, y))",
+    ],
+)
+def test_a_frameworks_call_is_a_block_of_its_own(titles, call):
+    body = f"# Model\nmodel = Net()\n{call}\nsave(model)\n"
+    assert titles(body) == ["Model", call, "save(model)"]
+    assert titles(f"def work():\n{textwrap.indent(body, '    ')}work()")[2:4] == [">Model", f">{call}"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["model.train()", "trainer.model.train(False)", "scaler.fit(x)", "cfg.validate()", "f = lambda: m.fit()"],
+)
+def test_what_only_looks_like_training_is_not(titles, call):
+    assert titles(f"# Model\nmodel = Net()\n{call}\nsave(model)") == ["Model"]
+
+
+def test_a_fit_keeps_its_own_comment_and_is_never_joined(titles):
+    steps = "".join(f"# Step {n}\na()\nb()\nc()\n" for n in range(40))
+    found = titles(
+        f"{steps}# Train the model\ntrainer = Trainer()\ntrainer.fit(model)\ntrainer.test()\n{steps}"
+    )
+    assert found[found.index("Train the model") + 1] == "trainer.test()"
+    assert len(found) == 20
+
+
+@pytest.mark.parametrize(
+    ("more", "inner"),
+    [("", 3), ("@app.command()\ndef other(): pass", 0), ("app()", 0), ("again = work, work", 0)],
+)
+def test_a_typer_apps_one_command_is_opened(titles, more, inner):
+    found = titles(f"app = typer.Typer()\n@app.command()\ndef work():{WORK}\n{more}\napp()")
+    assert sum(title.startswith(">") for title in found) == inner
+
+
 def test_functions_open_three_deep(titles):
     chain = "".join(f"def f{depth}():{WORK}\n    f{depth + 1}()\n" for depth in range(5))
     assert max(title.count(">") for title in titles(f"{chain}\nf0()")) == 3
