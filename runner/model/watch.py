@@ -10,9 +10,8 @@ from runner.journal.events.watch import Dumped, GpuList, Samples, Sighting, Usag
 from runner.journal.reader import Writer
 from runner.model.collect.outline import OutlineCollector
 from runner.model.dumps import Dump, build_dump
-from runner.model.profile import Stack
 
-__all__ = ["Dump", "LastSeen", "Reading", "WatchCollector", "Watched"]
+__all__ = ["Dump", "LastSeen", "Reading", "Stack", "WatchCollector", "Watched"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +28,15 @@ class Reading:
     gpu_bytes: dict[str, int]
     gpu_load: dict[str, float]
     own_gpu_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Stack:
+    """How often the main thread had these frames, and the time that those samples stand for."""
+
+    frames: tuple[Frame, ...]
+    samples: int
+    seconds: float
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,7 @@ def usage(megabytes):
 def test_lines_and_functions_have_their_share_of_the_block(project):
     run = read(record(project, *[Samples(frames=FRAMES, stacks=SAMPLES)] * 2, End(status="finished")))
     define, train = found(document_of(run), CodeCell)
-    assert (train.source.shares, define.source.shares) == ({4: 0.8, 5: 0.2}, {2: 1.0})
+    assert (train.source.shares, define.source.shares) == ({4: 0.8, 5: 0.2}, {})
     shares = [list(map(plain, row)) for row in train.children[0].rows]
     assert shares == [["step train.py", "80%", "0%"], [f"{ODD} torch/conv.py", "80%", "80%"]]
     assert define.children == []
@@ -165,7 +165,9 @@ def test_a_killed_run_in_the_browser(project, page):
     page.goto(folder.html.as_uri())
     assert "train.py:2 in step" in page.inner_text("#evidence")
     assert page.locator("#evidence .plot .curve").count() > 0
-    assert page.locator("#b2 [data-share]").evaluate_all("all => all.map(each => each.dataset.share)") == [
+    assert page.locator("#b2 > .source [data-share]").evaluate_all(
+        "all => all.map(each => each.dataset.share)"
+    ) == [
         "80%",
         "20%",
     ]

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from runner.journal.events.content import Checkpoint
 from runner.model.blocks import Block, Item
 from runner.model.failures import Failure
-from runner.model.profile import Profile, profile
+from runner.model.profile import Profiles
 from runner.model.timelines import Timeline, TimelineFrame, evenly
-from runner.render.document import source
+from runner.render.document import slow_code, source
 from runner.render.document.items import nodes_of
 from runner.render.document.limits import NAME, STRIP_FRAMES
 from runner.render.document.nodes import CodeCell, Gallery, Node, Paragraph
@@ -21,9 +21,7 @@ Timed = tuple[int, Iterable[Node]]
 
 
 class Flow:
-    """`profiles` keeps each block's, by its id, for the next layout of the same run."""
-
-    def __init__(self, scope: PageScope, profiles: dict[str, Profile | None]) -> None:
+    def __init__(self, scope: PageScope, profiles: Profiles) -> None:
         self._scope = scope
         self._profiles = profiles
         self._children: dict[str | None, list[Block]] = defaultdict(list)
@@ -44,11 +42,6 @@ class Flow:
 
     def _cell(self, block: Block) -> Iterator[Node]:
         yield from self._scope.prose(block.prose)
-        stacks = self._scope.run.watched.stacks
-        if stacks and block.count and block.id not in self._profiles:
-            self._profiles[block.id] = profile(block, stacks)
-        found = self._profiles.get(block.id)
-        functions = source.slow_functions(block, found, self._scope) if found else ()
         yield CodeCell(
             title=shorten(block.title, NAME),
             anchor=block.id,
@@ -56,9 +49,9 @@ class Flow:
             depth=block.depth,
             seconds=block.seconds,
             timing=source.timing(block),
-            source=source.listing(block, found, self._scope) if block.source else None,
+            source=source.listing(block, self._profiles.of(block), self._scope) if block.source else None,
             is_folded=block.status == "not-run" or (block.folded and block.status != "failed"),
-            children=[*functions, *self._results(block)],
+            children=[*slow_code.functions(block, self._profiles, self._scope), *self._results(block)],
         )
 
     def _results(self, block: Block) -> Iterator[Node]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.model.metrics import Metric, by_importance
-from runner.model.profile import Profile
+from runner.model.profile import Profiles
 from runner.model.run import Run
 from runner.model.terminal_emulator import Output
 from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
-from runner.render.document import nodes, outer, overview, player
+from runner.render.document import nodes, outer, overview, player, slow_code
 from runner.render.document.flow import Flow
 from runner.render.document.limits import LABEL, LEVELS, MENTION, NAME, PICTURED_CHARTS, Detail
 from runner.render.document.nodes import Chapter, ContentsLine, Document, Node, Plot, Plots, Words
@@ -28,7 +28,7 @@ class RunReport:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._resources = Resources(run)
-        self._profiles: dict[str, Profile | None] = {}
+        self._profiles = Profiles(run)
         self._curves = group_curves(run.metrics)
         main = [each for each in self._curves if not each.is_minor] or self._curves
         self._main_curves = main[: 2 if run.timelines else 4]
@@ -58,6 +58,7 @@ class RunReport:
         if shown:
             yield nodes.Box("highlights", shown, "highlights")
         yield from overview.time_bar(scope)
+        yield from slow_code.slowest_lines(self._profiles, scope)
 
     def _metrics(self, scope: PageScope) -> Iterator[Node]:
         metrics, detail = by_importance(self._run.metrics), scope.detail

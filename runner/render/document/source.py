@@ -1,18 +1,12 @@
-"""A block's source, and where in it the time went."""
+"""A block's timing, and its source shaded by where the time went."""
 
 import textwrap
-from collections.abc import Iterator
 
 from runner.model.blocks import Block
 from runner.model.profile import Profile
-from runner.render.document.limits import MENTION, SLOW_FUNCTIONS
-from runner.render.document.nodes import DataTable, Listing, Node, Phrases, Styled, Words
+from runner.render.document.nodes import Listing, Phrases, Styled, Words
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, code
-from runner.render.formats import duration, percent, plural, shorten, size
-
-_SHORTEST_PROFILED_SECONDS = 0.5
-_SMALLEST_SHARE = 0.02
+from runner.render.formats import duration, size
 
 
 def timing(block: Block) -> Phrases:
@@ -52,18 +46,3 @@ def listing(block: Block, profile: Profile | None, scope: PageScope) -> Listing:
         rows[most:] = [(None, f"# … {extra:,} more lines are in the copy of {block.file}")]
     text = textwrap.dedent("\n".join(scope.line(line) for _, line in rows))
     return Listing(text, [number for number, _ in rows], shares)
-
-
-def slow_functions(block: Block, profile: Profile, scope: PageScope) -> Iterator[Node]:
-    """Nothing for a block that only defines them, or whose inner blocks list the same."""
-    inner = sum(each.seconds for each in scope.run.blocks if each.parent == block.id)
-    functions = [each for each in profile.functions if each.share >= _SMALLEST_SHARE][:SLOW_FUNCTIONS]
-    if functions and block.seconds - inner >= max(_SHORTEST_PROFILED_SECONDS, block.seconds / 10):
-        rows = []
-        for each in functions:
-            name = code(shorten(each.label, MENTION)), aside(shorten(each.file, MENTION))
-            rows.append(
-                (Styled(name, "share", share=each.share), percent(each.share), percent(each.own_share))
-            )
-        title = f"slowest functions, from {plural(profile.samples, 'sample')}"
-        yield DataTable(((title, ""), ("total", "number"), ("own", "number")), rows, "functions")

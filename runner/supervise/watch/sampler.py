@@ -4,6 +4,7 @@ py-spy gives its samples only when it ends, so it runs in windows, which lengthe
 """
 
 import contextlib
+import math
 import signal
 import subprocess
 import threading
@@ -32,7 +33,7 @@ _SHORTEST_WINDOW_SECONDS = 4.0
 _LONGEST_WINDOW_SECONDS = 120.0
 _STALEST_SECONDS = 600.0
 _MOST_FAILURES = 4
-_MOST_STACKS = 400
+_MOST_STACKS = 250
 # What a script calls by name. The rest of our code only wraps what it calls.
 _CALLED = (f"{PACKAGE}record/api.py", f"{PACKAGE}train/")
 # A wait there is for the work of the block that has ended, while the script's line is already the next one's.
@@ -140,11 +141,7 @@ class Sampler:
         if not self._counts:
             return
         frames = Frames(self._script)
-        for stack, count in self._counts.most_common()[_MOST_STACKS:]:
-            if len(stack) > 2:  # A rare stack still counts for its outer lines.
-                self._counts[stack[:2]] += count
-                self._seconds[stack[:2]] += self._seconds.pop(stack)
-                del self._counts[stack]
+        thin(self._counts, self._seconds, _MOST_STACKS)
         indexes: dict[StackEntry, int] = {}
         stacks = tuple(
             Sampled(
@@ -159,6 +156,19 @@ class Sampler:
         self._counts.clear()
         self._seconds.clear()
         self._written_at = self._elapsed()
+
+
+def thin(counts: Counter[Stack], seconds: dict[Stack, float], most: int) -> None:
+    """Keep the `most` commonest stacks, and as many of the rest, which stand for their neighbours in the code.
+
+    Cutting the rare ones short instead would take time from every deep function.
+    """
+    rare = sorted(stack for stack, _ in counts.most_common()[most:])
+    stride = math.ceil(len(rare) / most)
+    for index, stack in enumerate(rare):
+        if (kept := rare[index - index % stride]) != stack:
+            counts[kept] += counts.pop(stack)
+            seconds[kept] += seconds.pop(stack)
 
 
 def main_stacks(speedscope: bytes, pid: int) -> Counter[Stack]:

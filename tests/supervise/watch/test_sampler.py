@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 import time
+from collections import Counter
 from contextlib import nullcontext, suppress
 from types import SimpleNamespace
 
@@ -16,10 +17,10 @@ from runner.journal.events.run import End
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
-from runner.model.profile import profile
+from runner.model.profile import Profiles
 from runner.supervise.watch import Watch
 from runner.supervise.watch.frames import Frames
-from runner.supervise.watch.sampler import essence
+from runner.supervise.watch.sampler import essence, thin
 from runner.supervise.watch.spy import StackEntry
 from tests.support import wait_for
 
@@ -43,7 +44,7 @@ LOOP = """
 
 def loop_profile(project):
     run = project.load()
-    return next((profile(each, run.watched.stacks) for each in run.blocks if each.title == "Loop"), None)
+    return next((Profiles(run).of(each) for each in run.blocks if each.title == "Loop"), None)
 
 
 def test_lines_that_cost_70_20_and_10_percent_are_shown_so(project):
@@ -60,7 +61,7 @@ def test_lines_that_cost_70_20_and_10_percent_are_shown_so(project):
     truth = list(map(float, process.stdout.read().split()))  # On a crowded machine sleeps overrun.
     assert truth == pytest.approx([0.7, 0.2, 0.1], abs=0.1)
     assert [found.lines[line] for line in (9, 10, 11)] == pytest.approx(truth, abs=0.05)
-    assert (found.functions[0].name, found.functions[0].share) == (
+    assert (found.functions[0].label, found.functions[0].share) == (
         "wait",
         pytest.approx(found.lines[9], abs=0.01),
     )
@@ -141,17 +142,31 @@ def test_a_notebook_is_sampled_by_cell(project):
 
     def sampled():
         run = project.load()
-        found = run.blocks and profile(run.blocks[0], run.watched.stacks)
+        found = run.blocks and Profiles(run).of(run.blocks[0])
         return found if found and found.samples >= 30 else None
 
     assert wait_for(sampled).lines[2] > 0.9
     assert [each.source for each in last_stack(project)] == source.splitlines()[1:]
 
 
+def test_rare_stacks_are_thinned_and_deep_functions_keep_their_time():
+    outer = StackEntry("train.py", 1, "<module>"), StackEntry("train.py", 5, "main")
+    counts = Counter(
+        (*outer, StackEntry("net.py", line, "wide" if line < 1500 else "narrow")) for line in range(2000)
+    )
+    seconds = dict.fromkeys(counts, 0.5)
+    thin(counts, seconds, 100)
+    assert len(counts) <= 200
+    assert (counts.total(), sum(seconds.values())) == (2000, 1000)
+    assert sum(seconds[stack] for stack in counts if stack[-1].function == "wide") == pytest.approx(
+        750, abs=10
+    )
+
+
 def test_a_stack_keeps_own_frames_once_and_the_running_library_function():
     launcher = [
         StackEntry(f"{PACKAGE}record/launch/boot.py", 1, "<module>"),
-        StackEntry(f"{PACKAGE}record/launcher.py", 2, "launch"),
+        StackEntry(f"{PACKAGE}record/launch/launcher.py", 2, "launch"),
     ]
     top, step = StackEntry("/p/train.py", 9, "<module>"), StackEntry("/p/net.py", 3, "step")
     call, conv = (
