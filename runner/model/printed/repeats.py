@@ -43,7 +43,8 @@ class Logged:
         printed = candidate.points.values
         sample = [value for value in printed[:: max(1, len(printed) // _SAMPLES)] if math.isfinite(value)]
         is_related = not set(words(candidate.name)).isdisjoint(stem(metric.name))
-        if not sample or (len(set(sample)) < 3 and not is_namesake):
+        is_its_best = "best" in words(candidate.name) and metric.name in candidate.sample
+        if not sample or (len(set(sample)) < 3 and not (is_namesake or is_its_best)):
             return False
         if self._sorted.get(metric.name, (0,))[0] != metric.count:
             self._sorted[metric.name] = metric.count, sorted(filter(math.isfinite, metric.points.values))

@@ -27,9 +27,8 @@ def carry(spawn: Any, task: str, *arguments: str) -> None:
 
     def prepare_worker(name: str) -> dict[str, Any]:
         data = prepare(name)
-        if (
-            name == "ignore"
-        ):  # The fork server, which would import the script without us, for all its workers.
+        # The fork server, which would import the script unchanged, for all its workers.
+        if name == "ignore" and task == "change":
             data.pop("init_main_from_path", None)
         return {**data, f"runner {task}": _Arrival(task, *arguments)}
 

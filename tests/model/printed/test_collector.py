@@ -94,6 +94,19 @@ def test_a_bar_that_shows_a_logged_metric_is_left_out_however_long(name, values,
     assert read(text, logged=logged(name, values)) == {}
 
 
+def test_the_wrapped_end_of_a_rich_bar_is_no_curve():
+    bar = "\r\x1b[2KEpoch 0/4 ━━━━━━ {n}/13 0:00:00 • 0:00:01 17.21it/s v_num: 1.000 acc_step:\n"
+    text = "".join(lines(bar + " " * 50 + "{noise}\nstep {n} loss {fall}"))
+    assert list(read(text)) == list(read(list(text))) == ["loss"]
+
+
+def test_a_callbacks_best_score_is_the_logged_metric_that_it_names():
+    text = "[rank: 0] Metric norm improved. New best score: 1.151\n"
+    assert len(read(text, logged=logged("other", [1.15056, 0.5]))) == 1
+    assert read(text, logged=logged("norm", [1.15056, 0.5])) == {}
+    assert read(text.replace("0]", "1]")) == {}
+
+
 def test_what_is_measured_in_torch_leaves_the_scripts_own_curve():
     assert list(read(lines("step {n} loss {fall}"), logged=logged("torch/loss", FALL, "torch"))) == ["loss"]
 
