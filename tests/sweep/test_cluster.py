@@ -8,6 +8,7 @@ import sys
 import psutil
 import pytest
 
+from tests.supervise.warned import WARNED, warn
 from tests.support import wait_for
 from tests.sweep.support import Cluster, are_gone, gated, starts, sweep_of, trials
 
@@ -124,6 +125,13 @@ def test_a_killed_sweep_takes_its_trials_on_the_workers_with_it(project, cluster
     hold.unlink()
     assert project.command(*words).returncode == 0
     assert [(run.status, run.attempts) for run in trials(project, "s")] == [("finished", 2)]
+
+
+def test_a_schedulers_warning_reaches_a_trial_on_a_worker(project, cluster):
+    project.write("a.py", f"    import os; os.chdir({str(project.path)!r}){WARNED}")
+    process = project.start("sweep", "--scheduler", cluster.address, "--grid", "x=1", "a.py", "{x}")
+    warn(project, process, 1)
+    assert process.wait(90) == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
