@@ -90,6 +90,7 @@ class TrialLink:
 
     parent: str
     params: dict[str, Any]
+    texts: dict[str, str]
 
     @classmethod
     def take(cls) -> "TrialLink | None":

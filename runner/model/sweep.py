@@ -14,6 +14,7 @@ from runner.basics.errors import RunnerError
 from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, TrialEnd, TrialStart
 from runner.journal.folder import RunFolder, check_id
 from runner.journal.reader import JournalReader
+from runner.model.as_typed import plan_as_typed
 from runner.model.collect.builder import RunBuilder
 from runner.model.listing.relatives import is_child
 from runner.model.points import Points
@@ -133,7 +134,7 @@ class SweepBuilder:
         """`running` says whether the sweep itself is."""
         for _, event in self._reader.read():
             if isinstance(event, SweepPlan):
-                self._plan = event
+                self._plan = plan_as_typed(event)
                 self._in_this_attempt.clear()
             elif isinstance(event, TrialStart) and _is_id(event.id):
                 self._ids[event.number] = event.id  # The sweep's own folder may have been renamed since.

@@ -123,7 +123,8 @@ def _begin(
     journal = begin_attempt(folder, masker, name=name, command=command, parent=parent, options=flags)
     if trial is not None:
         values = {key: masker.named(key, value) for key, value in trial.params.items()}
-        journal.write(Params(values=values, origin="sweep"))
+        texts = {key: text for key, text in trial.texts.items() if not isinstance(values[key], str)}
+        journal.write(Params(values=values, origin="sweep", texts=texts))
     return journal
 
 

@@ -16,6 +16,7 @@ Point = dict[str, str]
 _NAME = r"[^\W\d][\w./-]*"
 _PLACE = re.compile(rf"\{{\{{(?P<escaped>{_NAME})\}}\}}|(?P<dollar>\$?)\{{(?P<name>{_NAME})\}}")
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_VERSION = re.compile(r"[0-9]+\.[0-9]+")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -40,6 +41,10 @@ class Grid:
     @property
     def size(self) -> int:
         return math.prod(map(len, self.axes.values()))
+
+    def parameters(self) -> dict[str, dict[str, bool | int | float | str]]:
+        """For each name, the parameter that each of its texts stands for."""
+        return {name: dict(zip(texts, _parameters(texts), strict=True)) for name, texts in self.axes.items()}
 
     def check(self, words: Sequence[str]) -> None:
         """Refuse a command that leaves out a swept name, or that asks for another."""
@@ -98,12 +103,19 @@ def typed(text: str) -> bool | int | float | str:
     return {"True": True, "true": True, "False": False, "false": False}.get(text, text)
 
 
+def _parameters(texts: Sequence[str]) -> Sequence[bool | int | float | str]:
+    """Where both 1.1 and 1.10 are given they are versions or names, and no numbers."""
+    versions = {text for text in texts if _VERSION.fullmatch(text)}
+    return texts if len(set(map(float, versions))) < len(versions) else [typed(text) for text in texts]
+
+
 def _values(name: str, text: str) -> tuple[str, ...]:
     seen: dict[object, str] = {}
-    for value in _split(name, text):
+    texts = list(_split(name, text))
+    for value, parameter in zip(texts, _parameters(texts), strict=True):
         if not value:
             raise RunnerError(f"--grid {name} has an empty value: look for a stray comma or space")
-        key = isinstance(typed(value), bool), typed(value)
+        key = isinstance(parameter, bool), parameter
         if key in seen:
             raise RunnerError(f"--grid {name} has the value {seen[key]} twice: remove one")
         seen[key] = value

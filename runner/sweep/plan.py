@@ -6,9 +6,10 @@ from pathlib import Path
 
 from runner.basics.errors import RunnerError
 from runner.journal.folder import RunFolder
+from runner.model.as_typed import plan_as_typed
 from runner.model.loading import read
 from runner.model.sweep import Goal, SweepBuilder, SweepPlan, Trial, trial_id
-from runner.sweep.grid import Grid, Point, fill, typed
+from runner.sweep.grid import Grid, Point, fill
 from runner.sweep.recording import Prepared, check_script, masked, trial_environment
 from runner.sweep.trial_process import Order
 
@@ -58,7 +59,7 @@ class Plan:
             script=request.script,
             arguments=arguments,
             environment=trial_environment(
-                sweep_id, self.stored.points[trial.number - 1], [*settings, *arguments]
+                sweep_id, self.stored.points[trial.number - 1], point, [*settings, *arguments]
             ),
         )
 
@@ -71,13 +72,15 @@ def make_plan(request: SweepRequest) -> Plan:
     if request.trials is not None:
         seed = earlier.seed if earlier and earlier.seed is not None else secrets.randbelow(2**32)
     points = grid.points() if seed is None or request.trials is None else grid.draw(request.trials, seed)
+    values = grid.parameters()
     plan = Plan(
         request=request,
         script=_check_script(request, grid),
         points=points,
         stored=SweepPlan(
-            grid={name: tuple(map(typed, values)) for name, values in grid.axes.items()},
-            points=tuple({name: typed(value) for name, value in point.items()} for point in points),
+            grid={name: tuple(each.values()) for name, each in values.items()},
+            points=tuple({name: values[name][text] for name, text in point.items()} for point in points),
+            texts=grid.axes,
             settings=request.settings,
             goal=request.goal,
             seed=seed,
@@ -107,11 +110,12 @@ def _earlier_plan(folder: RunFolder) -> SweepPlan | None:
 def _check_same(plan: Plan, earlier: SweepPlan, folder: RunFolder) -> None:
     """Or trials of two different experiments would share a leaderboard."""
     now, command, _ = masked(plan.stored, plan.command)
+    now = plan_as_typed(now if earlier.texts else replace(now, texts={}))  # Not every sweep has kept them.
     before = read(folder).command
     grid = " ".join(f"--grid {name}={','.join(map(str, values))}" for name, values in earlier.grid.items())
     drawn = "no --trials" if earlier.seed is None else f"--trials {len(earlier.points)}"
     comparisons = (
-        (list(now.grid.items()) == list(earlier.grid.items()), grid),
+        (list(now.grid.items()) == list(earlier.grid.items()) and now.texts == earlier.texts, grid),
         (command == before, f"the command `{' '.join(before)}`"),
         (now.settings == earlier.settings, " ".join(f"--set {s}" for s in earlier.settings) or "no --set"),
         (now.points[: len(earlier.points)] == earlier.points and now.seed == earlier.seed, drawn),

@@ -1,6 +1,7 @@
 """Records a sweep's own run, and what the sweep has to say about its trials'."""
 
 import contextlib
+import json
 import os
 import shutil
 from collections.abc import Iterable, Sequence
@@ -42,11 +43,13 @@ def check_script(script: str, settings: Sequence[str]) -> Prepared:
     return prepare(Target(name=script, settings=tuple(settings)))
 
 
-def trial_environment(sweep_id: str, params: dict[str, Any], words: Sequence[str]) -> dict[str, str]:
+def trial_environment(
+    sweep_id: str, params: dict[str, Any], texts: dict[str, str], words: Sequence[str]
+) -> dict[str, str]:
     """A worker has an environment of its own, so it is told which of the trial's `words` hold our secrets."""
     secrets = (each for each in Masker.for_command([]).known if any(each in word for word in words))
     told = {f"RUNNER_SECRET_{number}": secret for number, secret in enumerate(secrets)}
-    return {**told, TrialLink.VARIABLE: str(TrialLink(parent=sweep_id, params=params))}
+    return {**told, TrialLink.VARIABLE: str(TrialLink(parent=sweep_id, params=params, texts=texts))}
 
 
 def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[str, ...], Masker]:
@@ -66,9 +69,11 @@ def masked(plan: SweepPlan, command: Sequence[str]) -> tuple[SweepPlan, tuple[st
     def mask(name: str, value: object) -> object:
         return MASK if is_placed_as_secret(name, str(value)) else masker.named(name, value)
 
+    grid = {name: tuple(mask(name, value) for value in values) for name, values in plan.grid.items()}
     plan = replace(
         plan,
-        grid={name: tuple(mask(name, value) for value in values) for name, values in plan.grid.items()},
+        grid=grid,
+        texts={name: texts for name, texts in plan.texts.items() if grid[name] == plan.grid[name]},
         points=tuple({name: mask(name, value) for name, value in point.items()} for point in plan.points),
         settings=masker.command(plan.settings),
     )
@@ -93,6 +98,15 @@ def pending_requests(folder: RunFolder) -> set[str]:
     return {each.path.name for each in requests.pending(folder.path, files[-1].attempt)} if files else set()
 
 
+def _lists_as_typed(plan: SweepPlan) -> dict[str, str]:
+    """Each name's values, in the form in which a report shows any other list."""
+
+    def word(value: object, text: str) -> str:
+        return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else text
+
+    return {name: f"[{', '.join(map(word, plan.grid[name], texts))}]" for name, texts in plan.texts.items()}
+
+
 class SweepRecord:
     """Any thread may call it."""
 
@@ -112,7 +126,7 @@ class SweepRecord:
         )
         self.upkeep = Upkeep(self._journal)
         self.mask = masker.text
-        self._write(plan, Params(values=plan.grid))
+        self._write(plan, Params(values=plan.grid, texts=_lists_as_typed(plan)))
         origin = script.project, script.file, script.content
         self.upkeep.start("recording the environment", record_environment, self._journal, *origin)
 

@@ -217,7 +217,7 @@ def test_a_failed_trys_value_is_not_ranked_and_an_edit_is_noticed(project):
 def test_a_trial_masks_the_sweeps_secrets_wherever_it_runs(project, monkeypatch):
     monkeypatch.setenv("MY_API_TOKEN", "supersecret12345")
     monkeypatch.setenv("OTHER_TOKEN", "not-in-the-command")
-    told = trial_environment("s", {}, ["--creds=supersecret12345"])
+    told = trial_environment("s", {}, {}, ["--creds=supersecret12345"])
     assert "not-in-the-command" not in str(told)
     project.write("a.py", "import sys; print(sys.argv[1])")
     project.command("run", "--id", "t", "a.py", "--creds=supersecret12345", env=told)

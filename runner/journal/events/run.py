@@ -51,11 +51,15 @@ class Note(Event, kind="note"):
 
 @stored
 class Params(Event, kind="params"):
-    """Later values replace earlier ones of the same `origin`, and all of them where a hook wrote it."""
+    """Later values replace earlier ones of the same `origin`, and all of them where a hook wrote it.
+
+    `texts` has a sweep's values as they were typed.
+    """
 
     values: dict[str, Any]
     origin: Verbatim = "params"
     defaults: dict[str, Any] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
 
 
 @stored

@@ -20,13 +20,17 @@ class Goal:
 
 @stored
 class SweepPlan(Event, kind="sweep-plan"):
-    """Opens each attempt. With a `seed`, the `points` were drawn from the grid at random."""
+    """Opens each attempt. With a `seed`, the `points` were drawn from the grid at random.
+
+    `texts` has the grid's values as they were typed.
+    """
 
     grid: dict[str, tuple[Any, ...]]
     points: tuple[dict[str, Any], ...]
     settings: tuple[str, ...] = ()
     goal: Goal | None = None
     seed: int | None = None
+    texts: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @stored

@@ -5,6 +5,7 @@ import statistics
 from array import array
 from collections.abc import Callable
 
+from runner.model.as_typed import TypedNumber
 from runner.model.points import Points, wants_log_axis
 from runner.model.sweep import Sweep, Trial
 from runner.model.timelines import evenly
@@ -32,7 +33,7 @@ def _effect(sweep: Sweep, name: str, scored: Scored) -> Box | Chart:
     for trial, score in scored:
         groups.setdefault(repr(trial.params.get(name)), []).append((trial, score))
     if len(groups) > EFFECT_VALUES and all(
-        type(trial.params.get(name)) in (int, float) for trial, _ in scored
+        type(trial.params.get(name)) in (int, float, TypedNumber) for trial, _ in scored
     ):
         return _scatter(sweep, name, scored)
     leading, place = list(groups)[:EFFECT_VALUES], _scale(low, high, is_log)
