@@ -26,7 +26,14 @@ def wait_for(condition, seconds=90, pause=0.02):
 
 def clean_environment(**more):
     """Without the settings that would hide buffering faults, or join a test's scripts to another run."""
-    hidden = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "RUNNER_", "PYTEST_")
+    hidden = (
+        "PYTHONUNBUFFERED",
+        "PYTHONDONTWRITEBYTECODE",
+        "RUNNER_",
+        "PYTEST_",
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+    )
     kept = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
     return {**kept, "OMP_NUM_THREADS": "1", "HF_HUB_DISABLE_TELEMETRY": "1", **more}
 

@@ -3,17 +3,23 @@
 import argparse
 import os
 import signal
+from collections.abc import Sequence
+from dataclasses import replace
 
 from runner.basics.errors import RunnerError
+from runner.basics.stderr import say
 from runner.cli.arguments import count, seconds
+from runner.ipc.link import TrialLink
 from runner.journal.folder import RunFolder, check_id
 from runner.render.reporter import Reporter
-from runner.script.prepare import Target
+from runner.script.command_line import Target, resolve, warning
 from runner.supervise.supervisor import RunOptions, supervise
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "runner run [options] SCRIPT [args]\n       runner run [options] -m MODULE [args]"
+    parser.usage = "\n       ".join(
+        f"runner run [options] {each} [args]" for each in ("SCRIPT", "-m MODULE", "PROGRAM")
+    )
     add = parser.add_argument
     add("--name", help="the run's name (default: the script's)")
     add("--open", action="store_true", help="open the live report in a browser")
@@ -44,14 +50,10 @@ def execute(arguments: argparse.Namespace) -> int:
     if not words:
         raise RunnerError("name a script to run, as in `runner run train.py`")
     _open_closed_streams()
+    target, rest = _target(words, arguments)
     options = RunOptions(
-        target=Target(
-            name=words[0],
-            is_module=arguments.module is not None,
-            split=not arguments.no_split,
-            settings=tuple(arguments.set),
-        ),
-        arguments=tuple(words[1:]),
+        target=target,
+        arguments=tuple(rest),
         reports=arguments.reports,
         name=arguments.name,
         id=arguments.id,
@@ -66,6 +68,17 @@ def execute(arguments: argparse.Namespace) -> int:
     if end.signal == "SIGINT" and end.exit_code == 128 + signal.SIGINT:
         end_by_interrupt()
     return end.exit_code or 0
+
+
+def _target(words: Sequence[str], arguments: argparse.Namespace) -> tuple[Target, Sequence[str]]:
+    is_module = arguments.module is not None
+    target, rest = (Target(name=words[0], is_module=True), words[1:]) if is_module else resolve(words)
+    for flag, is_given in (("--set", arguments.set), ("--ranks", arguments.ranks)):
+        if is_given and target.program:
+            raise RunnerError(f"{flag} needs a Python script, and `{words[0]} …` is run as another program")
+    if TrialLink.VARIABLE not in os.environ and (line := warning(target)):  # A sweep warns once for all.
+        say(line)
+    return replace(target, split=not arguments.no_split, settings=tuple(arguments.set)), rest
 
 
 def end_by_interrupt() -> None:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.basics.errors import RunnerError
+from runner.basics.stderr import say
 from runner.cli.arguments import count, seconds
 from runner.cli.run import end_by_interrupt, resumed_folder
 from runner.journal.events.sweep import Goal
 from runner.render.reporter import Reporter
+from runner.script.command_line import warning
 
 if TYPE_CHECKING:
     from runner.sweep.plan import Plan
@@ -54,6 +56,8 @@ def execute(arguments: argparse.Namespace) -> int:
     from runner.sweep.coordinator import run_sweep
 
     plan = _plan(arguments)
+    if line := warning():
+        say(line)
     with _pool(arguments, plan) as pool:
         status = run_sweep(plan, pool, Reporter(opens=arguments.open))
     if status == 128 + signal.SIGINT:

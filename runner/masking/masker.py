@@ -81,6 +81,16 @@ class Masker:
         masked = [self.source(word) for word in masked]
         return tuple(map(self.text, masked))  # A later word may have told of a secret in an earlier one.
 
+    def shell(self, text: str) -> str:
+        """Mask shell code, whose values need no quotes, and learn the secrets in it."""
+        pieces = re.split(r"((?:[\s;&|]|\\\n)+)", self.source(text, settings=True))
+        for index, name, value in list(literals.named_arguments(pieces[::2])):
+            value = value.strip("'\"")
+            if not value.startswith(("$", MASK)) and is_secret(name, value, environment=name.isupper()):
+                self.learn([value])
+                pieces[2 * index] = pieces[2 * index].replace(value, MASK)
+        return self.text("".join(pieces))
+
     def named(self, name: str, value: object) -> object:
         """Mask a parameter's value, and learn the secrets in it."""
         if isinstance(value, dict):

@@ -50,6 +50,7 @@ class Block:
     prose: str
     folded: bool
     opened: tuple[tuple[int, ...], ...]
+    language: str = "python"
     start: float | None
     time: int
     median_seconds: float

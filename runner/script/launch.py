@@ -10,6 +10,7 @@ SKIPPED, MAY_RAISE, IS_TIMED = "skip-execution", "raises-exception", "%%time"
 @dataclass(frozen=True, kw_only=True)
 class Launch:
     """`code` is None where the script doesn't compile: its own process then meets the error in `content`.
+    With `is_program`, `file` is another program, which that process becomes.
 
     A notebook has `cells` instead: the file name, source and code of each. One that doesn't compile has
     its Python in place of its code. `tags` has those of each cell, and `has_magics` is for any use of IPython.
@@ -21,6 +22,7 @@ class Launch:
 
     file: str
     module: str | None
+    is_program: bool = False
     code: CodeType | None = None
     content: bytes = b""
     cells: tuple[tuple[str, str, CodeType | str], ...] | None = None

@@ -16,6 +16,7 @@ from runner.basics.errors import RunnerError
 from runner.basics.paths import Project
 from runner.journal.events.blocks import Outline, Section
 from runner.script import settings
+from runner.script.command_line import Target, is_installed, is_meant_as_python
 from runner.script.launch import Launch
 from runner.script.locate import module_file
 from runner.script.notebook import as_script, read_cells
@@ -28,20 +29,11 @@ LARGEST_NOTEBOOK = 200_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
-    """What to run: a script's path as it was typed, or a module's name. `settings` are those of `--set`."""
-
-    name: str
-    is_module: bool = False
-    split: bool = True
-    settings: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
 class Prepared:
     """`content` is the script as it will run, and `file` its short name.
 
     For a notebook they are its cells as a script, with no outputs, and a name that ends in `.ipynb.py`.
+    For another program they are the file that it runs, and `content` is empty if there is none.
     """
 
     name: str
@@ -53,9 +45,11 @@ class Prepared:
 
 
 def prepare(target: Target) -> Prepared:
+    if target.program:
+        return _program(target, target.program)
     # Python makes the path absolute but doesn't normalise it.
     path = module_file(target.name) if target.is_module else os.path.join(os.getcwd(), target.name)
-    project = Project.around(path)
+    project = Project.around(None if is_installed(path) else path)
     is_notebook = path.lower().endswith(".ipynb")
     prepared = Prepared(
         name=target.name if target.is_module else Path(path).stem,
@@ -77,6 +71,32 @@ def prepare(target: Target) -> Prepared:
         ),
     )
     return replace(prepared, launch=launch)
+
+
+def _program(target: Target, program: str) -> Prepared:
+    project = Project.around(target.source)
+    file = title = Path((target.typed or target.words)[0]).name
+    content = b""
+    if target.source and os.path.getsize(target.source) <= LARGEST_SCRIPT:
+        file, content = (
+            project.shorten(os.path.abspath(target.source)),
+            _read(target.source, target.source, False),
+        )
+        title += f" {Path(file).name}" if target.source != target.name else ""
+    source = _as_text(content)
+    section = Section(key="b1", title=title, file=file, line=1, source=source, language=target.language)
+    return Prepared(
+        name=Path(file).stem if content else title,
+        project=project,
+        file=file,
+        content=content,
+        outline=Outline(sections=(section,)),
+        launch=Launch(file=program, module=None, is_program=True),
+    )
+
+
+def _as_text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip()
 
 
 def _read(path: str, name: str, is_notebook: bool) -> bytes:
@@ -111,11 +131,18 @@ def _script(prepared: Prepared, target: Target) -> Prepared:
             prepared = _with_settings(prepared, target)
         source = SourceText(decode_source(prepared.content), ast.parse(prepared.content, path))
         splitter = Splitter(source, file)
-        outline = splitter.split() if target.split else whole(source, file, Path(file).name)
+        is_split = target.split and not is_installed(path)  # An entry point only calls its package.
+        outline = splitter.split() if is_split else whole(source, file, Path(file).name)
         code = compile(source.tree, path, "exec", dont_inherit=True)
-    except UNCOMPILABLE:
-        text = prepared.content.decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip()
-        section = Section(key="b1", title=Path(path).name, file=file, line=1, source=text)
+    except UNCOMPILABLE as error:
+        if not is_meant_as_python(path, prepared.content):
+            raise RunnerError(
+                f"{target.name} is not Python: {error}. If it is another program's, name that first, "
+                f"as in `runner run bash {target.name}`"
+            ) from error
+        section = Section(
+            key="b1", title=Path(path).name, file=file, line=1, source=_as_text(prepared.content)
+        )
         launch = replace(prepared.launch, content=prepared.content)
         return replace(prepared, outline=Outline(sections=(section,)), launch=launch)
     explicit = {key: (path, *lines) for key, lines in splitter.explicit.items()}

@@ -39,6 +39,8 @@ class Script:
         signals: Signals,
         standby: Standby,
         ranks: int | None = None,
+        *,
+        is_unbuffered: bool = False,
     ) -> None:
         self.journal = journal
         self.link = link
@@ -50,11 +52,12 @@ class Script:
             self.upkeep = Upkeep(journal, link)
         self.guarded = self.upkeep.guarded
         self.console = Console(journal, link, standby, self.upkeep)
+        python = [sys.executable, "-u"] if is_unbuffered else [sys.executable]
         self.started = time.monotonic()
         # torchrun never releases what it is born with, which is how the warnings spare it.
         with holding(WARNINGS if link.has_ranks else [signal.SIGINT]):
             self._process = subprocess.Popen(
-                [*_torchrun(ranks), sys.executable, Path(PACKAGE, "record", "launch", "boot.py"), *command],
+                [*_torchrun(ranks), *python, Path(PACKAGE, "record", "launch", "boot.py"), *command],
                 stdout=self.console.stdout,
                 stderr=self.console.stderr,
                 env={**os.environ, VARIABLE: str(link)},

@@ -6,7 +6,7 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,7 +21,8 @@ from runner.journal.events.run import End, Note, Params
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
-from runner.script.prepare import Prepared, Target, prepare
+from runner.script.command_line import Target
+from runner.script.prepare import Prepared, prepare
 from runner.supervise.crash import record_crash, record_rank_crash, record_rank_kill
 from runner.supervise.ending import ending
 from runner.supervise.script import Script
@@ -51,7 +52,7 @@ class RunOptions:
 
     @property
     def command(self) -> tuple[str, ...]:
-        return (*(["-m"] if self.target.is_module else []), self.target.name, *self.arguments)
+        return (*self.target.words, *self.arguments)
 
 
 def supervise(
@@ -61,6 +62,8 @@ def supervise(
     prepared = prepare(options.target)
     masker = Masker.for_command([*options.arguments, *options.target.settings])
     masker.source(prepared.content.decode(errors="replace"))
+    if options.target.program and options.target.language == "sh":
+        prepared = _masked_shell(prepared, options.arguments, masker)
     with _in_charge(options) as (signals, standby, scratch):
         name = options.name or prepared.name
         folder = options.resumed or RunFolder.create(options.reports, masker.text(name), options.id)
@@ -78,12 +81,21 @@ def supervise(
         standby.tell(link=str(link))
         try:
             _hand_over(link, journal, prepared, options)
-            script = Script(journal, link, options.command, signals, standby, options.ranks)
+            script = Script(
+                journal,
+                link,
+                options.command,
+                signals,
+                standby,
+                options.ranks,
+                is_unbuffered=options.target.is_unbuffered,
+            )
         except OSError as error:
             end_attempt(journal, End(status="failed", exit_code=2, reason="it could not be started"))
             raise RunnerError(f"can't start the script ({error})") from error
         with said_through(script.console.write_own):
-            origin = prepared.project, prepared.file, prepared.content
+            content = None if options.target.program and not prepared.content else prepared.content
+            origin = prepared.project, prepared.file, content
             script.upkeep.start("recording the environment", record_environment, journal, *origin)
             script.upkeep.start("the live report", follow, folder)
             return _run(script, signals, standby, options, finish)
@@ -115,7 +127,8 @@ def _begin(
 ) -> JournalWriter:
     outer, trial = Link.inherited(), TrialLink.take()
     command = [
-        word if word != options.target.name else prepared.project.shorten(word) for word in options.command
+        word if word != options.target.name else prepared.project.shorten(word)
+        for word in (*(options.target.typed or options.target.words), *options.arguments)
     ]
     parent = trial.parent if trial else outer.folder.name if outer else None
     flags = [word for setting in options.target.settings for word in ("--set", setting)]
@@ -135,6 +148,15 @@ def _hand_over(link: Link, journal: JournalWriter, prepared: Prepared, options: 
     link.sound_file.touch()
 
 
+def _masked_shell(prepared: Prepared, arguments: Sequence[str], masker: Masker) -> Prepared:
+    """An argument may be shell code too, as after `bash -c`."""
+    for word in arguments:
+        masker.shell(word)
+    content = masker.shell(prepared.content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    sections = tuple(replace(each, source=masker.shell(each.source)) for each in prepared.outline.sections)
+    return replace(prepared, content=content, outline=Outline(sections=sections))
+
+
 def _masked(outline: Outline, masker: Masker) -> Outline:
     sections = (
         replace(section, source=masker.source(section.source), title=masker.source(section.title))
@@ -150,7 +172,7 @@ def _run(
     options: RunOptions,
     finish: Callable[[RunFolder], None],
 ) -> End:
-    watch = Watch(script, options.stall, options.timeout)
+    watch = Watch(script, options.stall, options.timeout, samples=not options.target.program)
     returncode = script.wait()
     end = ending(returncode, signals.reached, script.stopped, has_ranks=script.link.has_ranks)
     with script.guarded("watching the script"):

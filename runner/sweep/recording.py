@@ -22,7 +22,8 @@ from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, Tria
 from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
 from runner.masking.secrets import MASK
-from runner.script.prepare import Prepared, Target, prepare
+from runner.script.command_line import Target
+from runner.script.prepare import Prepared, prepare
 
 __all__ = [
     "Prepared",

@@ -21,6 +21,7 @@ from tests.support import RUNNER
         (["run", "--id", "../up", "a.py"], "'../up' can't be a run's id"),
         (["run", "--resume", "a.py"], "--resume needs --id"),
         (["run", "huge.py"], "5 MB"),
+        (["run", "--ranks", "2", "sh", "-c", "true"], "--ranks needs a Python script"),
         (["show", "latest"], "there are no runs"),
         (["show", "nothing"], "no run matches 'nothing'"),
     ],

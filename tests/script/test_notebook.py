@@ -4,7 +4,8 @@ import os
 import pytest
 
 from runner.basics.errors import RunnerError
-from runner.script.prepare import Target, prepare
+from runner.script.command_line import Target
+from runner.script.prepare import prepare
 from tests.support import ROOT
 
 

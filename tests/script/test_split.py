@@ -4,7 +4,8 @@ import textwrap
 
 import pytest
 
-from runner.script.prepare import Target, prepare
+from runner.script.command_line import Target
+from runner.script.prepare import prepare
 
 WORK = """
     data = load()

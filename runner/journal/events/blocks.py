@@ -8,7 +8,8 @@ class Section:
     """A block's place in the source.
 
     `prose` is the Markdown that precedes it. `opened` holds the first and last line of each stretch of
-    `source` that other blocks show. `folded` marks set-up that a reader usually skips.
+    `source` that other blocks show. `folded` marks set-up that a reader usually skips. `language` is
+    `python` or `sh`.
     """
 
     key: Verbatim
@@ -20,6 +21,7 @@ class Section:
     prose: str = ""
     folded: bool = False
     opened: tuple[tuple[int, ...], ...] = ()
+    language: Verbatim = "python"
 
 
 @stored

@@ -171,6 +171,7 @@ class Passes:
             prose=self.section.prose,
             folded=self.section.folded,
             opened=tuple(each for each in self.section.opened if len(each) == 2),
+            language="python" if self.section.language == "python" else "sh",
             start=(self.first.time - clock.start) / 1e9 if self.first else None,
             time=time,
             median_seconds=(durations[len(durations) // 2] + durations[(len(durations) - 1) // 2]) / 2,

@@ -30,6 +30,10 @@ def launch(preloaded: set[str]) -> None:
     if link is None:
         raise SystemExit("this file is started by `runner run`")
     script = Launch.loads(link.launch_file.read_bytes())
+    if script.is_program:
+        from runner.record.launch.program import become
+
+        become(link, script.file)
     # What only some runs need is imported now, while the script's folder can't shadow it.
     watcher = ImportWatcher()
     if script.cells is not None:

@@ -93,11 +93,12 @@ class Fields(Node, macro="fields"):
 
 
 class Listing(Node, macro="listing"):
-    """Python source. A line with no number is a comment of ours. `shares` of the time are by line number."""
+    """Source code. A line with no number is a comment of ours. `shares` of the time are by line number."""
 
     text: str
     numbers: Sequence[int | None]
     shares: dict[int, float]
+    language: str = "python"
 
 
 class Printout(Node, macro="printout"):

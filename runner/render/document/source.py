@@ -10,7 +10,9 @@ from runner.render.formats import duration, size
 
 
 def timing(block: Block) -> Phrases:
-    where, seconds = f"Code from {block.file}:{block.line}", f"{block.seconds:.2f} seconds"
+    is_program = not block.source and block.title == block.file
+    where = block.file if is_program else f"Code from {block.file}:{block.line}"
+    seconds = f"{block.seconds:.2f} seconds"
     parts: list[Words]
     if block.status == "not-run":
         parts = [f"{where} was not run"]
@@ -45,4 +47,4 @@ def listing(block: Block, profile: Profile | None, scope: PageScope) -> Listing:
     if (extra := len(rows) - most) > 1:
         rows[most:] = [(None, f"# … {extra:,} more lines are in the copy of {block.file}")]
     text = textwrap.dedent("\n".join(scope.line(line) for _, line in rows))
-    return Listing(text, [number for number, _ in rows], shares)
+    return Listing(text, [number for number, _ in rows], shares, block.language)

@@ -108,7 +108,8 @@ class _Cells:
             if isinstance(node, nodes.CodeCell):
                 yield self._markdown(replace(node, source=None, children=()))
                 count = None if node.status == "not-run" else next(self._counts)
-                yield (inner := _code_cell(node.source.text if node.source else "", count))
+                magic = "%%bash\n" if node.source and node.source.language == "sh" else ""
+                yield (inner := _code_cell(magic + node.source.text if node.source else "", count))
                 yield from self._flow(node.children, inner)
                 cell = owner
             elif isinstance(node, Prose) and node.anchor and (owner is None or has_blocks):

@@ -26,8 +26,9 @@ _YOUTH_SECONDS = 10.0
 class Watch:
     """`stall` and `timeout` are in seconds. Each job has a thread, so a slow dump delays no reading."""
 
-    def __init__(self, script: Script, stall: float, timeout: float | None) -> None:
+    def __init__(self, script: Script, stall: float, timeout: float | None, *, samples: bool = True) -> None:
         self._script = script
+        self._jobs = (self._sample, self._guard) if samples else (self._guard,)
         self._limits = stall, timeout
         self._done = threading.Event()
         self._kills = KillWatch()
@@ -49,7 +50,7 @@ class Watch:
         while not self._done.wait(_TICK_SECONDS * (1 if elapsed < _YOUTH_SECONDS else 2)):
             elapsed = time.monotonic() - self._script.started
             if not self._helpers and self._is_under_way(elapsed):
-                self._helpers = [_started(self._sample), _started(self._guard)]
+                self._helpers = list(map(_started, self._jobs))
             with self._script.guarded("measuring memory and CPU"):
                 self._gauges.tick(surveys=bool(self._helpers))
         with self._script.guarded("measuring memory and CPU"):

@@ -1,0 +1,41 @@
+"""Begins the one block of a program that is no script of ours, and then becomes that program."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from runner.basics.stderr import say
+from runner.ipc import held_signals
+from runner.ipc.link import Link
+from runner.masking.masker import Masker
+from runner.record.guard import guarded
+from runner.record.launch.process_setup import MarkedStreams
+from runner.record.recorder import Recorder
+
+# A shell's statuses.
+_NOT_RUNNABLE, _NOT_FOUND = 126, 127
+
+
+def become(link: Link, path: str) -> NoReturn:
+    """The block stays open, so the report ends it with the process."""
+    with guarded("a block"):
+        recorder = Recorder(link, Masker(), "script")
+        recorder.streams = MarkedStreams(link)
+        recorder.enter("b1")
+    # Python ignores these, and a program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    held_signals.release()
+    try:
+        os.execv(path, sys.argv[1:])
+    except FileNotFoundError:
+        say(
+            f"can't run {sys.argv[1]}: the program in its #! line is missing, or the line has a Windows ending"
+        )
+        sys.exit(_NOT_FOUND)
+    except OSError as error:
+        say(f"can't run {sys.argv[1]}: {error.strerror}")
+        sys.exit(_NOT_RUNNABLE)
