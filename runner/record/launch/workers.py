@@ -5,7 +5,6 @@ The worker runs this file by its path, before its `sys.path` is ready, so it imp
 
 import contextlib
 import os
-import runpy
 import sys
 from types import CodeType
 from typing import Any
@@ -18,6 +17,8 @@ class _Arrival:
         self._call = call
 
     def __reduce__(self) -> tuple[Any, ...]:
+        import runpy  # Only a script that spawns pays for it.
+
         return runpy.run_path, (__file__, {"CALL": self._call}, "__worker__")
 
 
@@ -38,6 +39,7 @@ def carry(spawn: Any, task: str, *arguments: str) -> None:
 def _change_script(file: str, text: str) -> None:
     """Run `text` in place of `file`, which the worker reads from disk again."""
     import multiprocessing.spawn
+    import runpy
 
     # Both a script and a module get there, and no public function lies on both ways.
     run = vars(runpy)["_run_code"]

@@ -54,20 +54,18 @@ LAST = "out/checkpoint-6"
 
 @pytest.fixture(scope="module")
 def result(shared_project, require):
-    return run_offline(shared_project, require, SCRIPT, with_plain=True)
+    return run_offline(shared_project, require, SCRIPT)
 
 
 def history(result):
     return json.loads(result.files[f"{LAST}/trainer_state.json"])["log_history"]
 
 
-def test_the_trainer_writes_and_frees_the_same(result):
-    def untimed(each):
-        state = json.loads(each.files[f"{LAST}/trainer_state.json"])
-        files = {name: data for name, data in each.files.items() if not name.endswith(".json")}
-        return {**state, "log_history": [row.get("loss") for row in state["log_history"]]}, files
-
-    assert untimed(result) == untimed(result.plain)
+def test_nothing_of_ours_is_in_a_checkpoint_or_keeps_the_trainer_alive(result):
+    assert f"{LAST}/training_args.bin" in result.files
+    assert [name for name, data in result.files.items() if b"runner" in data] == []
+    state = json.loads(result.files[f"{LAST}/trainer_state.json"])
+    assert list(state["stateful_callbacks"]) == ["TrainerControl"]
     assert "[None, None, None]" in result.stdout
 
 
