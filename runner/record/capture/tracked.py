@@ -70,7 +70,7 @@ class LoggedImages(ImageSeries):
 
     def describe(self, label: tuple[int | None, str | None]) -> tuple[int | None, str | None]:
         step, caption = label
-        return step, f"Step {step}: {caption}" if caption and step is not None else caption
+        return step, f"Iteration {step}: {caption}" if caption and step is not None else caption
 
 
 def titled(name: str, step: int | None) -> str:

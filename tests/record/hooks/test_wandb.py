@@ -88,7 +88,7 @@ def test_images_appear_once_under_their_names(result):
         {"pair": [20, 30], "plot": [20, 30]},
         (),
     )
-    assert run.timelines["plot"].frames[1].caption == "Step 30: rising"
+    assert run.timelines["plot"].frames[1].caption == "Iteration 30: rising"
     colours = {colour for _, colour in picture(run, run.timelines["pair"].frames[0]).getcolors()}
     assert colours == {(255, 0, 0), (0, 0, 255), (0, 0, 0)}
 
