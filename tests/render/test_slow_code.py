@@ -102,6 +102,12 @@ def test_a_block_that_only_defines_a_function_gets_none_of_its_samples(sampled):
     assert list(main.children) == [define, loop]
 
 
+def test_only_the_slowest_blocks_have_their_functions_source(sampled):
+    lines = range(1, 41)
+    run = sampled({(top(n), FIRST): 50 for n in lines}, [section(f"Step {n}", n, "step()") for n in lines])
+    assert len(found(document_of(run), Details)) == 25
+
+
 def test_a_comprehension_of_the_block_itself_is_no_function(sampled):
     run = sampled({(top(1), ("train.py", 1, "<listcomp>"), ("net.py", 3, "Encoder.forward")): 50})
     table, _ = found(document_of(run), CodeCell)[0].children

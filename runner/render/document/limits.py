@@ -22,6 +22,7 @@ STACK_FRAMES = 90
 LAST_SEEN_FRAMES = 6
 SLOW_FUNCTIONS = 8
 FUNCTION_LINES = 30
+BLOCKS_WITH_FUNCTIONS = 25  # The slowest blocks, under which functions have their source.
 WHOLE_DUMPS = 3
 DUMP_STACKS = 20
 DUMP_THREADS = 12

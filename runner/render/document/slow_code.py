@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from runner.model.blocks import Block
 from runner.model.profile import Function, Profile, Profiles, SlowLine
-from runner.render.document.limits import FUNCTION_LINES, MENTION, SLOW_FUNCTIONS
+from runner.render.document.limits import BLOCKS_WITH_FUNCTIONS, FUNCTION_LINES, MENTION, SLOW_FUNCTIONS
 from runner.render.document.nodes import Box, DataTable, Details, Listing, Node, Paragraph, Styled, Words
 from runner.render.document.scope import PageScope
 from runner.render.document.words import aside, code, hint
@@ -52,6 +52,11 @@ def functions(block: Block, profiles: Profiles, scope: PageScope) -> Iterator[No
     if profile.seconds < _WELL_SAMPLED * block.seconds:
         title += f" that cover {duration(profile.seconds)}"
     yield DataTable(((title, ""), ("total", "number"), ("own", "number")), rows, "functions")
+    if (
+        sum((each.seconds, each.time) > (block.seconds, block.time) for each in scope.run.blocks)
+        >= BLOCKS_WITH_FUNCTIONS
+    ):
+        return
     if quoted := _worth_quoting(block, profile, min(SLOW_FUNCTIONS, scope.detail.items // 4)):
         yield Box("called", [_quotation(each, profiles, scope) for each in quoted])
 
