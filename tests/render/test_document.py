@@ -113,7 +113,8 @@ def test_every_kind_of_recorded_value_has_its_nodes():
     kinds = {
         kind for kind in KINDS.values() if issubclass(kind, Placed) and kind.__module__ == content.__name__
     }
-    assert {kind for kind in kinds if kind not in nodes_of.registry} == {Snapshot}  # Timelines gather those.
+    gathered = {Snapshot, content.Checkpoint}  # Into timelines and saves.
+    assert {kind for kind in kinds if kind not in nodes_of.registry} == gathered
     with pytest.raises(TypeError, match="nodes of a Placed"):
         nodes_of(Placed(), None)
 

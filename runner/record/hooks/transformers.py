@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.record.capture.tracked import Tracker, relay
 from runner.record.capture.weak_table import WeakTable
-from runner.record.capture.wrapping import Hook, Listener
+from runner.record.capture.wrapping import Hook, Listener, silence
 from runner.record.imports import ImportWatcher
 
 _INTEGRATIONS = ("TensorBoardCallback", "WandbCallback", "MLflowCallback")
@@ -72,6 +72,10 @@ def install(watcher: ImportWatcher) -> None:
     listener.listen("transformers.trainer_callback", "CallbackHandler.on_log", hooks.on_log)
     for callback in _INTEGRATIONS:
         listener.listen("transformers.integrations.integration_utils", f"{callback}.on_log", relay)
+    # It sends the arguments again, as one long text.
+    listener.listen(
+        "transformers.integrations.integration_utils", "TensorBoardCallback.on_train_begin", silence
+    )
     Listener("the defaults of the Trainer's arguments", watcher).listen(
         "transformers.training_args", "TrainingArguments.__post_init__", hooks.on_arguments
     )

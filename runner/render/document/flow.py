@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.journal.events.content import Checkpoint
 from runner.model.blocks import Block, Item
 from runner.model.failures import Failure
 from runner.model.profile import Profiles
 from runner.model.timelines import Timeline, TimelineFrame, evenly
-from runner.render.document import slow_code, source
+from runner.render.document import saved, slow_code, source
 from runner.render.document.items import nodes_of
 from runner.render.document.limits import NAME, STRIP_FRAMES
 from runner.render.document.nodes import CodeCell, Gallery, Node, Paragraph
@@ -74,10 +73,8 @@ class Flow:
         blocks = ((block.time, self._cell(block)) for block in self._children[owner])
         return _in_order([*self._within_limit(items), *self._strips[owner], *blocks])
 
-    def _within_limit(self, items: Sequence[Item]) -> Iterator[Timed]:
-        # A file that is saved again and again is listed once, as it was last.
-        latest = {item.file: item for item in items if isinstance(item, Checkpoint)}
-        items = [item for item in items if not isinstance(item, Checkpoint) or latest[item.file] is item]
+    def _within_limit(self, every: Sequence[Item]) -> Iterator[Timed]:
+        items = saved.gathered(every)
         half = self._scope.detail.items // 2
         kept = [item for item in items[half:-half] if isinstance(item, Failure) and item.fatal]
         if (hidden := len(items) - 2 * half - len(kept)) > 1:

@@ -6,17 +6,17 @@ from functools import singledispatch
 
 from markupsafe import Markup
 
-from runner.journal.events.content import Attachment, Checkpoint, Figure, SubReport, Table, Text, Value
+from runner.journal.events.content import Attachment, Figure, SubReport, Table, Text, Value
 from runner.model.dumps import Dump
 from runner.model.failures import Failure
 from runner.model.listing.relatives import child_status
 from runner.model.terminal_emulator import Output
-from runner.render.document import stacks
+from runner.render.document import saved, stacks
 from runner.render.document.limits import NAME
 from runner.render.document.nodes import DataTable, Node, Paragraph, Printout
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, badge, code, hint, link
-from runner.render.formats import moment, number, plural, shorten, size
+from runner.render.document.words import aside, badge, hint, link
+from runner.render.formats import number, plural, shorten, size
 from runner.render.markdown import Markdown, fence
 from runner.render.prose import Prose
 from runner.render.sanitise import sanitise
@@ -31,6 +31,7 @@ def nodes_of(item: object, scope: PageScope) -> Iterator[Node]:
 
 nodes_of.register(Failure, stacks.failure)
 nodes_of.register(Dump, stacks.dump)
+nodes_of.register(saved.Save, saved.save)
 
 
 @nodes_of.register
@@ -83,12 +84,6 @@ def _value(item: Value, scope: PageScope) -> Iterator[Node]:
 @nodes_of.register
 def _attachment(item: Attachment, scope: PageScope) -> Iterator[Node]:
     yield Paragraph(("Attached ", scope.file(shorten(item.name, NAME), item.path), aside(size(item.bytes))))
-
-
-@nodes_of.register
-def _checkpoint(item: Checkpoint, scope: PageScope) -> Iterator[Node]:
-    facts = aside(f"{size(item.bytes)}, {moment(item.time)}")
-    yield Paragraph(("Saved ", code(shorten(item.file, NAME)), facts))
 
 
 @nodes_of.register

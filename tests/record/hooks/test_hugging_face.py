@@ -104,6 +104,10 @@ def test_the_arguments_that_the_script_changed_come_first(result):
     assert "abcd" not in result.run.params["trainer 2/hub_token"]
 
 
+def test_the_arguments_are_not_repeated_as_a_text(result):
+    assert '"adam_beta1"' not in result.run.folder.markdown.read_text()
+
+
 def test_checkpoints_have_the_weights(result):
     sizes = {each.file: each.bytes for each in result.run.checkpoints}
     assert sizes[f"{LAST}/model.safetensors"] == len(result.files[f"{LAST}/model.safetensors"])
