@@ -348,3 +348,16 @@ def test_a_timeout_ends_a_child_that_has_an_environment_of_its_own(project):
     outputs = (project.run(source, flags=["--timeout", seconds]).stdout for seconds in ("1", "4", "16"))
     pid = int(next(filter(None, outputs)))
     wait_for(lambda: birth(pid) is None, seconds=60)
+
+
+def test_ctrl_c_in_our_last_step_at_exit_prints_nothing(project):
+    source = """
+        import atexit, signal, sys
+        def interrupt(frame, event, argument):
+            if frame.f_code.co_name == "boundary":
+                print("sent")
+                signal.raise_signal(signal.SIGINT)
+        atexit.register(sys.setprofile, interrupt)
+    """
+    run = project.run(source).run
+    assert (run.status, run.folder.console.read_text()) == ("finished", "sent\n")

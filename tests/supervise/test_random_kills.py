@@ -116,7 +116,9 @@ class Kill:
         killed = "crashed" if self.target == "script" else "lost"
         if run.status == "finished":
             assert (self.project.path / "over").exists()
-            assert run.folder.console.read_text() == "done\n" * VALUES
+            # Python itself tells of a Ctrl-C that comes while it exits.
+            output, _, complaint = run.folder.console.read_text().partition("Exception ignored")
+            assert (output, "runner.record" in complaint) == ("done\n" * VALUES, False)
         else:
             assert run.status == (killed if self.signal == "SIGKILL" else "interrupted"), errors
             assert run.signal == (None if run.status == "lost" else self.signal)

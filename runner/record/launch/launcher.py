@@ -1,6 +1,7 @@
 """Runs the compiled script as the real `__main__`, so that it sees what it would under plain `python`."""
 
 import atexit
+import contextlib
 import importlib.util
 import os
 import sys
@@ -88,8 +89,13 @@ def _start_recording(
             hooks.install(recorder, watcher, script, namespace)
             watcher.when_imported(spawn.MODULE, spawn.listen)
     sys.meta_path.insert(0, watcher)
-    atexit.register(recorder.boundary)  # The first registered runs last, after the script's own.
+    atexit.register(_at_exit, recorder)  # The first registered runs last, after the script's own.
     return recorder
+
+
+def _at_exit(recorder: Recorder) -> None:
+    with contextlib.suppress(KeyboardInterrupt):  # Python would ignore it too, but print a traceback of ours.
+        recorder.boundary()
 
 
 def _forget_shadowed(preloaded: set[str]) -> None:
