@@ -1,9 +1,12 @@
 """Which error of a failure is its headline, and how much of the message that has."""
 
+from dataclasses import replace
+
 import pytest
 
 from runner.journal.events.failures import Failed, StoredError
 from runner.model.failures import build_failure
+from tests.events import block, outline, run_of
 
 
 def failure(*errors):
@@ -40,3 +43,18 @@ def test_a_handled_error_is_the_root_only_behind_one_that_adds_nothing(kind, mes
 )
 def test_the_summary_has_the_first_lines_and_no_codes(message, summary):
     assert failure(StoredError(type="E", message=message)).root.summary == summary
+
+
+@pytest.mark.parametrize(("relation", "title"), [("cause", "Load"), ("context", "Fall back")])
+def test_a_failure_is_in_the_block_that_raised_its_root(tmp_path, relation, title):
+    behind = StoredError(type="KeyError", message="", relation=relation, of=0)
+    first, second = (
+        Failed(key="k", errors=errors, frames=(), thread="MainThread")
+        for errors in (
+            (replace(behind, relation=None, of=None),),
+            (StoredError(type="E", message=""), behind),
+        )
+    )
+    events = *block("Load", first, failed=True), *block("Fall back", second, failed=True)
+    run = run_of(tmp_path, outline("Load", "Fall back"), *events)
+    assert [each.block for each in run.failures] == [each.id for each in run.blocks if each.title == title]

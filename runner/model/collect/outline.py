@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.journal.events.base import Placed
 from runner.journal.events.blocks import Declare, Drained, Enter, Leave, Outline, Peak, Retitle, Section, Span
@@ -96,13 +96,14 @@ class OutlineCollector:
                 place.block.peak_bytes = max(place.block.peak_bytes, event.bytes)
 
     def on_failure(self, event: Failed, writer: Writer, full_text: str | None) -> None:
-        place, earlier = self._failures.get(event.key, (self.place(event, writer), None))
-        if earlier is None and place.block is not None and place.visit not in place.block.visits:
+        """A failure stays in the block where its root was raised, however it is wrapped on its way out."""
+        place, rank = self.place(event, writer), event.rank or writer.rank or 0
+        if place.block is not None and place.visit not in place.block.visits:
             place = self.current
-        time = earlier.time if earlier else event.time
-        failure = build_failure(
-            event, time=time, block=place.id, rank=event.rank or writer.rank or 0, full_text=full_text
-        )
+        failure = build_failure(event, time=event.time, block=place.id, rank=rank, full_text=full_text)
+        first_place, first = self._failures.get(event.key, (place, failure))
+        if first.root.summary == failure.root.summary:
+            place, failure = first_place, replace(failure, time=first.time, block=first.block)
         self._failures[event.key] = place, failure
 
     def on_output(self, span: Span, text: str) -> None:
