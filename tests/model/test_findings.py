@@ -1,5 +1,7 @@
 import math
 
+import pytest
+
 from runner.journal.events.content import Log
 from runner.model.as_json import as_json
 from runner.model.run import Finding
@@ -31,6 +33,20 @@ def test_metrics_that_follow_the_first_in_time_are_the_same_finding(tmp_path):
     later = Log(values=dict.fromkeys("abcde", math.nan), step=1)
     (finding,) = run_of(tmp_path, *curve("loss", math.inf, first=900), later).findings
     assert finding.message == "loss first became Infinity at step 900. Also not finite: a, b, c and 2 more."
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "steps"),
+    [
+        ("lowest", (math.inf, math.inf, 2.0), []),
+        ("best_score", (-math.inf, -math.inf), []),
+        ("best_loss", (math.inf, 2.0, math.nan), [2]),
+        ("loss", (math.inf, math.nan, 2.0), [0]),
+        ("loss", (2.0, math.inf, 1.0), [1]),
+    ],
+)
+def test_an_infinity_that_a_metric_only_starts_with_is_no_fault(tmp_path, name, values, steps):
+    assert [each.step for each in run_of(tmp_path, *curve(name, *values)).findings] == steps
 
 
 def test_an_earlier_attempts_nan_is_in_none_of_this_attempts_blocks(tmp_path):
