@@ -1,11 +1,14 @@
 """Turns a request into a checked plan, before anything is written or started."""
 
+import re
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.basics.errors import RunnerError
 from runner.journal.folder import RunFolder
+from runner.masking.secrets import MASK
 from runner.model.as_typed import plan_as_typed
 from runner.model.loading import read
 from runner.model.sweep import Goal, SweepBuilder, SweepPlan, Trial, trial_id
@@ -87,6 +90,7 @@ def make_plan(request: SweepRequest) -> Plan:
         ),
     )
     if request.resumed and earlier:
+        plan = replace(plan, stored=_masked_as_before(plan, earlier))
         _check_same(plan, earlier, request.resumed)
         return replace(plan, stored=replace(plan.stored, goal=request.goal or earlier.goal))
     if request.id:
@@ -107,6 +111,28 @@ def _earlier_plan(folder: RunFolder) -> SweepPlan | None:
     return plan if plan.points else None
 
 
+def _masked_as_before(plan: Plan, earlier: SweepPlan) -> SweepPlan:
+    """An earlier version masked more. Such values stay masked, since nothing shows that they are the same."""
+    stored, shown = plan.stored, masked(plan.stored, plan.command)[0].grid
+    names = [name for name in shown if MASK in earlier.grid.get(name, ()) and MASK not in shown[name]]
+
+    def mask(name: str, value: object) -> object:
+        return MASK if name in names and value not in earlier.grid[name] else value
+
+    return replace(
+        stored,
+        grid={name: tuple(mask(name, each) for each in values) for name, values in stored.grid.items()},
+        points=tuple({name: mask(name, each) for name, each in point.items()} for point in stored.points),
+        texts={name: texts for name, texts in stored.texts.items() if name not in names},
+    )
+
+
+def _fit(words: Sequence[str], earlier: Sequence[str]) -> bool:
+    """Anything may stand where the earlier words were masked."""
+    pattern = "[^\0]*".join(map(re.escape, "\0".join(earlier).split(MASK)))
+    return re.fullmatch(pattern, "\0".join(words)) is not None
+
+
 def _check_same(plan: Plan, earlier: SweepPlan, folder: RunFolder) -> None:
     """Or trials of two different experiments would share a leaderboard."""
     now, command, _ = masked(plan.stored, plan.command)
@@ -116,8 +142,11 @@ def _check_same(plan: Plan, earlier: SweepPlan, folder: RunFolder) -> None:
     drawn = "no --trials" if earlier.seed is None else f"--trials {len(earlier.points)}"
     comparisons = (
         (list(now.grid.items()) == list(earlier.grid.items()) and now.texts == earlier.texts, grid),
-        (command == before, f"the command `{' '.join(before)}`"),
-        (now.settings == earlier.settings, " ".join(f"--set {s}" for s in earlier.settings) or "no --set"),
+        (_fit(command, before), f"the command `{' '.join(before)}`"),
+        (
+            _fit(now.settings, earlier.settings),
+            " ".join(f"--set {s}" for s in earlier.settings) or "no --set",
+        ),
         (now.points[: len(earlier.points)] == earlier.points and now.seed == earlier.seed, drawn),
     )
     for same, was in comparisons:

@@ -13,6 +13,7 @@ from runner.render.document.parameter_effects import effects
 from runner.sweep.grid import Grid
 from runner.sweep.plan import SweepRequest, make_plan
 from runner.sweep.recording import masked
+from tests.events import run_of
 from tests.sweep.support import trials
 
 GRID = ("data=1.9,1.10", "lr=1e-3", "fast=true")
@@ -86,3 +87,15 @@ def test_a_masked_value_keeps_no_text():
     plan = SweepPlan(grid={"t": (int(secret),)}, points=({"t": int(secret)},), texts={"t": (secret,)})
     stored, _, _ = masked(plan, ["train.py", "--password", "{t}"])
     assert secret not in repr(stored) + repr(plan_as_typed(stored))
+
+
+def test_a_sweep_resumes_whose_ordinary_values_an_earlier_version_masked(tmp_path, monkeypatch):
+    earlier = SweepPlan(grid={"d_token": ("[masked]",) * 2}, points=({"d_token": "[masked]"},) * 2)
+    folder = run_of(tmp_path, earlier, command=("train.py", "--d_token", "[masked]"), sweep=True).folder
+    (tmp_path / "train.py").touch()
+    monkeypatch.chdir(tmp_path)
+    place = {"script": "train.py", "grid": ("d_token=64,192",), "reports": tmp_path, "resumed": folder}
+    plan = make_plan(SweepRequest(arguments=("--d_token", "{d_token}"), **place))
+    assert (plan.points[1], plan.stored.points) == ({"d_token": "192"}, earlier.points)
+    with pytest.raises(RunnerError, match="had the command"):
+        make_plan(SweepRequest(arguments=("--d_token", "{d_token}", "--fast"), **place))
