@@ -38,6 +38,7 @@ def result_of(run: Run, goal: Goal | None) -> Result:
         },
         stills=_stills(run),
         cause=_cause(run),
+        error=next((each.message for each in run.findings if each.severity == "error"), ""),
     )
 
 

@@ -78,6 +78,7 @@ class Terminal:
         score = replace(trial, result=result).last(self._goal.metric) if self._goal else None
         details = [f"{self._goal.metric} {score:.6g}"] if self._goal and score is not None else []
         details += [_cause(result.cause)] if result.cause else []
+        details += [f"error: {result.error}"] if result.error else []
         with self._lock:
             self._ended += 1
             self._failed += result.status != "finished"
@@ -101,6 +102,8 @@ class Terminal:
         if sweep.ranked and self._goal:
             best, console = sweep.ranked[0], _StatusConsole(width=None if sys.stdout.isatty() else 10_000)
             line = f"Best trial: {best.id}, {best.label}, {self._goal.metric} {sweep.score(best):.6g}"
+            if best.result.error:
+                self.say(f"warning: in the best trial, {best.result.error}")
             with contextlib.suppress(OSError):
                 console.print(_leaders(sweep, self._goal))
                 console.print(_plain(line), soft_wrap=True, style="bold")

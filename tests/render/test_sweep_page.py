@@ -14,20 +14,22 @@ from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
 from runner.model.loading import read
 from runner.model.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, trial_id
+from runner.model.trial_result import result_of
 from runner.render.document.limits import LARGEST_HTML, LARGEST_MARKDOWN
 from runner.render.document.parameter_effects import effects
 from runner.render.document.sweep import SweepReport
 from runner.render.page import Page
 from runner.render.publish import publish
 from runner.sweep.recording import SweepRecord, check_script
+from tests.events import curve, run_of
 
 HOSTILE = "<script>alert(1)</script>|*x*"
 
 
 def result(*values, status="finished", metric="loss", **more):
     steps = tuple(map(float, range(len(values))))
-    curve = Curve(axis="step", steps=steps, values=tuple(map(strict_number, values)), seconds=steps)
-    return Result(status=status, seconds=1.0, attempts=1, curves={metric: curve}, **more)
+    points = Curve(axis="step", steps=steps, values=tuple(map(strict_number, values)), seconds=steps)
+    return Result(status=status, seconds=1.0, attempts=1, curves={metric: points}, **more)
 
 
 def recorded(project, trials, direction="min", metric="loss"):
@@ -54,6 +56,15 @@ def test_only_finished_trials_with_a_finite_last_value_are_ranked(project, direc
     sweep = SweepReport(read(recorded(project, trials, direction))).sweep
     assert [trial.number for trial in sweep.ranked] == ranked
     assert [trial.number for trial in sweep.leaderboard] == [*ranked, 4, 7, 5, 3]
+
+
+def test_a_trials_error_finding_stands_beside_its_rank_and_the_claim_of_best(project):
+    run = run_of(project.path, *curve("grad", math.nan), *curve("loss", 1.0))
+    folder = recorded(project, [({"x": 1}, result(2)), ({"x": 2}, result_of(run, None))])
+    publish(folder)
+    verdict, table = folder.markdown.read_text().split("## Leaderboard")
+    assert "But in that trial, grad first became NaN at step 0." in verdict
+    assert [row[:5] for row in table.splitlines() if "first became NaN" in row] == ["| 1 |"]
 
 
 def test_failures_that_differ_only_in_values_are_one_cause(project):

@@ -66,7 +66,7 @@ class Cause:
 class Result:
     """A trial in brief. `curves` has its main metrics, that of the `goal` first, and `names` lists all.
 
-    `trends` has the means of those that were thinned.
+    `trends` has the means of those that were thinned. `error` is the message of its first finding of that severity.
     """
 
     status: Verbatim
@@ -78,6 +78,7 @@ class Result:
     trends: dict[str, Curve] = field(default_factory=dict)
     stills: dict[str, Still] = field(default_factory=dict)
     cause: Cause | None = None
+    error: str = ""
 
 
 @stored

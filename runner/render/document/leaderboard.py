@@ -42,7 +42,8 @@ def leaderboard(
         row: list[Words] = [place, (swatch, trial_link(trial, scope)), *values(trial)]
         row += (score if place or not goal else Styled(score, "unranked") for score in scores)
         row += [duration(result.seconds) if result.seconds else None]
-        row += [(badge(trial.status), aside(f"attempt {result.attempts}") if result.attempts > 1 else None)]
+        attempt = aside(f"attempt {result.attempts}") if result.attempts > 1 else None
+        row += [(badge(trial.status), attempt, result.error and aside(shorten(result.error, NAME)))]
         row += [shorten(trial.workers[-1] or "", LABEL) if trial.workers else None]
         rows.append(row[shown])
     order = "lowest" if goal and goal.direction == "min" else "highest"

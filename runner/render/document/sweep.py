@@ -90,7 +90,12 @@ class SweepReport:
             pairs = zip(best.params, values(best), strict=True)
             settings = [(" ", code(f"{shorten(name, LABEL)}={value}")) for name, value in pairs]
             words = score, " from trial ", trial_link(best, scope), ", with", settings
-            yield alert("good", "best", [Paragraph(words)])
+            doubt = (
+                [Paragraph(f"But in that trial, {shorten(error, SENTENCE)}")]
+                if (error := best.result.error)
+                else []
+            )
+            yield alert("warning" if doubt else "good", "best", [Paragraph(words), *doubt])
         if sweep.warning:
             yield alert("warning", "warning", [Paragraph(shorten(sweep.warning, SENTENCE))])
         reason = overview.sentence(run.reason) if run.reason and run.reason != sweep.warning else ""
