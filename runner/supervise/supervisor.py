@@ -32,6 +32,7 @@ from runner.supervise.watch import Watch
 
 # How long a reader of our output is waited for, once somebody wants the run to end.
 _HURRIED_SECONDS = 3.0
+_FEWEST_FILES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +59,10 @@ def supervise(
     options: RunOptions, follow: Callable[[RunFolder], Iterator[float]], finish: Callable[[RunFolder], None]
 ) -> End:
     """`follow` and `finish` render the run. Raises RunnerError only before the script starts."""
+    if 0 <= (limit := os.sysconf("SC_OPEN_MAX")) < _FEWEST_FILES:
+        raise RunnerError(
+            f"a run needs {_FEWEST_FILES} open files, and {limit} are allowed: raise `ulimit -n`"
+        )
     prepared = prepare(options.target)
     masker = Masker.for_command([*options.arguments, *options.target.settings])
     masker.source(prepared.content.decode(errors="replace"))

@@ -80,12 +80,12 @@ def test_a_character_that_the_encoding_lacks_is_replaced(project, command):
     assert "a?b" in result.stdout
 
 
-@pytest.mark.parametrize("limit", [8, 12])
+@pytest.mark.parametrize("limit", [8, 12, 17])
 def test_too_few_open_files_get_one_line_and_no_running_run(project, limit):
     project.write("a.py", "print('ran')")
     result = project.call("sh", "-c", f'ulimit -n {limit}; exec "$@"', "sh", *RUNNER, "run", "a.py")
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
-    assert "Too many open files" in result.stderr
+    assert ("ulimit -n" in result.stderr, project.reports.exists()) == (True, False)
 
 
 @pytest.mark.parametrize("program", [(*RUNNER, "run"), (sys.executable,)], ids=["runner", "python"])
