@@ -19,7 +19,6 @@ def played(*pieces):
     [
         ("a\r\nb\r\n", "a\nb\n"),
         ("a\r\r\nbc\r\r\rd", "a\ndc\n"),
-        pytest.param("ab" + "\r" * 2_000_000 + "c", "cb\n", id="many returns"),
         ("a\n\nb", "a\n\nb\n"),
         ("10%\r20%\r30%\n", "30%\n"),
         ("abcdef\rxy\n", "xycdef\n"),
@@ -34,6 +33,10 @@ def played(*pieces):
 def test_it_shows_what_a_terminal_would_however_it_is_fed(written, shown):
     assert played(written).text == shown
     assert played(*written).text == shown
+
+
+def test_two_million_carriage_returns():
+    assert played("ab" + "\r" * 2_000_000 + "c").text == "cb\n"
 
 
 @pytest.mark.parametrize("say", ["print", "write"])

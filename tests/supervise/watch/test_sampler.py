@@ -151,7 +151,7 @@ def test_a_notebook_is_sampled_by_cell(project):
 def test_a_stack_keeps_own_frames_once_and_the_running_library_function():
     launcher = [
         StackEntry(f"{PACKAGE}record/launch/boot.py", 1, "<module>"),
-        StackEntry(f"{PACKAGE}record/launcher.py", 2, "launch"),
+        StackEntry(f"{PACKAGE}record/launch/launcher.py", 2, "launch"),
     ]
     top, step = StackEntry("/p/train.py", 9, "<module>"), StackEntry("/p/net.py", 3, "step")
     call, conv = (
