@@ -30,6 +30,7 @@ def as_json(run: Run, *, whole: bool = True) -> dict[str, Any]:
         "attachments": [_pick(attachment, "path bytes") for attachment in run.attachments],
         "dumps": [_pick(dump, "reason full_text") for dump in run.dumps],
         "notes": [_pick(note, "message") for note in run.notes],
+        "models": [_pick(model, "name parameters trainable steps") for model in run.models],
         "findings": [_pick(finding, "kind severity message step block") for finding in run.findings],
     }
     return {name: value for name, value in data.items() if whole or name not in ("blocks", "dumps")}

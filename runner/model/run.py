@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from runner.journal.events.content import Attachment, Checkpoint, Figure, SubReport
+from runner.journal.events.failures import Frame
 from runner.journal.events.run import Note
 from runner.journal.folder import RunFolder
 from runner.model.blocks import Block, Item
@@ -13,6 +14,7 @@ from runner.model.collect.parameters import Parameter
 from runner.model.failures import Failure
 from runner.model.metrics import Metric
 from runner.model.timelines import Timeline
+from runner.model.training import Model, Training
 from runner.model.watch import Dump, Watched
 
 SEVERITIES = ("error", "warning", "info")
@@ -20,13 +22,22 @@ SEVERITIES = ("error", "warning", "info")
 
 @dataclass(frozen=True)
 class Finding:
-    """Something that went wrong. `message` is plain text, and `block` a block's id."""
+    """Something that went wrong. `message` says what was seen, in plain text, and `block` is a block's id.
+
+    The fields up to `block` mirror the JSON. `advice` says what usually causes it and what to try, and `line`
+    is the user's own. Its evidence is the `curves` with these names, and these `sections` of the report:
+    `model`, `layers` or `step-time`.
+    """
 
     kind: str
     severity: str
     message: str
     step: float | None = None
     block: str | None = None
+    advice: str = ""
+    line: Frame | None = None
+    curves: tuple[str, ...] = ()
+    sections: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +68,7 @@ class Run:
     attachments: tuple[Attachment, ...] = field(repr=False)
     dumps: tuple[Dump, ...] = field(repr=False)
     notes: tuple[Note, ...] = field(repr=False)
+    models: tuple[Model, ...] = field(default=(), repr=False)
     findings: tuple[Finding, ...] = field(default=(), repr=False)
 
     folder: RunFolder = field(repr=False)
@@ -74,6 +86,7 @@ class Run:
     sub_reports: tuple[SubReport, ...] = field(repr=False)
     earlier: tuple[Attempt, ...] = field(repr=False)
     watched: Watched = field(repr=False)
+    training: Training = field(default=Training(), repr=False)
 
     @property
     def invocation(self) -> tuple[str, ...]:

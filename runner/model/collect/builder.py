@@ -27,6 +27,7 @@ from runner.model.collect.attempts import AttemptCollector
 from runner.model.collect.curves import CurveCollector
 from runner.model.collect.output import ConsoleReader
 from runner.model.collect.parameters import ParameterCollector
+from runner.model.collect.training import EVENTS, TrainingCollector
 from runner.model.findings import findings_of
 from runner.model.printed.collector import PrintedCollector
 from runner.model.run import Run
@@ -47,6 +48,7 @@ class RunBuilder:
         self._speaking: AttemptCollector | None = None
         self._curves = CurveCollector(bounded=bounded)
         self._printed = PrintedCollector(bounded=bounded)
+        self._training = TrainingCollector(bounded=bounded)
         self._timelines = TimelineCollector()
         self._parameters = ParameterCollector()
         self._notes: dict[str, Note] = {}
@@ -88,6 +90,8 @@ class RunBuilder:
                     handle(event, writer, attempt)
                 elif pass_on := attempt.handlers.get(type(event)):
                     pass_on(event, writer)
+                elif isinstance(event, EVENTS):
+                    self._training.on_event(event, writer, attempt.zero)
                 elif isinstance(event, Placed):
                     self._on_item(event, writer, attempt)
             except (LookupError, ValueError, RunnerError):
@@ -118,7 +122,7 @@ class RunBuilder:
     def _on_params(self, event: Params, writer: Writer, attempt: AttemptCollector) -> None:
         self._parameters.on_params(event)
         if event.origin == "sweep":  # A trial that is run again starts over, where another run goes on.
-            self._curves.starts_over = self._timelines.starts_over = True
+            self._curves.starts_over = self._timelines.starts_over = self._training.starts_over = True
 
     def _on_span(self, event: Span, writer: Writer, attempt: AttemptCollector) -> None:
         self._console.begin(event)
@@ -174,6 +178,8 @@ class RunBuilder:
         earlier = tuple(each.summary() for each in self._attempts.values() if each is not attempt)
         timelines = {name: self._with_animation(each) for name, each in self._timelines.timelines().items()}
         logged = self._curves.metrics()
+        models, training, measured = self._training.collected()
+        metrics = {**logged, **self._printed.metrics(logged)}
         watched = attempt.watch.watched(clock.start)
         remarks = (
             *notes.about_journal(list(self._reader.writers.values()), status, attempt.end, attempt.number),
@@ -194,7 +200,9 @@ class RunBuilder:
             params=self._parameters.params(),
             blocks=tuple(attempt.outline.blocks(clock)),
             failures=tuple(attempt.outline.failures()),
-            metrics={**logged, **self._printed.metrics(logged)},
+            metrics=metrics | {name: each for name, each in measured.items() if name not in metrics},
+            models=models,
+            training=training,
             timelines=timelines,
             figures=tuple(self._items[Figure]),
             attachments=tuple(self._items[Attachment]),

@@ -2,6 +2,9 @@
 
 Each other file here is one rule, with a function `find(run)` that yields `Finding`s. A new file is found by itself.
 A false alarm costs more than a miss, so a rule that is in doubt yields nothing.
+
+One cause gives one finding: a rule may list in `EXPLAINS` the kinds that follow from its own, which are then left
+out. An `info` finding explains nothing.
 """
 
 import importlib
@@ -21,5 +24,12 @@ def rules() -> tuple[ModuleType, ...]:
 
 def findings_of(run: Run) -> tuple[Finding, ...]:
     """The most severe first."""
-    found = (finding for rule in rules() for finding in rule.find(run))
-    return tuple(sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)))
+    found = [(rule, finding) for rule in rules() for finding in rule.find(run)]
+    explained = {
+        kind
+        for rule, finding in found
+        if finding.severity != "info"
+        for kind in getattr(rule, "EXPLAINS", ())
+    }
+    causes = (finding for _, finding in found if finding.kind not in explained)
+    return tuple(sorted(causes, key=lambda finding: SEVERITIES.index(finding.severity)))

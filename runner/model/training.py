@@ -1,0 +1,158 @@
+"""What was heard of torch's training, as plain data: the models, their optimisers and where the time goes."""
+
+import builtins
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
+
+from runner.journal.events.failures import Frame
+from runner.journal.events.training import Evidence, LossTraced, ModuleRow, ParameterGroup, StepTime
+from runner.model.metrics import Metric
+
+Kind = TypeVar("Kind", bound=Evidence)
+
+_LONGEST_PATTERN = 8
+_FEWEST_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class FoldedModule:
+    """A row of a model's table. `module` has the counts of one copy, and `depth` is 0 for the model itself.
+
+    With `repeats` over 1 it stands for that many siblings that are alike throughout, up to the path `last`.
+    """
+
+    module: ModuleRow
+    depth: int
+    repeats: int = 1
+    last: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """The fields up to `steps` mirror the JSON. `left_out` counts modules that were too many to store."""
+
+    name: str
+    parameters: int
+    trainable: int
+    steps: int
+    modules: tuple[ModuleRow, ...] = field(default=(), repr=False)
+    left_out: int = field(default=0, repr=False)
+
+    @cached_property
+    def table(self) -> tuple[FoldedModule, ...]:
+        """The modules with repeats folded, also those of a pattern such as Linear, ReLU, Linear, ReLU."""
+        return tuple(_folded(_branches(self.modules), 0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layer:
+    """`gradients` and `updates` have one value for each of its optimiser's `sampled_steps`.
+
+    None stands for no gradient, or no measurement. `name` has the model's in front where there are several.
+    """
+
+    name: str
+    model: str
+    has_units: bool
+    gradients: tuple[float | None, ...] = field(repr=False)
+    updates: tuple[float | None, ...] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimizer:
+    """`type` is empty where the weights change with no optimiser heard, and `models` are names.
+
+    `curves` are its metrics by their short names: `loss`, `lr`, `grad_norm`, `update_ratio` and
+    `steps_per_second`. `steps` includes those that a gradient scaler `skipped`, and `total` is the number planned.
+    """
+
+    name: str
+    type: str
+    steps: int
+    skipped: int = 0
+    total: int | None = None
+    models: tuple[str, ...] = ()
+    groups: tuple[ParameterGroup, ...] = ()
+    line: Frame | None = None
+    curves: dict[str, Metric] = field(default_factory=dict, repr=False)
+    sampled_steps: tuple[int, ...] = field(default=(), repr=False)
+    layers: tuple[Layer, ...] = field(default=(), repr=False)
+    evidence: tuple[Evidence, ...] = field(default=(), repr=False)
+
+    def seen(self, kind: builtins.type[Kind]) -> Kind | None:
+        return next((each for each in self.evidence if isinstance(each, kind)), None)
+
+    @property
+    def classes(self) -> int | None:
+        """Of the cross-entropy in its loss. Chance is the logarithm of this."""
+        traced = self.seen(LossTraced)
+        return traced.classes if traced else None
+
+    @property
+    def seconds_left(self) -> float | None:
+        """At the pace of its latest tenth of steps, where the total is known and not yet reached."""
+        pace = self.curves.get("steps_per_second")
+        if not pace or not self.total or self.total <= self.steps or len(pace.points) < 2:
+            return None
+        steps, seconds = pace.points.steps, pace.points.seconds
+        since = max((at for at, step in enumerate(steps[:-1]) if step <= 0.9 * steps[-1]), default=0)
+        if steps[-1] <= steps[since]:
+            return None
+        return (self.total - self.steps) * (seconds[-1] - seconds[since]) / (steps[-1] - steps[since])
+
+
+@dataclass(frozen=True)
+class Training:
+    """Of the latest attempt. Its steps go on from those of earlier ones."""
+
+    optimizers: tuple[Optimizer, ...] = ()
+    time: StepTime | None = None
+
+
+@dataclass(frozen=True)
+class _Branch:
+    module: ModuleRow
+    within: list["_Branch"]
+
+    @cached_property
+    def shape(self) -> object:
+        """Equal for branches that differ only in their paths."""
+        return replace(self.module, path=""), [each.shape for each in self.within]
+
+
+def _branches(modules: tuple[ModuleRow, ...]) -> list[_Branch]:
+    top: list[_Branch] = []
+    around: list[_Branch] = []
+    for module in modules:
+        while around and around[-1].module.path and not module.path.startswith(f"{around[-1].module.path}."):
+            around.pop()
+        (around[-1].within if around else top).append(branch := _Branch(module, []))
+        around.append(branch)
+    return top
+
+
+def _folded(siblings: list[_Branch], depth: int) -> Iterator[FoldedModule]:
+    # Only numbered siblings fold: `query`, `key` and `value` are alike, but their names say something.
+    shapes = [(each.module.path.rstrip("0123456789]"), each.shape) for each in siblings]
+    start = 0
+    while start < len(siblings):
+        width, repeats = _pattern(shapes, start)
+        for at in range(start, start + width):
+            last = siblings[at + width * (repeats - 1)].module.path if repeats > 1 else None
+            yield FoldedModule(siblings[at].module, depth, repeats, last)
+            yield from _folded(siblings[at].within, depth + 1)
+        start += width * repeats
+
+
+def _pattern(shapes: list[tuple[str, object]], start: int) -> tuple[int, int]:
+    """The width and the repeats of the pattern that covers most from here."""
+    best = (1, 1)
+    for width in range(1, _LONGEST_PATTERN + 1):
+        pieces = (shapes[at : at + width] for at in range(start, len(shapes), width))
+        repeats = sum(1 for _ in itertools.takewhile(shapes[start : start + width].__eq__, pieces))
+        if repeats >= _FEWEST_REPEATS and width * repeats > best[0] * best[1]:
+            best = width, repeats
+    return best

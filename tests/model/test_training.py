@@ -1,0 +1,104 @@
+import math
+from types import SimpleNamespace
+
+import pytest
+
+from runner.journal.events.training import (
+    LayerPlace,
+    LayersMeasured,
+    LossTraced,
+    ModelSeen,
+    ModuleRow,
+    OptimizerSeen,
+    Stepped,
+)
+from runner.model import findings
+from runner.model.as_json import as_json
+from runner.model.metrics import by_importance
+from runner.model.run import Finding
+from runner.model.training import Model
+from tests.events import curve, run_of
+
+
+def trained(number, name, *losses, type="Adam", total=None):
+    modules = (
+        ModuleRow(path="", type=name, parameters=30, trainable=20),
+        ModuleRow(path="fc", type="Linear", parameters=20, trainable=20),
+    )
+    layers = (LayerPlace(model=number, path="fc", has_units=True),)
+    return [
+        ModelSeen(model=number, name=name, modules=modules),
+        OptimizerSeen(optimizer=number, type=type, models=(number,), layers=layers),
+        *(
+            Stepped(optimizer=number, step=step, values={"loss": loss, "steps_per_second": 1.0}, total=total)
+            for step, loss in enumerate(losses)
+        ),
+    ]
+
+
+def test_one_optimiser_has_plain_curves_which_follow_the_scripts_own(tmp_path):
+    sample = LayersMeasured(optimizer=0, step=1, gradients=(math.inf,), updates=(None,))
+    traced = LossTraced(optimizer=0, step=0, classes=10)
+    run = run_of(tmp_path, *trained(0, "Net", 2.0, 1.0, total=12), sample, traced, *curve("cost", 3.0, 2.0))
+    assert [each.name for each in by_importance(run.metrics)] == [
+        "cost",
+        "torch/loss",
+        "torch/steps_per_second",
+    ]
+    assert as_json(run)["models"] == [{"name": "Net", "parameters": 30, "trainable": 20, "steps": 2}]
+    (optimizer,) = run.training.optimizers
+    assert (optimizer.classes, optimizer.sampled_steps) == (10, (1,))
+    assert optimizer.seconds_left == pytest.approx(10)
+    assert [(each.name, each.gradients, each.updates) for each in optimizer.layers] == [
+        ("fc", (math.inf,), (None,))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("second", "type", "names"),
+    [
+        ("Critic", "SGD", ["Adam", "SGD"]),
+        ("Critic", "Adam", ["Net", "Critic"]),
+        ("Net", "Adam", ["Net 1", "Net 2"]),
+    ],
+)
+def test_several_optimisers_are_told_apart(tmp_path, second, type, names):
+    run = run_of(tmp_path, *trained(0, "Net", 2.0), *trained(1, second, 3.0, type=type))
+    assert [run.metrics[f"torch/loss/{name}"].last for name in names] == [2.0, 3.0]
+
+
+def test_a_resumed_run_counts_on(tmp_path):
+    run_of(tmp_path, *trained(0, "Net", 4.0, 3.0), status="interrupted")
+    run = run_of(tmp_path, *trained(0, "Net", 2.0), attempt=2)
+    assert (run.metrics["torch/loss"].steps, run.models[0].steps) == ((0, 1, 2), 3)
+
+
+def test_an_event_about_an_unknown_optimiser_is_damage(tmp_path):
+    run = run_of(tmp_path, Stepped(optimizer=7, step=0, values={"loss": 1.0}))
+    assert (run.metrics, len(run.notes)) == ({}, 1)
+
+
+def test_repeated_layers_are_folded_and_named_or_different_ones_are_not():
+    rows = [ModuleRow(path="", type="Net"), ModuleRow(path="body", type="Sequential")]
+    for number in range(0, 500, 2):
+        rows += [
+            ModuleRow(path=f"body.{number}", type="Block"),
+            *(ModuleRow(path=f"body.{number}.{name}", type="Linear", trainable=number > 0) for name in "qkv"),
+            ModuleRow(path=f"body.{number + 1}", type="ReLU"),
+        ]
+    table = Model(name="Net", parameters=0, trainable=0, steps=0, modules=tuple(rows)).table
+    assert [(row.module.path, row.repeats, row.last) for row in table if row.depth == 2] == [
+        ("body.0", 1, None),
+        ("body.1", 249, "body.497"),
+        ("body.2", 249, "body.498"),
+        ("body.499", 1, None),
+    ]
+    assert len(table) == 12
+
+
+@pytest.mark.parametrize(("severity", "kinds"), [("warning", ["cause"]), ("info", ["effect", "cause"])])
+def test_a_cause_stands_for_what_it_explains(monkeypatch, severity, kinds):
+    cause = SimpleNamespace(EXPLAINS=("effect",), find=lambda run: [Finding("cause", severity, "")])
+    effect = SimpleNamespace(find=lambda run: [Finding("effect", "warning", "")])
+    monkeypatch.setattr(findings, "rules", lambda: (effect, cause))
+    assert [each.kind for each in findings.findings_of(None)] == kinds
