@@ -42,6 +42,14 @@ class Points:
     def trend(self, most: int) -> "Points":
         return self.means(math.ceil(len(self) / most) or 1)
 
+    def step_at(self, seconds: float) -> float:
+        """Between those of the points before and after that time."""
+        after = bisect.bisect_left(self.seconds, seconds)
+        if after in (0, len(self)):
+            return self.steps[-1 if after else 0]
+        (first, last), (start, end) = self.steps[after - 1 : after + 1], self.seconds[after - 1 : after + 1]
+        return first + (last - first) * (seconds - start) / (end - start)
+
     def first_non_finite(self) -> int | None:
         return _first_non_finite(self.values)
 

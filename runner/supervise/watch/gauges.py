@@ -4,6 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 from runner.journal.events.blocks import Peak
+from runner.journal.events.run import Facts
 from runner.journal.events.watch import Usage
 from runner.probes.memory import residence
 from runner.supervise.script import Script
@@ -90,7 +91,10 @@ class Gauges:
         from runner.supervise.watch.gpus import Gpus
         from runner.supervise.watch.tree_usage import ProcessTree
 
-        self._family = self._family or ProcessTree(self._script.pid)
+        if self._family is None:
+            self._family = ProcessTree(self._script.pid)
+            if limit := self.cgroup and self.cgroup.limit():
+                self._script.journal.write(Facts(system={"Memory limit": f"{limit / 1e9:.1f} GB"}))
         self.gpus = self.gpus or Gpus(self._script)
         self._family.refresh()
         with self._surveys.spending():

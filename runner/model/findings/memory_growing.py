@@ -1,0 +1,100 @@
+"""`memory-growing`: memory rises by about as much with every step of the training, up to its latest.
+
+Until a run ends, a cache that is still filling looks the same, so it is `info` while the limit is far off.
+"""
+
+import bisect
+import itertools
+import re
+import statistics
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from runner.basics.units import short_duration, size
+from runner.model import losses
+from runner.model.metrics import Metric
+from runner.model.run import Finding, Run
+
+_FEWEST_READINGS = 10
+_MOST_PARTS = 12
+_LEAST_BYTES = 200_000_000
+_LEAST_SHARE = 0.1
+_LEAST_SECONDS_RUNNING = 60
+_ADVICE = (
+    "Usually a list or a sum keeps something from every step, such as a loss or an output with its graph. "
+    "Keep loss.item() or tensor.detach() instead, and only what you need."
+)
+
+
+class _Use(NamedTuple):
+    step: float
+    seconds: float
+    bytes: float
+
+
+def find(run: Run) -> Iterator[Finding]:
+    curves = [each for each in run.metrics.values() if each.direction == "min" and each.count > 2]
+    if not curves or len(run.watched.readings) < _FEWEST_READINGS or losses.has_moving_target(run):
+        return  # An agent's replay buffer fills on purpose.
+    clock = max(curves, key=lambda each: (each.origin == "torch", each.count))
+    before = sum(attempt.seconds for attempt in run.earlier)
+    start, end = max(before, clock.points.seconds[0]), clock.points.seconds[-1]
+    if run.status == "running" and end - start < _LEAST_SECONDS_RUNNING:
+        return
+    start += (end - start) / 5  # Allocators and workers settle first.
+    readings = [each for each in run.watched.readings if start <= before + each.seconds <= end]
+    for name, limit, sizes in (
+        ("Memory", _limit(run), [each.bytes for each in readings]),
+        ("GPU memory", None, [each.own_gpu_bytes for each in readings]),
+    ):
+        uses = _parts(clock, [before + each.seconds for each in readings], sizes)
+        if _is_steady(uses):
+            yield _finding(run, name, clock, uses[0], uses[-1], limit, sizes[-1])
+            return
+
+
+def _parts(clock: Metric, times: Sequence[float], sizes: Sequence[int]) -> list[_Use]:
+    """The median use in each of a few equal stretches of time."""
+    if len(times) < _FEWEST_READINGS:
+        return []
+    count = min(_MOST_PARTS, len(times) // 2)
+    inner = (bisect.bisect_left(times, times[0] + (times[-1] - times[0]) * n / count) for n in range(count))
+    uses = []
+    for start, end in itertools.pairwise(sorted({*inner, len(times)})):
+        seconds = statistics.median(times[start:end])
+        uses.append(_Use(clock.points.step_at(seconds), seconds, statistics.median(sizes[start:end])))
+    return uses
+
+
+def _is_steady(uses: Sequence[_Use]) -> bool:
+    if len(uses) < _FEWEST_READINGS // 2 or any(a.step >= b.step for a, b in itertools.pairwise(uses)):
+        return False
+    grown = uses[-1].bytes - uses[0].bytes
+    pace = grown / (uses[-1].step - uses[0].step)
+    paces = [(b.bytes - a.bytes) / (b.step - a.step) for a, b in itertools.pairwise(uses)]
+    is_large = grown >= max(_LEAST_BYTES, _LEAST_SHARE * uses[0].bytes)
+    return is_large and min(paces) > 0.4 * pace and statistics.fmean(paces[-2:]) > 0.75 * pace
+
+
+def _limit(run: Run) -> float | None:
+    """The lower of the machine's memory and the cgroup's limit."""
+    facts = (run.environment.system.get(name, "") for name in ("Memory", "Memory limit"))
+    return min((float(fact[:-3]) * 1e9 for fact in facts if re.fullmatch(r"\d+\.\d+ GB", fact)), default=None)
+
+
+def _finding(
+    run: Run, name: str, clock: Metric, first: _Use, last: _Use, limit: float | None, now: int
+) -> Finding:
+    grown = last.bytes - first.bytes
+    message = (
+        f"{name} grew steadily, by about {size(grown / (last.step - first.step))} with each {clock.axis}, "
+        f"to {size(now)}."
+    )
+    is_near = False
+    if limit and limit > now:
+        left = (limit - now) * (last.seconds - first.seconds) / grown
+        message += f" At that pace, {short_duration(left)} more would reach the limit of {size(limit)}."
+        needed = max((each.seconds_left or 0 for each in run.training.optimizers), default=0)
+        is_near = now > limit / 2 and not 0 < needed < left
+    severity = "warning" if is_near or run.status != "running" else "info"
+    return Finding("memory-growing", severity, message, advice=_ADVICE, sections=("memory",))

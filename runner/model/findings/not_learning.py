@@ -1,0 +1,103 @@
+"""`not-learning`: the training loss never leaves its starting level, or never gets below chance.
+
+A flat loss alone doesn't tell a model that is bad from one that was good already, so it is only `info`.
+"""
+
+import itertools
+import math
+import statistics
+from collections.abc import Iterator
+
+from runner.basics.units import number
+from runner.model import losses
+from runner.model.losses import Course
+from runner.model.run import Finding, Run
+
+_FEWEST_STEPS = 100
+_FEWEST_STEPS_UNFINISHED = 1000
+_FLAT = 0.01
+_LOWEST_SUSPECT = 0.5  # A lower loss may be a good one: guessing between two classes gives 0.69.
+_USUAL_CLASSES = (2, 10, 100, 1000)
+_TINY_UPDATE = 1e-4
+
+
+def find(run: Run) -> Iterator[Finding]:
+    course = losses.training_loss(run)
+    if not course or not _has_had_time(run, course) or min(course.points.values) <= 0:
+        return
+    level = statistics.median(course.levels[len(course.levels) // 2 :])
+    known = losses.classes_of(run)
+    chance = [count for count in ([known] if known else _USUAL_CLASSES) if _is_chance(level, count, known)]
+    if level < (math.log(known) if known and not chance else _LOWEST_SUSPECT):
+        return
+    if not _is_flat(course, level, may_settle=bool(known and chance)) or _another_curve_improves(run, course):
+        return
+    metric = course.metric
+    message = f"The model is not learning: {metric.name} is still about {level:.3g} at {course.at(metric.last_step)}"
+    if chance:
+        message += f", which is what guessing among {chance[0]:,} classes gives."
+    else:
+        message += ", where it began."
+    is_constant = metric.max - metric.min < level * _FLAT / 10
+    if chance or known or is_constant:
+        yield Finding("not-learning", "warning", message, advice=_advice(run), curves=(metric.name,))
+    else:
+        message = (
+            f"{metric.name} is still about {level:.3g} at {course.at(metric.last_step)}, where it began."
+        )
+        advice = f"That is no fault if the model was good already. {_advice(run)}"
+        yield Finding("not-learning", "info", message, advice=advice, curves=(metric.name,))
+
+
+def _has_had_time(run: Run, course: Course) -> bool:
+    planned = max((each.total or 0 for each in run.training.optimizers), default=0)
+    needed = _FEWEST_STEPS if run.status == "finished" else max(_FEWEST_STEPS_UNFINISHED, planned / 10)
+    return losses.steps_taken(run, course.metric) >= needed and not losses.is_warming_up(run)
+
+
+def _is_chance(level: float, classes: int, known: int | None) -> bool:
+    return classes > 1 and math.isclose(level, math.log(classes), rel_tol=0.03 if known else 0.015)
+
+
+def _is_flat(course: Course, level: float, *, may_settle: bool) -> bool:
+    """With `may_settle`, it may first come down to the level from above."""
+    values = course.points.values
+    if min(course.levels) < level * (1 - 2 * _FLAT) - 4 * course.level_noise:
+        return False
+    if may_settle:
+        values = values[len(values) // 2 :]
+    elif course.metric.points.values[0] > level * (1 + 5 * _FLAT) + 3 * course.noise:
+        return False  # It fell so soon that no level shows it.
+    edges = [len(values) * quarter // 4 for quarter in range(5)]
+    means = [statistics.median(values[start:end]) for start, end in itertools.pairwise(edges)]
+    error = 1.25 * course.noise / math.sqrt(len(values) / 4)
+    is_clear = error < 3 * _FLAT * level
+    is_level = max(means) - min(means) < _FLAT * level + 4 * error
+    return is_clear and is_level and means[0] - means[-1] < _FLAT * level + 2 * error
+
+
+def _another_curve_improves(run: Run, judged: Course) -> bool:
+    for metric in run.metrics.values():
+        if metric.direction and metric is not judged.metric and (course := losses.course_of(metric)):
+            start, end = course.levels[0], course.levels[-1]
+            gain = end - start if metric.direction == "max" else start - end
+            if gain > 0.25 * abs(start) + 4 * course.level_noise:
+                return True
+    return False
+
+
+def _advice(run: Run) -> str:
+    rate = losses.learning_rate(run)
+    named = f"the learning rate, {number(rate.max)}," if rate else "the learning rate"
+    updates = [
+        each.curves["update_ratio"] for each in run.training.optimizers if "update_ratio" in each.curves
+    ]
+    if updates and 0 < (largest := max(each.max for each in updates)) < _TINY_UPDATE:
+        return (
+            f"No step changed the weights by more than {largest:.1g} of their size, and 0.001 is usual. "
+            f"So {named} is probably too low: multiply it by 10 until the loss falls."
+        )
+    return (
+        f"Usually the labels don't belong to their inputs, as after shuffling only one of them, or {named} is "
+        "far too high or too low. Look at a few inputs with their labels, then try to fit one small batch."
+    )

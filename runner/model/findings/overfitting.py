@@ -1,0 +1,113 @@
+"""`overfitting`: the held-out loss has worsened since its best step, while the training loss fell.
+
+It is only `info` where little was lost: the script kept the best weights, or a held-out score still improved.
+"""
+
+import bisect
+import statistics
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from runner.basics.units import number
+from runner.model import losses
+from runner.model.losses import Course
+from runner.model.metrics import Metric, is_held_out
+from runner.model.run import Finding, Run
+
+_FEWEST_STEPS = 50
+_RISE = 0.2
+_RISE_OF_START = 0.05
+_FALL = 0.1
+
+
+class _Saved(NamedTuple):
+    file: str
+    step: float
+    is_latest: bool
+
+
+def find(run: Run) -> Iterator[Finding]:
+    held_out = next(filter(None, map(losses.course_of, losses.whole_losses(run, held_out=True))), None)
+    if not held_out or not _has_worsened(held_out) or not (training := losses.training_loss(run)):
+        return
+    metric = held_out.metric
+    if not metric.best or losses.steps_taken(run, training.metric) < _FEWEST_STEPS:
+        return
+    step, best = metric.best
+    seconds = metric.points.seconds[metric.points.values.index(best)]
+    then, now = _level_at(training, metric, step, seconds), training.levels[-1]
+    if not 0 <= now < (1 - _FALL) * then or _starts_again(training):
+        return
+    message = (
+        f"The model overfits: {metric.name} was best at {held_out.at(step)} ({number(best)}) and has risen to "
+        f"{number(metric.last)}, while {training.metric.name} fell from about {then:.2g} to {now:.2g}."
+    )
+    saved = _nearest_checkpoint(run, metric, step)
+    if saved:
+        message += f" The nearest checkpoint is {saved.file}, saved near {held_out.at(saved.step)}."
+    is_kept = saved is not None and saved.is_latest and saved.step == step
+    yield Finding(
+        "overfitting",
+        "info" if is_kept or _a_score_improves(run, metric, step, seconds) else "warning",
+        message,
+        step,
+        advice=f"It is learning its training examples by heart. Stop at {held_out.at(step)}, or keep the weights "
+        "from there. To get further, use more data, augmentation, weight decay, dropout or a smaller model.",
+        curves=(metric.name, training.metric.name),
+    )
+
+
+def _has_worsened(course: Course) -> bool:
+    """Clearly, for good, and not on its way down again as in a double descent."""
+    levels = course.levels
+    best = min(levels)
+    rise = min(levels[-1], course.metric.last) - best
+    if best <= 0 or rise < max(_RISE * best, _RISE_OF_START * levels[0], 5 * course.level_noise):
+        return False
+    since = levels[levels.index(best) :]
+    is_falling = levels[-1] < max(since) - rise / 3 - 2 * course.level_noise
+    is_lasting = len(since) > 3 and min(since[-3:]) > best + rise / 3
+    return (
+        is_lasting and not is_falling and not losses.comes_back(since, best + rise / 4, best + rise * 3 / 4)
+    )
+
+
+def _starts_again(course: Course) -> bool:
+    """Whether it climbs back as that of a new model or fold does."""
+    lowest = start = course.levels[0]
+    for level in course.levels:
+        if level - lowest > max(lowest / 2, (start - lowest) / 10, 5 * course.level_noise):
+            return True
+        lowest = min(lowest, level)
+    return False
+
+
+def _level_at(course: Course, other: Metric, step: float, seconds: float) -> float:
+    """At a point of the `other` curve. Only time is common to curves that count different things."""
+    own, points = course.metric, course.points
+    is_alike = own.axis == other.axis and own.origin == other.origin and own.last_step == other.last_step
+    index = (
+        bisect.bisect_left(points.steps, step) if is_alike else bisect.bisect_left(points.seconds, seconds)
+    )
+    index, reach = min(index, len(points) - 1), max(1, len(points) // 100)
+    return statistics.median(points.values[max(0, index - reach) : index + reach + 1])
+
+
+def _a_score_improves(run: Run, loss: Metric, step: float, seconds: float) -> bool:
+    scores = (each for each in run.metrics.values() if each.direction == "max" and is_held_out(each.name))
+    return any(
+        course.levels[-1] > _level_at(course, loss, step, seconds) + 2 * course.level_noise
+        for course in filter(None, map(losses.course_of, scores))
+    )
+
+
+def _nearest_checkpoint(run: Run, metric: Metric, step: float) -> _Saved | None:
+    """A file that was saved again holds only its last weights."""
+    points, before = metric.points, sum(attempt.seconds for attempt in run.earlier)
+    saved = []
+    for each in {each.file: each for each in run.checkpoints if each.time >= run.watched.start}.values():
+        seconds = (each.time - run.watched.start) / 1e9 + before
+        after = min(bisect.bisect_left(points.seconds, seconds), len(points) - 1)
+        index = min(max(0, after - 1), after, key=lambda at: abs(points.seconds[at] - seconds))
+        saved.append(_Saved(each.file, points.steps[index], each is run.checkpoints[-1]))
+    return min(saved, key=lambda each: abs(each.step - step), default=None)

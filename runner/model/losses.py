@@ -1,0 +1,142 @@
+"""Picks the loss by which a run's training may be judged, and reads a curve's course through its noise.
+
+All work is on a sample of bounded size, so a million points cost no more than a few thousand.
+"""
+
+import itertools
+import math
+import re
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from runner.basics.units import number
+from runner.model.metrics import Metric, is_held_out, stem, words
+from runner.model.points import Points
+from runner.model.run import Run
+
+_MOST_POINTS = 1500
+_MOST_LEVELS = 30
+_FEWEST_POINTS = 8
+_STEPS_AN_EPOCH = 5  # Where no optimiser was heard. Few, since an epoch may be one step.
+
+# Only the whole loss has to fall. A part, such as `kl_loss` or `style_loss`, may well rise.
+_WHOLE_LOSS = re.compile(
+    r"((total|batch|epoch|step|running|torch) )?(loss|cost|r?mse|nll|xent|cross entropy)( (total|epoch|step))?"
+)
+_MOVING_TARGET = re.compile(
+    r"\b(gan|generator|disc|discriminator|adv|adversarial|critic|actor|policy|td|dqn|ppo|rew|rewards?|returns?"
+    r"|episodes?|episodic|replay|(loss|err) [gdq]|[gdq] loss|gen loss)\b"
+)
+_REINFORCEMENT_PACKAGES = frozenset({"gym", "gymnasium", "stable_baselines3", "torchrl", "tianshou", "trl"})
+
+
+@dataclass(frozen=True)
+class Course:
+    """`points` are an even sample of the `metric`, finite and in the order of their steps."""
+
+    metric: Metric
+    points: Points
+
+    @cached_property
+    def stretches(self) -> list[Points]:
+        """At least three points each, so that no single one sets a level."""
+        count = min(_MOST_LEVELS, len(self.points) // 3)
+        if count >= _FEWEST_POINTS:
+            edges = [len(self.points) * each // count for each in range(count + 1)]
+            return [self.points[start:end] for start, end in itertools.pairwise(edges)]
+        return [self.points[start : start + 3] for start in range(len(self.points) - 2)]
+
+    @cached_property
+    def levels(self) -> list[float]:
+        return [statistics.median(each.values) for each in self.stretches]
+
+    @cached_property
+    def noise(self) -> float:
+        """The standard deviation of one point about the trend, were the noise normal."""
+        values = self.points.values
+        bends = (abs(a - 2 * b + c) for a, b, c in zip(values, values[1:], values[2:], strict=False))
+        return statistics.median(bends) / (0.6745 * math.sqrt(6))
+
+    @property
+    def level_noise(self) -> float:
+        return 1.25 * self.noise / math.sqrt(len(self.stretches[0]))
+
+    def step_of(self, level: int) -> float:
+        """The step in the middle of a stretch."""
+        steps = self.stretches[level].steps
+        return round(steps[len(steps) // 2])
+
+    def at(self, step: float) -> str:
+        return f"{self.metric.axis} {number(step)}"
+
+
+def course_of(metric: Metric) -> Course | None:
+    """None for a curve that is short, not finite, or of several trainings whose steps start again."""
+    points = metric.points if metric.trend is None else metric.trend  # A live curve keeps only its extremes.
+    stride = math.ceil(len(points) / _MOST_POINTS) or 1
+    points = points[(len(points) - 1) % stride :: stride]
+    if len(points) < _FEWEST_POINTS or metric.first_non_finite:
+        return None
+    steps = points.steps.tolist()
+    return Course(metric, points) if steps == sorted(steps) and steps[0] < steps[-1] else None
+
+
+def whole_losses(run: Run, *, held_out: bool) -> list[Metric]:
+    """The script's own, the longest first."""
+    found = (
+        metric
+        for metric in run.metrics.values()
+        if metric.origin != "torch"
+        and is_held_out(metric.name) == held_out
+        and _WHOLE_LOSS.fullmatch(" ".join(stem(metric.name)))
+    )
+    return sorted(found, key=lambda metric: ("loss" not in words(metric.name), -metric.count))
+
+
+def training_loss(run: Run) -> Course | None:
+    """What `backward` was called on, or else the script's own. None where a loss needn't fall."""
+    optimizers = run.training.optimizers
+    if has_moving_target(run) or len({each.models for each in optimizers}) > 1:
+        return None
+    heard = optimizers[0].curves.get("loss") if len(optimizers) == 1 else None
+    metric = heard or next(iter(whole_losses(run, held_out=False)), None)
+    return course_of(metric) if metric else None
+
+
+def has_moving_target(run: Run) -> bool:
+    """Whether names or imports show a GAN or reinforcement learning."""
+    names = {*run.metrics, *(each.axis for each in run.metrics.values()), *(each.name for each in run.models)}
+    is_named = any(_MOVING_TARGET.search(" ".join(words(name))) for name in names)
+    return is_named or not _REINFORCEMENT_PACKAGES.isdisjoint(run.environment.packages)
+
+
+def steps_taken(run: Run, metric: Metric) -> float:
+    if run.training.optimizers:
+        return max(each.steps for each in run.training.optimizers)
+    span = max(metric.count, metric.points.steps[-1] - metric.points.steps[0])
+    return span * (_STEPS_AN_EPOCH if metric.axis.lower().startswith("ep") else 1)
+
+
+def classes_of(run: Run) -> int | None:
+    counts = {each.classes for each in run.training.optimizers}
+    return counts.pop() if len(counts) == 1 else None
+
+
+def learning_rate(run: Run) -> Metric | None:
+    heard = (each.curves["lr"] for each in run.training.optimizers if "lr" in each.curves)
+    own = (each for each in run.metrics.values() if stem(each.name) in (("lr",), ("learning", "rate")))
+    return next(itertools.chain(heard, own), None)
+
+
+def is_warming_up(run: Run) -> bool:
+    """Whether the learning rate is still rising, as it also does in a search for the best one."""
+    rate = learning_rate(run)
+    return rate is not None and rate.last > rate.points.values[len(rate.points) * 3 // 4 - 1]
+
+
+def comes_back(levels: Sequence[float], low: float, high: float) -> bool:
+    """Whether the levels go down to `low`, then up to `high`, and then down to `low` again."""
+    sides = (level >= high for level in levels if not low < level < high)
+    return [is_high for is_high, _ in itertools.groupby(sides)].count(False) > 1
