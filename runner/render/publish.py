@@ -1,12 +1,13 @@
 """Writes a run's pages and pictures. Each file is replaced atomically, and a picture before its page."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from runner.basics.quoting import printable
 from runner.journal.folder import RunFolder
 from runner.model.listing.summary import is_trial
 from runner.model.loading import read
-from runner.model.run import Run
+from runner.model.run import Finding, Run
 from runner.render import formats
 from runner.render.document import player
 from runner.render.document.limits import FINDINGS, SENTENCE
@@ -66,13 +67,18 @@ def write_html(page: Page) -> None:
 
 def announcement(run: Run) -> str:
     """The terminal's last lines."""
-    lines = [
-        f"{each.severity}: {formats.shorten(printable(each.message), SENTENCE)}"
-        for each in run.findings[:FINDINGS]
-    ]
+    lines = [line for each in run.findings[:FINDINGS] for line in _lines(each)]
     if rest := run.findings[FINDINGS:]:
         lines.append(f"the report has {formats.plural(len(rest), 'more finding')}")
     lines.append(
         f"{run.status} after {formats.duration(run.seconds)}. Report: {run.path}/{run.folder.html.name}"
     )
     return "\n".join(lines)
+
+
+def _lines(finding: Finding) -> Iterator[str]:
+    line = finding.line
+    place = line and f"{line.file}:{line.line}: {line.source}".removesuffix(": ")
+    for opening, text in ((f"{finding.severity}: ", finding.message), ("  ", place), ("  ", finding.advice)):
+        if text:
+            yield opening + formats.shorten(printable(text), SENTENCE)

@@ -16,7 +16,7 @@ from runner.model.listing.columns import COLUMNS, EMPTY
 from runner.model.listing.rows import ListedRun
 from runner.model.listing.summary import UNREADABLE, cause_of
 from runner.model.metrics import by_importance
-from runner.model.run import Run
+from runner.model.run import Finding, Run
 from runner.render import formats
 
 Each = TypeVar("Each")
@@ -126,7 +126,7 @@ def run_tables(run: Run) -> Iterator[Text | Table]:
     yield _table((), _facts(run))
     parts: dict[tuple[str, ...], Sequence[Sequence[object]]] = {
         ("finding", ""): [
-            (plain(each.kind, _TONES.get(each.severity, "")), each.message) for each in run.findings
+            (plain(each.kind, _TONES.get(each.severity, "")), _explained(each)) for each in run.findings
         ],
         ("parameter", "value"): [(each.name, formats.setting(each.value)) for each in run.parameters],
         ("metric", ">last", ">best", ">at", ">points"): [
@@ -157,6 +157,12 @@ def run_tables(run: Run) -> Iterator[Text | Table]:
             yield _table(headings, rows[:_MOST_ROWS])
         if len(rows) > _MOST_ROWS:
             yield Text(f"and {len(rows) - _MOST_ROWS:,} more: add --json to see all", "dim")
+
+
+def _explained(finding: Finding) -> Text:
+    place = f"{finding.line.file}:{finding.line.line}" if finding.line else ""
+    parts = filter(None, (finding.message, place, finding.advice))
+    return Text("\n").join(plain(formats.shorten(part, 500)) for part in parts)
 
 
 def _facts(run: Run) -> list[tuple[Text, object]]:

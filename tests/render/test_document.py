@@ -50,7 +50,7 @@ def test_findings_lead_with_the_most_severe_and_link_to_their_block(tmp_path):
 def test_what_ended_the_run_comes_before_its_findings(tmp_path):
     failures = failure("a"), failure("b", "the end", fatal=True), failure("c", "also", fatal=True)
     run = run_of(tmp_path, outline("Train"), *block("Train", *failures, failed=True), status="failed")
-    assert [said(alert)[0] for alert in found(document_of(run).overview, Box)] == [
+    assert [said(alert)[0] for alert in document_of(run).overview if isinstance(alert, Box)] == [
         "ValueError: the end",
         "It then failed elsewhere too, with ValueError: also",
         "The script went on after ValueError: oops in Train",

@@ -22,18 +22,30 @@ class Curves:
     def is_minor(self) -> bool:
         return all(metric.is_minor for metric in self.metrics)
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether they are ours, and not the script's."""
+        return self.metrics[0].origin == "torch"
+
 
 def group_curves(metrics: dict[str, Metric]) -> list[Curves]:
-    """Names that share a stem share a chart. A metric of one point gets none of its own."""
+    """Names that share a stem share a chart. A metric of one point gets none of its own.
+
+    What we measure in torch comes after all of the script's own, with a line for each optimiser.
+    """
     families: dict[tuple[object, ...], list[Metric]] = defaultdict(list)
-    for metric in by_importance(metrics):
-        families[stem(metric.name), metric.axis, metric.origin == "printed"].append(metric)
+    for metric in sorted(by_importance(metrics), key=lambda each: each.origin == "torch"):
+        families[_subject(metric), metric.axis, metric.origin == "printed"].append(metric)
     return [
         _curves(tuple(members[start : start + _MOST_LINES]))
         for members in families.values()
         if any(metric.count > 1 for metric in members)
         for start in range(0, len(members), _MOST_LINES)
     ]
+
+
+def _subject(metric: Metric) -> str:
+    return "/".join(metric.name.split("/")[:2]) if metric.origin == "torch" else " ".join(stem(metric.name))
 
 
 def _about_thinning(metrics: tuple[Metric, ...]) -> str:
@@ -56,7 +68,7 @@ def _curves(metrics: tuple[Metric, ...]) -> Curves:
     )
     chart = Chart(
         key=first.name,
-        title=first.name if len(metrics) == 1 else " ".join(stem(first.name)),
+        title=first.name if len(metrics) == 1 else _subject(first),
         lines=tuple(itertools.chain.from_iterable(lines)),
         axis=first.axis,
         note=f"Read from output such as: {first.sample}" if first.sample else _about_thinning(metrics),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias, dataclass_transform
 
 from runner.render.charts.chart import Chart
+from runner.render.charts.heat_map import LayerGrid
 
 
 @dataclass_transform(frozen_default=True)
@@ -168,7 +169,10 @@ class Gallery(Node, macro="gallery"):
 
 
 class Plot(NamedTuple):
-    """A chart with about so many `points` a line. `readings` are by name, and `picture` is an address."""
+    """A chart with about so many `points` a line. `readings` are by name, and `picture` is an address.
+
+    A finding links to one that `is_cited`.
+    """
 
     chart: Chart
     title: str
@@ -176,6 +180,7 @@ class Plot(NamedTuple):
     points: int
     picture: str | None
     readings: Sequence[tuple[str, Words]]
+    is_cited: bool = False
 
 
 class Plots(Node, macro="plots"):
@@ -184,6 +189,13 @@ class Plots(Node, macro="plots"):
     plots: Sequence[Plot]
     anchor: str = ""
     lead: bool = False
+
+
+class HeatMap(Node, macro="heat_map"):
+    """Where no script runs, the `picture` shows, which is an address."""
+
+    grid: LayerGrid
+    picture: str | None
 
 
 class Player(Node, macro="player"):

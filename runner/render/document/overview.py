@@ -1,16 +1,15 @@
 """What the first screen says about how a run went."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
 from runner.model.failures import Failure
-from runner.model.run import Finding, Run
-from runner.render.document import nodes, stacks
-from runner.render.document.limits import FINDINGS, MENTION, OTHER_FAILURES, SENTENCE, TIME_SLICES
+from runner.model.run import Run
+from runner.render.document import findings, nodes, stacks
+from runner.render.document.limits import MENTION, OTHER_FAILURES, SENTENCE, TIME_SLICES
 from runner.render.document.nodes import Node, Paragraph, Segment, Styled, Words
 from runner.render.document.scope import PageScope
-from runner.render.document.words import alert, aside, code, hint, left_out, link, strong
+from runner.render.document.words import alert, code, hint, left_out, link, strong
 from runner.render.formats import duration, plural, shorten
 
 _SMALLEST_SHARE = 0.005
@@ -25,7 +24,7 @@ _SIGNALS = {
 }
 
 
-def verdict(scope: PageScope) -> Iterator[Node]:
+def verdict(scope: PageScope, evidence: findings.Evidence) -> Iterator[Node]:
     """What ended the run, then its findings, then where it is now."""
     run = scope.run
     fatal = [failure for failure in run.failures if failure.fatal]
@@ -45,19 +44,10 @@ def verdict(scope: PageScope) -> Iterator[Node]:
         ]
         more = left_out(len(fatal) - OTHER_FAILURES, "failure")
         yield alert("warning", "other-failures", [*lines[:OTHER_FAILURES], *more])
-    yield from findings(scope)
+    yield from findings.alerts(scope, evidence)
     if block and not (headline or words):
         opening = "Now in" if run.status == "running" else "It was last in"
         yield Paragraph((Styled(opening, lost="It was last in"), " the block ", scope.block(block), "."))
-
-
-def findings(scope: PageScope) -> Iterator[Node]:
-    """One alert for each severity."""
-    for severity, group in itertools.groupby(scope.run.findings, lambda finding: finding.severity):
-        lines, most = [_finding(each, scope) for each in group], scope.detail.rows
-        rest = [*lines[FINDINGS:most], *left_out(len(lines) - most, "finding")]
-        folded = [nodes.Details(plural(len(lines) - FINDINGS, "more finding"), rest)] if rest else []
-        yield alert(severity, f"{severity}s", [*lines[:FINDINGS], *folded])
 
 
 def notes(scope: PageScope) -> Iterator[Node]:
@@ -96,12 +86,6 @@ def time_bar(scope: PageScope) -> Iterator[Node]:
 
 def sentence(reason: str) -> str:
     return shorten(reason[0].upper() + reason[1:].rstrip("."), SENTENCE) + "."
-
-
-def _finding(finding: Finding, scope: PageScope) -> Node:
-    message = shorten(finding.message, SENTENCE)
-    where = finding.block and aside("in ", scope.block(finding.block))
-    return Paragraph((strong(message) if finding.severity == "error" else message, where))
 
 
 def _cause(failure: Failure) -> Iterator[Node]:

@@ -8,13 +8,15 @@ from runner.model.run import Run
 from runner.model.terminal_emulator import Output
 from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
-from runner.render.document import nodes, outer, overview, player
+from runner.render.charts.heat_map import LayerGrid
+from runner.render.document import nodes, outer, overview, player, training
+from runner.render.document.findings import Evidence
 from runner.render.document.flow import Flow
 from runner.render.document.limits import LABEL, LEVELS, MENTION, NAME, PICTURED_CHARTS, Detail
 from runner.render.document.nodes import Chapter, ContentsLine, Document, Node, Plot, Plots, Words
 from runner.render.document.scope import PageScope
 from runner.render.document.usage import Resources
-from runner.render.document.words import aside, left_out, plain, strong
+from runner.render.document.words import aside, left_out, link, plain, strong
 from runner.render.formats import duration, number, setting, shorten
 from runner.render.prose import Prose
 
@@ -31,25 +33,46 @@ class RunReport:
         self._profiles: dict[str, Profile | None] = {}
         self._curves = group_curves(run.metrics)
         main = [each for each in self._curves if not each.is_minor] or self._curves
+        main = [each for each in main if not each.is_measured] or main
         self._main_curves = main[: 2 if run.timelines else 4]
+        self._training = training.TrainingChapters(run)
+        self._cited = {name for finding in run.findings for name in finding.curves}
 
-    def pictured(self) -> list[Chart]:
-        return [*(each.chart for each in self._curves[:PICTURED_CHARTS]), *self._resources.charts]
+    def pictured(self) -> list[Chart | LayerGrid]:
+        wanted = [*self._main_curves, *filter(self._is_cited, self._curves), *self._curves]
+        charts = list({id(each): each.chart for each in wanted}.values())
+        return [*charts[:PICTURED_CHARTS], *self._training.grids, *self._resources.charts]
 
     def levels(self, largest: int) -> Iterator[Detail]:
         """Without those that can't fit, which saves laying them out."""
         return (each for each in LEVELS if each is LEVELS[-1] or sum(self._least_sizes(each)) <= largest)
 
     def document(self, scope: PageScope) -> Document:
-        body = [*scope.prose(self._run.introduction), *_parameters(scope), *self._metrics(scope)]
+        chapters = list(self._training.nodes(scope))
+        body = [*scope.prose(self._run.introduction), *_parameters(scope), *self._metrics(scope), *chapters]
         if flow := list(Flow(scope, self._profiles).nodes()):
             body.append(Chapter("Blocks" if self._run.blocks else "Results", "blocks", flow))
         body += [*self._resources.chapter(scope), *outer.appendix(scope)]
         contents = [ContentsLine("Overview", "top", "top", "chapter"), *_contents(body, 0)]
-        return outer.whole(scope, self._first_screen(scope), body, contents)
+        return outer.whole(scope, self._first_screen(scope, self._evidence(scope, chapters)), body, contents)
 
-    def _first_screen(self, scope: PageScope) -> Iterator[Node]:
-        yield from overview.verdict(scope)
+    def _is_cited(self, curves: Curves) -> bool:
+        return any(metric.name in self._cited for metric in curves.metrics)
+
+    def _evidence(self, scope: PageScope, chapters: Sequence[Chapter]) -> Evidence:
+        links = {
+            ("section", each.anchor): link(plain(each.title).lower(), f"#{each.anchor}") for each in chapters
+        }
+        if self._resources.leads:
+            links["section", "memory"] = link("memory over time", "#evidence")
+        for each in filter(self._is_cited, [*self._main_curves, *self._curves[: scope.detail.charts]]):
+            to_chart = link(f"the chart of {shorten(each.chart.title, LABEL)}", f"#{each.chart.id}")
+            links |= {("curve", metric.name): to_chart for metric in each.metrics}
+        return links
+
+    def _first_screen(self, scope: PageScope, evidence: Evidence) -> Iterator[Node]:
+        yield from overview.verdict(scope, evidence)
+        yield from training.progress(self._run)
         yield from self._resources.evidence(scope)
         yield from overview.notes(scope)
         plots = self._plots(self._main_curves, scope)
@@ -77,7 +100,12 @@ class RunReport:
     def _plots(self, some: Sequence[Curves], scope: PageScope) -> list[Plot]:
         lines = sum(len(each.chart.lines) for each in self._curves[: scope.detail.charts])
         points = min(MOST_POINTS_A_LINE, max(_FEWEST_POINTS, scope.detail.points // max(1, lines)))
-        plots = [scope.plot(each.chart, points, list(map(_reading, each.metrics))) for each in some]
+        plots = [
+            scope.plot(each.chart, points, list(map(_reading, each.metrics)))._replace(
+                is_cited=self._is_cited(each)
+            )
+            for each in some
+        ]
         drawn = {
             chart.path for chart in self.pictured()
         }  # Any other picture is left from earlier in the run.

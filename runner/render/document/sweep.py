@@ -9,7 +9,7 @@ from runner.journal.folder import RunFolder
 from runner.model.run import Run
 from runner.model.sweep import Still, SweepBuilder, Trial
 from runner.render.charts.chart import COLOURS, Chart, Line
-from runner.render.document import limits, nodes, outer, overview, stacks
+from runner.render.document import findings, limits, nodes, outer, overview, stacks
 from runner.render.document.leaderboard import leaderboard, trial_link, values
 from runner.render.document.limits import LABEL, MENTION, NAME, SENTENCE
 from runner.render.document.nodes import Chapter, Node, Paragraph, Phrases, Plots, Styled, Words
@@ -101,7 +101,7 @@ class SweepReport:
             ending += [reason and " ", "The commonest cause is ", link(summary, "#failures"), f" ({count})."]
         if any(ending):
             yield alert("warning" if run.status == "interrupted" else "error", "ending", [Paragraph(ending)])
-        yield from overview.findings(scope)
+        yield from findings.alerts(scope, {})
 
     def _snapshots(self, scope: PageScope) -> Iterator[Node]:
         """By timeline, in the order of the leaderboard."""

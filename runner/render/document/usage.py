@@ -27,9 +27,14 @@ class Resources:
         is_killed = run.status == "lost" or (run.status == "crashed" and run.signal == "SIGKILL")
         errors = (f"{error.type} {error.message}" for error in (fatal.errors if fatal else ()))
         self._suspects_memory = is_killed or any(map(_OUT_OF_MEMORY.search, errors))
+        self._suspects_memory |= any("memory" in finding.sections for finding in run.findings)
         is_charted = self._suspects_memory or run.seconds >= _SHORTEST_CHARTED_SECONDS
         self.charts = resource_charts(run) if is_charted else []
         self._leading = [chart for chart in self.charts if self._suspects_memory and chart.unit == "bytes"]
+
+    @property
+    def leads(self) -> bool:
+        return bool(self._leading)
 
     def evidence(self, scope: PageScope) -> Iterator[Node]:
         """For the first screen."""

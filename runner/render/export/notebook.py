@@ -15,6 +15,7 @@ import orjson
 from runner.basics.version import VERSION
 from runner.model.run import Run
 from runner.render.charts.chart import Chart
+from runner.render.charts.heat_map import LayerGrid
 from runner.render.document import nodes
 from runner.render.document.limits import Detail
 from runner.render.document.nodes import Node
@@ -39,7 +40,7 @@ class _Counted(Alone):
 
     player = None
 
-    def __init__(self, run: Run, charts: Sequence[Chart]) -> None:
+    def __init__(self, run: Run, charts: Sequence[Chart | LayerGrid]) -> None:
         super().__init__(run.folder)
         self.charts = {chart.path: chart for chart in charts}
         self.uses: Counter[str] = Counter()

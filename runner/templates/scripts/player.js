@@ -44,7 +44,8 @@ runner.widgets.player = (host) => {
     slider.value = position;
     slider.ariaValueText = `step ${stops[position][0]}`;
     counter.textContent = `${position + 1} / ${stops.length}`;
-    document.dispatchEvent(new CustomEvent("player-step", { detail: stops[position][0] }));
+    runner.playerStep = stops[position][0];
+    document.dispatchEvent(new CustomEvent("player-step", { detail: runner.playerStep }));
   }
 
   function play() {

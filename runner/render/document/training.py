@@ -1,0 +1,151 @@
+"""What was heard of torch's training: the models, their optimisers, each layer over time, and a step's time."""
+
+from collections.abc import Iterator
+
+from runner.journal.events.training import ModuleRow, StepTime
+from runner.model.run import Run
+from runner.model.training import FoldedModule, Model, Optimizer
+from runner.render.charts.heat_map import layer_grids
+from runner.render.document import nodes
+from runner.render.document.limits import HEAT_MAPS, LABEL, MENTION, MODELS, OPEN_MODULES, SENTENCE
+from runner.render.document.nodes import Chapter, DataTable, Node, Paragraph, Phrases, Segment, Styled, Words
+from runner.render.document.scope import PageScope
+from runner.render.document.words import aside, code, hint, left_out, strong
+from runner.render.formats import duration, number, percent, plural, shorten
+
+_INDENT = "\N{EM SPACE}"
+_DEEPEST_INDENT = 6
+
+
+class TrainingChapters:
+    def __init__(self, run: Run) -> None:
+        self.grids = layer_grids(run, HEAT_MAPS)
+
+    def nodes(self, scope: PageScope) -> Iterator[Chapter]:
+        """Their anchors are the `sections` that a finding may name."""
+        run = scope.run
+        if self.grids:
+            maps = [nodes.HeatMap(grid, scope.links.image(grid.path)) for grid in self.grids]
+            more = left_out(len(run.training.optimizers) - HEAT_MAPS, "optimiser", "")
+            yield Chapter("Layers over time", "layers", [*maps, *more])
+        if run.models or run.training.optimizers:
+            yield Chapter("Model", "model", list(_models(scope)))
+        if (time := run.training.time) and (children := list(_step_time(time))):
+            yield Chapter("Time of a step", "step-time", children)
+
+
+def progress(run: Run) -> Iterator[Node]:
+    """For the first screen of a run that goes on."""
+    latest = run.training.optimizers[-1:] if run.status == "running" else ()
+    for optimizer in latest:
+        if optimizer.total and (seconds := optimizer.seconds_left) is not None:
+            left = Styled(f", with about {duration(seconds)} left.", lost=".")
+            yield Paragraph((f"Step {optimizer.steps:,} of {optimizer.total:,}", left))
+
+
+def _models(scope: PageScope) -> Iterator[Node]:
+    run = scope.run
+    for model in run.models[:MODELS]:
+        yield from _model(model, scope.detail.rows)
+    yield from left_out(len(run.models) - MODELS, "model")
+    for optimizer in run.training.optimizers[:MODELS]:
+        yield from _optimizer(optimizer, len(run.models) > 1, min(MODELS, scope.detail.rows))
+    yield from left_out(len(run.training.optimizers) - MODELS, "optimiser", "")
+
+
+def _model(model: Model, most: int) -> Iterator[Node]:
+    """A dtype or a device that all its parameters share is said once."""
+    kinds = {
+        field: sorted({getattr(each, field) for each in model.modules} - {""})
+        for field in ("dtype", "device")
+    }
+    mixed = [field for field, values in kinds.items() if len(values) > 1]
+    shared = [shorten(values[0], LABEL) for values in kinds.values() if len(values) == 1]
+    trained = "all train" if model.trainable == model.parameters else f"{model.trainable:,} train"
+    name = strong(shorten(model.name, MENTION))
+    yield Paragraph(Phrases([name, plural(model.parameters, "parameter"), trained, *shared]), "phrases")
+    folded = model.table[1:] or model.table
+    columns = [("module", "code"), ("type", ""), ("parameters", "number"), ("trains", "")]
+    rows = [
+        (*_module(each), *(shorten(getattr(each.module, field), LABEL) for field in mixed))
+        for each in folded[:most]
+    ]
+    table = [
+        DataTable([*columns, *((field, "") for field in mixed)], rows, "modules"),
+        *left_out(len(folded[most:]) + model.left_out, "module", ""),
+    ]
+    if rows:
+        yield from table if len(rows) <= OPEN_MODULES else [nodes.Details(plural(len(rows), "row"), table)]
+
+
+def _module(row: FoldedModule) -> tuple[Words, ...]:
+    module = row.module
+    path = shorten(module.path, MENTION) + (
+        f" … {shorten(row.last.rpartition('.')[2], LABEL)}" if row.last else ""
+    )
+    times = f"{row.repeats:,} × " if row.repeats > 1 else ""
+    settings = aside(shorten(module.settings, MENTION)) if module.settings else None
+    return (
+        _INDENT * min(row.depth - 1, _DEEPEST_INDENT) + path,
+        (times and strong(times.strip()), times and " ", shorten(module.type, LABEL), settings),
+        f"{times}{module.parameters:,}" if module.parameters else None,
+        _trains(module),
+    )
+
+
+def _trains(module: ModuleRow) -> Words:
+    if not module.parameters:
+        return None
+    return (
+        "yes"
+        if module.trainable == module.parameters
+        else strong("in part" if module.trainable else "frozen")
+    )
+
+
+def _optimizer(optimizer: Optimizer, names_models: bool, most: int) -> Iterator[Node]:
+    models = shorten(", ".join(optimizer.models), MENTION) if names_models else ""
+    facts: list[Words] = [
+        strong(shorten(optimizer.type, LABEL) or "No optimiser was heard"),
+        models and f"trains {models}",
+        plural(optimizer.steps, "step") + (f" of {optimizer.total:,}" if optimizer.total else ""),
+        f"{optimizer.skipped:,} skipped by the gradient scaler" if optimizer.skipped else None,
+    ]
+    yield Paragraph(Phrases(facts), "phrases")
+    for group in optimizer.groups[:most]:
+        settings = ", ".join(f"{name}={value}" for name, value in group.settings.items())
+        count = f"{plural(group.parameters, 'parameter')}: " if optimizer.groups[1:] else None
+        yield Paragraph((count, code(shorten(settings, SENTENCE))))
+    yield from left_out(len(optimizer.groups) - most, "parameter group", "")
+
+
+def _step_time(time: StepTime) -> Iterator[Node]:
+    parts = {
+        "waiting for data": time.data,
+        "backward": time.backward,
+        "the optimiser": time.optimizer,
+        "forward and the rest": time.rest,
+    }
+    if time.steps <= 0 or (total := sum(parts.values())) <= 0:
+        return
+    segments = [
+        Segment(label, _milliseconds(seconds / time.steps), seconds / total, "")
+        for label, seconds in parts.items()
+        if seconds > 0
+    ]
+    clock = " by the GPU's clock" if time.on_gpu else ""
+    mean = f", as the mean of {plural(time.steps, 'step')}{clock}."
+    yield Paragraph(("A step takes ", strong(_milliseconds(total / time.steps)), mean))
+    yield nodes.Breakdown("", "time-bar step-bar", segments)
+    rows = [(each.label, each.amount, percent(each.share)) for each in segments]
+    yield DataTable([("part", ""), ("time", "number"), ("share", "number")], rows)
+    if loader := time.loader:
+        settings = (
+            f"batch_size={loader.batch_size}, num_workers={loader.workers}, pin_memory={loader.pin_memory}"
+        )
+        yield hint(f"The loader of {shorten(loader.dataset, MENTION)} has ", code(settings), ".")
+
+
+def _milliseconds(seconds: float) -> str:
+    """A step may take far less than the millisecond that other times are given in."""
+    return duration(seconds) if seconds >= 0.01 else f"{number(float(f'{seconds * 1000:.2g}'))} ms"
