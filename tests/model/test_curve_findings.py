@@ -160,6 +160,19 @@ def test_a_rate_that_harms_from_the_first_step_is_named(empty):
     assert (finding.severity, "learning rate, here 3." in finding.advice) == ("error", True)
 
 
+@pytest.mark.parametrize(("floor", "kinds"), [(CHANCE, ["diverged"]), (0.5, [])])
+def test_an_early_explosion_counts_unless_the_model_learns_after_it(empty, floor, kinds):
+    values = [2.31, 9000, 700, 80, *drawer(0)(lambda t: falling(t, floor), 300, 0.02)]
+    found = judged(empty, {"torch/loss": values}, classes=10)
+    assert [each.kind for each in found] == kinds
+    assert all("rose from 2.31 to 9,000 at step 1," in each.message for each in found)
+
+
+def test_a_loss_that_dips_and_settles_at_chance_is_not_learning(empty):
+    values = drawer(0)(lambda t: 1.5 if 0.03 < t < 0.1 else CHANCE, 300, 0.02)
+    assert [each.kind for each in judged(empty, {"torch/loss": values}, classes=10)] == ["not-learning"]
+
+
 def test_a_loss_that_falls_back_to_chance_has_diverged(empty):
     values = drawer(0)(lambda t: falling(t, speed=20) if t < 0.5 else CHANCE, 300, 0.02)
     assert [each.kind for each in judged(empty, {"torch/loss": values}, classes=10)] == ["diverged"]

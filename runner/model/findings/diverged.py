@@ -1,4 +1,4 @@
-"""`diverged`: the training loss ends far above its best, and is not on its way back."""
+"""`diverged`: the training loss ends far above its best, or exploded and came back only as far as chance."""
 
 import itertools
 import math
@@ -12,8 +12,9 @@ from runner.model.run import Finding, Run
 EXPLAINS = ("not-learning", "overfitting", "dead-units", "vanishing-gradients")
 
 _FEWEST_STEPS = 20
+_STEPS_TO_RECOVER = 1000
 _FAR = 4
-_FAR_WHILE_UNFINISHED = 10
+_VERY_FAR = 10
 # No loss of any kind grows so much for a good reason, though that of a Q-function grows tenfold.
 _EXPLODED = 100
 
@@ -22,40 +23,61 @@ def find(run: Run) -> Iterator[Finding]:
     course = losses.training_loss(run)
     if not course or losses.steps_taken(run, course.metric) < _FEWEST_STEPS or losses.is_warming_up(run):
         return
-    levels, first = course.levels, course.metric.points.values[0]
+    if min(course.points.values) < 0 or _is_a_running_sum(course.levels):
+        return
+    metric, levels = course.metric, course.levels
     start, best, end = levels[0], min(levels), levels[-1]
     step = course.step_of(levels.index(best))
-    if min(course.points.values) < 0 or _is_a_running_sum(levels):
-        return
-    classes = losses.classes_of(run)
     # Far too high a rate does its harm within the first stretch. One value may be luck, but not one at chance.
-    is_chance = classes and math.isclose(first, math.log(classes), rel_tol=0.25)
-    if course.metric.origin == "torch" and (is_chance or 0 < first < best / _EXPLODED):
+    first, classes = metric.points.values[0], losses.classes_of(run)
+    chance = math.log(classes or 1)
+    is_chance = chance and math.isclose(first, chance, rel_tol=0.25)
+    if metric.origin == "torch" and (is_chance or 0 < first < best / _EXPLODED):
         start = first
         if first < best:
-            best, step = first, course.metric.points.steps[0]
+            best, step = first, metric.points.steps[0]
     has_labels = classes or losses.whole_losses(run, held_out=True)
     is_far = end >= _EXPLODED * start > 0 or (has_labels and _stays_high(run, course, start, best))
+    ending = f"{'ended' if run.status == 'finished' else 'was last'} at about {_rough(end)}"
     if is_far and not _is_recovering(run, course):
-        rate = losses.learning_rate(run)
-        now = "ended" if run.status == "finished" else "was last"
-        yield Finding(
-            "diverged",
-            "error" if end >= _FAR * start else "warning",
-            f"The loss diverged: {course.metric.name} was about {best:.3g} at {course.at(step)}, "
-            f"and {now} at about {number(float(f'{end:.3g}'))}.",
-            step,
-            advice="The usual cause is too high a learning rate"
-            + (f", here {number(rate.max)}" if rate else "")
-            + ". Divide it by 10 until the loss falls. If it still rises, clip the gradients and scale the inputs.",
-            curves=(course.metric.name, *([rate.name] if rate and rate.min < rate.max else [])),
-        )
+        seen = f"was about {_rough(best)} at {course.at(step)}, and {ending}"
+        yield _finding(run, course, "error" if end >= _FAR * start else "warning", seen, step)
+    elif is_chance and _is_wrecked(run, course, chance):
+        step = metric.points.steps[metric.points.values.index(metric.max)]
+        seen = f"rose from {_rough(first)} to {_rough(metric.max)} at {course.at(step)}, and {ending}"
+        yield _finding(run, course, "error", f"{seen}, no better than guessing", step)
+
+
+def _finding(run: Run, course: Course, severity: str, seen: str, step: float) -> Finding:
+    name, rate = course.metric.name, losses.learning_rate(run)
+    here = f", here {number(rate.max)}" if rate else ""
+    return Finding(
+        "diverged",
+        severity,
+        f"The loss diverged: {name} {seen}.",
+        round(step),
+        advice=f"The usual cause is too high a learning rate{here}. Divide it by 10 until the loss falls. "
+        "If it still rises, clip the gradients and scale the inputs.",
+        curves=(name, rate.name) if rate and rate.min < rate.max else (name,),
+    )
+
+
+def _rough(value: float) -> str:
+    return number(float(f"{value:.3g}"))
+
+
+def _is_wrecked(run: Run, course: Course, chance: float) -> bool:
+    """Whether it exploded and came down again, but only as far as chance."""
+    metric = course.metric
+    has_had_time = run.status == "finished" or losses.steps_taken(run, metric) >= _STEPS_TO_RECOVER
+    has_exploded = metric.max >= _VERY_FAR * metric.points.values[0]
+    return has_had_time and has_exploded and min(course.levels[-3:]) > 0.97 * chance
 
 
 def _stays_high(run: Run, course: Course, start: float, best: float) -> bool:
     """Whether the last three levels have lost all that was learned, which a schedule's restart doesn't."""
     end = min(course.levels[-3:])
-    far = _FAR if run.status == "finished" else _FAR_WHILE_UNFINISHED
+    far = _FAR if run.status == "finished" else _VERY_FAR
     has_recovered_before = losses.comes_back(course.levels, best + (end - best) / 4, (best + end) / 2)
     is_beyond_noise = end - best > 4 * course.level_noise
     return end >= max(far * best, 0.9 * start) and is_beyond_noise and not has_recovered_before

@@ -1,4 +1,4 @@
-"""`not-learning`: the training loss never leaves its starting level, or never gets below chance.
+"""`not-learning`: the training loss never leaves its starting level, or settles at chance.
 
 A flat loss alone doesn't tell a model that is bad from one that was good already, so it is only `info`.
 """
@@ -32,21 +32,20 @@ def find(run: Run) -> Iterator[Finding]:
         return
     if not _is_flat(course, level, may_settle=bool(known and chance)) or _another_curve_improves(run, course):
         return
-    metric = course.metric
-    message = f"The model is not learning: {metric.name} is still about {level:.3g} at {course.at(metric.last_step)}"
-    if chance:
-        message += f", which is what guessing among {chance[0]:,} classes gives."
-    else:
-        message += ", where it began."
-    is_constant = metric.max - metric.min < level * _FLAT / 10
-    if chance or known or is_constant:
-        yield Finding("not-learning", "warning", message, advice=_advice(run), curves=(metric.name,))
-    else:
-        message = (
-            f"{metric.name} is still about {level:.3g} at {course.at(metric.last_step)}, where it began."
+    metric, advice = course.metric, _advice(run)
+    why = f"which is what guessing among {chance[0]:,} classes gives" if chance else "where it began"
+    seen = f"{metric.name} is about {level:.3g} at {course.at(metric.last_step)}, {why}."
+    if chance or known or metric.max - metric.min < level * _FLAT / 10:
+        yield Finding(
+            "not-learning",
+            "warning",
+            f"The model is not learning: {seen}",
+            advice=advice,
+            curves=(metric.name,),
         )
-        advice = f"That is no fault if the model was good already. {_advice(run)}"
-        yield Finding("not-learning", "info", message, advice=advice, curves=(metric.name,))
+    else:
+        advice = f"That is no fault if the model was good already. {advice}"
+        yield Finding("not-learning", "info", seen, advice=advice, curves=(metric.name,))
 
 
 def _has_had_time(run: Run, course: Course) -> bool:
@@ -60,12 +59,12 @@ def _is_chance(level: float, classes: int, known: int | None) -> bool:
 
 
 def _is_flat(course: Course, level: float, *, may_settle: bool) -> bool:
-    """With `may_settle`, it may first come down to the level from above."""
+    """With `may_settle`, only its second half counts."""
     values = course.points.values
-    if min(course.levels) < level * (1 - 2 * _FLAT) - 4 * course.level_noise:
-        return False
     if may_settle:
         values = values[len(values) // 2 :]
+    elif min(course.levels) < level * (1 - 2 * _FLAT) - 4 * course.level_noise:
+        return False
     elif course.metric.points.values[0] > level * (1 + 5 * _FLAT) + 3 * course.noise:
         return False  # It fell so soon that no level shows it.
     edges = [len(values) * quarter // 4 for quarter in range(5)]
@@ -94,7 +93,7 @@ def _advice(run: Run) -> str:
     ]
     if updates and 0 < (largest := max(each.max for each in updates)) < _TINY_UPDATE:
         return (
-            f"No step changed the weights by more than {largest:.1g} of their size, and 0.001 is usual. "
+            f"No step changed the weights by more than {largest:.4%} of their size, where 0.1% is usual. "
             f"So {named} is probably too low: multiply it by 10 until the loss falls."
         )
     return (

@@ -18,6 +18,7 @@ _FEWEST_STEPS = 50
 _RISE = 0.2
 _RISE_OF_START = 0.05
 _FALL = 0.1
+_GAIN = 0.02
 
 
 class _Saved(NamedTuple):
@@ -96,7 +97,7 @@ def _level_at(course: Course, other: Metric, step: float, seconds: float) -> flo
 def _a_score_improves(run: Run, loss: Metric, step: float, seconds: float) -> bool:
     scores = (each for each in run.metrics.values() if each.direction == "max" and is_held_out(each.name))
     return any(
-        course.levels[-1] > _level_at(course, loss, step, seconds) + 2 * course.level_noise
+        course.levels[-1] > (1 + _GAIN) * _level_at(course, loss, step, seconds) + 2 * course.level_noise
         for course in filter(None, map(losses.course_of, scores))
     )
 
