@@ -226,6 +226,21 @@ def test_a_live_report_judges_a_thinned_curve_by_its_means(tmp_path, shape, nois
     assert [each.kind for each in live.findings] == [each.kind for each in run.findings] == kinds
 
 
+def test_no_odd_curve_breaks_a_rule(empty):
+    odd = [0.0, -0.0, 5e-324, 1e-300, 1.7e308, -1.7e308, CHANCE, 1.0, 1e9]
+    kinds = set()
+    for seed in range(600):
+        chance = random.Random(seed)
+        curves = {}
+        for name in chance.sample(["loss", "val_loss", "val_acc", "lr", "torch/loss"], 3):
+            count, levels = chance.choice((1, 2, 8, 9, 24, 120)), chance.choices(odd, k=chance.randint(1, 3))
+            values = [levels[at * len(levels) // count] for at in range(count)]
+            steps = [at * chance.choice((0, 1e-9, 1e300)) for at in range(count)] if seed % 5 == 0 else None
+            curves[name] = metric(name, values, steps, seconds=chance.choice((0, 100)))
+        kinds.update(each.kind for each in judged(empty, curves, chance.choice((None, 0, 1, 10))))
+    assert {"diverged", "not-learning"} <= kinds
+
+
 def test_a_long_curve_is_judged_by_a_small_sample():
     points = course_of(metric("loss", range(200_001))).points
     assert (len(points) <= 1500, points.steps[-1]) == (True, 200_000)
@@ -253,6 +268,13 @@ def with_memory(empty, gigabytes, seed=0, seconds=100, **changes):
 )
 def test_memory_that_levels_off_is_no_finding(empty, gigabytes):
     assert [seed for seed in range(8) if with_memory(empty, gigabytes, seed)] == []
+
+
+def test_a_gpus_growth_has_no_limit(empty):
+    readings = (Reading(at, None, 10**9, 1.0, {}, {}, 10**9 + at * 10**7) for at in range(101))
+    loss = drawer(0)(falling, 1000)
+    (finding,) = judged(empty, {"loss": loss}, watched=Watched(readings=tuple(readings)))
+    assert finding.message == "GPU memory grew steadily, by about 1 MB with each step, to 2 GB."
 
 
 def test_steady_growth_has_its_pace_and_the_time_until_the_lower_limit(empty):

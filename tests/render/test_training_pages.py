@@ -75,6 +75,7 @@ def test_a_finding_has_its_line_advice_and_links_to_what_the_page_has(tmp_path):
         "Try this.",
         "dead-units · Evidence: the chart of torch/loss, layers over time",
     ]
+    assert len(found(document_of(run).overview, HeatMap)) == len(found(document_of(run), HeatMap)) == 1
     publish(run.folder)
     html, markdown = Page(run).body(), Page(run).markdown()
     for anchor in (each.target[1:] for each in found(box, Styled) if each.target):

@@ -31,6 +31,8 @@ def find(run: Run) -> Iterator[Finding]:
     held_out = next(filter(None, map(losses.course_of, losses.whole_losses(run, held_out=True))), None)
     if not held_out or not _has_worsened(held_out) or not (training := losses.training_loss(run)):
         return
+    # The script's own is on the same chart as the held-out one, and counts the same steps.
+    training = next(filter(None, map(losses.course_of, losses.whole_losses(run, held_out=False))), training)
     metric = held_out.metric
     if not metric.best or losses.steps_taken(run, training.metric) < _FEWEST_STEPS:
         return

@@ -28,7 +28,9 @@ def _finding(finding: Finding, scope: PageScope, evidence: Evidence) -> Node:
     message = shorten(finding.message, SENTENCE)
     where = finding.block and aside("in ", scope.block(finding.block))
     leads = finding.severity == "error" or (finding.severity == "warning" and finding.advice)
-    children: list[Node] = [Paragraph((strong(message) if leads else message, where))]
+    headline, stop, rest = message.partition(". ")
+    words = (strong(headline + stop.strip()), rest and f" {rest}") if leads else message
+    children: list[Node] = [Paragraph((words, where))]
     children += [stacks.unfolded([finding.line])] if finding.line else []
     children += [Paragraph(shorten(finding.advice, SENTENCE))] if finding.advice else []
     cited = (*(("curve", name) for name in finding.curves), *(("section", name) for name in finding.sections))

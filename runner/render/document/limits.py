@@ -17,6 +17,7 @@ FINDINGS = 4  # The others are folded.
 OTHER_FAILURES = 3
 PICTURED_CHARTS = 12
 HEAT_MAPS = 4
+LEADING_LAYERS = 16  # A taller heat map stays off the first screen.
 MODELS = 8
 OPEN_MODULES = 60  # A longer table is folded.
 TIME_SLICES = 40

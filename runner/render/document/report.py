@@ -35,7 +35,7 @@ class RunReport:
         main = [each for each in self._curves if not each.is_minor] or self._curves
         main = [each for each in main if not each.is_measured] or main
         self._main_curves = main[: 2 if run.timelines else 4]
-        self._training = training.TrainingChapters(run)
+        self._training = training.TrainingSections(run)
         self._cited = {name for finding in run.findings for name in finding.curves}
 
     def pictured(self) -> list[Chart | LayerGrid]:
@@ -48,7 +48,7 @@ class RunReport:
         return (each for each in LEVELS if each is LEVELS[-1] or sum(self._least_sizes(each)) <= largest)
 
     def document(self, scope: PageScope) -> Document:
-        chapters = list(self._training.nodes(scope))
+        chapters = list(self._training.chapters(scope))
         body = [*scope.prose(self._run.introduction), *_parameters(scope), *self._metrics(scope), *chapters]
         if flow := list(Flow(scope, self._profiles).nodes()):
             body.append(Chapter("Blocks" if self._run.blocks else "Results", "blocks", flow))
@@ -63,6 +63,8 @@ class RunReport:
         links = {
             ("section", each.anchor): link(plain(each.title).lower(), f"#{each.anchor}") for each in chapters
         }
+        if self._training.grids:
+            links["section", "layers"] = link("layers over time", "#layers")
         if self._resources.leads:
             links["section", "memory"] = link("memory over time", "#evidence")
         for each in filter(self._is_cited, [*self._main_curves, *self._curves[: scope.detail.charts]]):
@@ -74,6 +76,7 @@ class RunReport:
         yield from overview.verdict(scope, evidence)
         yield from training.progress(self._run)
         yield from self._resources.evidence(scope)
+        yield from self._training.evidence(scope)
         yield from overview.notes(scope)
         plots = self._plots(self._main_curves, scope)
         shown: list[Node] = [Plots(plots, "main-charts", lead=True)] if plots else []

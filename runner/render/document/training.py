@@ -7,7 +7,15 @@ from runner.model.run import Run
 from runner.model.training import FoldedModule, Model, Optimizer
 from runner.render.charts.heat_map import layer_grids
 from runner.render.document import nodes
-from runner.render.document.limits import HEAT_MAPS, LABEL, MENTION, MODELS, OPEN_MODULES, SENTENCE
+from runner.render.document.limits import (
+    HEAT_MAPS,
+    LABEL,
+    LEADING_LAYERS,
+    MENTION,
+    MODELS,
+    OPEN_MODULES,
+    SENTENCE,
+)
 from runner.render.document.nodes import Chapter, DataTable, Node, Paragraph, Phrases, Segment, Styled, Words
 from runner.render.document.scope import PageScope
 from runner.render.document.words import aside, code, hint, left_out, strong
@@ -17,21 +25,32 @@ _INDENT = "\N{EM SPACE}"
 _DEEPEST_INDENT = 6
 
 
-class TrainingChapters:
+class TrainingSections:
+    """A small heat map leads the page where it is a finding's evidence."""
+
     def __init__(self, run: Run) -> None:
         self.grids = layer_grids(run, HEAT_MAPS)
+        is_cited = any("layers" in each.sections and each.severity != "info" for each in run.findings)
+        self._leads = is_cited and len(self.grids) == 1 and len(self.grids[0].rows) <= LEADING_LAYERS
 
-    def nodes(self, scope: PageScope) -> Iterator[Chapter]:
+    def evidence(self, scope: PageScope) -> Iterator[Node]:
+        """For the first screen."""
+        if self._leads:
+            yield nodes.Box("layers", self._heat_maps(scope), "layers")
+
+    def chapters(self, scope: PageScope) -> Iterator[Chapter]:
         """Their anchors are the `sections` that a finding may name."""
         run = scope.run
-        if self.grids:
-            maps = [nodes.HeatMap(grid, scope.links.image(grid.path)) for grid in self.grids]
+        if self.grids and not self._leads:
             more = left_out(len(run.training.optimizers) - HEAT_MAPS, "optimiser", "")
-            yield Chapter("Layers over time", "layers", [*maps, *more])
+            yield Chapter("Layers over time", "layers", [*self._heat_maps(scope), *more])
         if run.models or run.training.optimizers:
             yield Chapter("Model", "model", list(_models(scope)))
         if (time := run.training.time) and (children := list(_step_time(time))):
             yield Chapter("Time of a step", "step-time", children)
+
+    def _heat_maps(self, scope: PageScope) -> list[Node]:
+        return [nodes.HeatMap(grid, scope.links.image(grid.path)) for grid in self.grids]
 
 
 def progress(run: Run) -> Iterator[Node]:
