@@ -99,7 +99,7 @@ def _shares(bench: Bench, script: str) -> tuple[float, float]:
 
     (began, before, first), (ended, after, last) = used_at("begun"), used_at("ended")
     traces = spy.traces(process.pid, native=False, deadline=ended + 5, cancel=threading.Event())
-    (thread,) = [each.id for each in traces if each.name == "report"]
+    (thread,) = [each.id for each in traces if each.name == "the live report"]
     process.wait()
     report = after[thread] - before.get(thread, 0)
     return report / (ended - began), (last - first - report) / (ended - began)

@@ -5,35 +5,49 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import FrameType
 
 from runner.basics.errors import RunnerWarning
 from runner.basics.paths import is_ours
 
+
+class _ThreadFlags(threading.local):
+    recording = False
+
+
 _MOST_WARNINGS = 100
 _warned: set[tuple[str, str, int]] = set()
-_local = threading.local()
+_local = _ThreadFlags()
 
 note: Callable[[str], None] = lambda message: None  # noqa: E731
 """Puts a warning into the report. The session replaces it."""
 
 
-@contextlib.contextmanager
-def guarded(what: str) -> Iterator[None]:
-    """Turn an error in recording `what` into a warning."""
-    outer, _local.recording = is_recording(), True
-    try:
-        yield
-    except Exception as error:  # noqa: BLE001
-        complain(what, error)
-    finally:
-        _local.recording = outer
+class guarded:
+    """Turns an error in recording `what` into a warning. A class, since a generator costs thrice as much."""
+
+    __slots__ = ("_outer", "_what")
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+
+    def __enter__(self) -> None:
+        self._outer, _local.recording = _local.recording, True
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        try:
+            if isinstance(error, Exception):
+                complain(self._what, error)
+                return True
+            return False
+        finally:
+            _local.recording = self._outer
 
 
 def is_recording() -> bool:
     """Whether this thread is inside `guarded`, where hooks must not mistake our work for the script's."""
-    return getattr(_local, "recording", False)
+    return _local.recording
 
 
 def complain(what: str, error: Exception) -> None:
