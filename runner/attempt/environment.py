@@ -1,6 +1,7 @@
 """Records what a run ran on and from: the machine, the git checkout and the source files."""
 
 import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def record_environment(journal: JournalWriter, project: Project, file: str, cont
     """`file` is the script's short name, and `content` is None where there is no script."""
     if content is not None:
         record_source(journal, file, content)
-    journal.write(Facts(system=describe_machine()))
+    journal.write(Facts(system={**describe_machine(), "Interpreter": project.shorten(sys.executable)}))
     _record_git(journal, project)
 
 
@@ -43,7 +44,9 @@ def _record_git(journal: JournalWriter, project: Project) -> None:
     journal.write(Git(commit=head[0], branch=head[1], diff=path))
 
 
-def record_source(journal: JournalWriter, file: str, content: bytes) -> None:
+def record_source(
+    journal: JournalWriter, file: str, content: bytes, *, role: str = "code", size: int | None = None
+) -> None:
     """Keep a masked copy of a file, under its short name. An earlier attempt's copy is never replaced."""
     content = journal.masker.source(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     name = "/".join(part for part in file.replace("\\", "_").split("/") if part not in ("", ".", "..", "~"))
@@ -52,4 +55,4 @@ def record_source(journal: JournalWriter, file: str, content: bytes) -> None:
     if earlier.exists() and earlier.read_bytes() != content:
         path = f"source/attempt-{journal.attempt}/{name}"
     journal.folder.write(path, content)
-    journal.write(Source(file=file, path=path, digest=f"{zlib.crc32(content):08x}"))
+    journal.write(Source(file=file, path=path, digest=f"{zlib.crc32(content):08x}", role=role, bytes=size))

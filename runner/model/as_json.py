@@ -32,6 +32,7 @@ def as_json(run: Run, *, whole: bool = True) -> dict[str, Any]:
         "notes": [_pick(note, "message") for note in run.notes],
         "models": [_pick(model, "name parameters trainable steps") for model in run.models],
         "findings": [_pick(finding, "kind severity message step block") for finding in run.findings],
+        "files": [_pick(file, "path role bytes") for file in run.files],
     }
     return {name: value for name, value in data.items() if whole or name not in ("blocks", "dumps")}
 

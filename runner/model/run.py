@@ -40,9 +40,18 @@ class Finding:
     sections: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class UsedFile:
+    """A file of the project that the script used. `path` is the script's own, relative to the project."""
+
+    path: str
+    role: str
+    bytes: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """The fields up to `findings` mirror `runner show --json`. The rest serve the pages, and may change.
+    """The fields up to `findings`, and `files`, mirror `runner show --json`. The rest may change.
 
     Blocks, failures, figures and the environment are the latest attempt's. `items` belong to no block, and
     `last_seen` is the time of the latest event.
@@ -87,6 +96,10 @@ class Run:
     earlier: tuple[Attempt, ...] = field(repr=False)
     watched: Watched = field(repr=False)
     training: Training = field(default=Training(), repr=False)
+
+    @property
+    def files(self) -> tuple[UsedFile, ...]:
+        return tuple(UsedFile(each.file, each.role, each.bytes or 0) for each in self.environment.configs)
 
     @property
     def invocation(self) -> tuple[str, ...]:

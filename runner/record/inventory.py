@@ -12,6 +12,7 @@ from typing import Any
 from runner.attempt.environment import record_source
 from runner.basics.paths import PACKAGE
 from runner.journal.events.run import Facts
+from runner.record.capture.conditions import conditions_of
 from runner.record.recorder import Recorder
 
 _MOST_SOURCES = 1000
@@ -25,6 +26,7 @@ class Inventory:
         self._seen: set[str] = set()
         self._count = 0
         self._torch: dict[str, str] = {}
+        conditions_of(recorder).add_decisive_variables()
 
     def before_import(self, name: str, path: Sequence[str] | None) -> None:
         """Copy a local module now: in a long run it may be edited before the block ends."""
@@ -34,6 +36,7 @@ class Inventory:
             self._copy(spec.origin)
 
     def update(self) -> None:
+        conditions_of(self._recorder).add_decisive_variables()
         packages = self._new_packages() if len(sys.modules) != self._count else {}
         torch = _torch_facts(sys.modules.get("torch"))
         if packages or torch != self._torch:

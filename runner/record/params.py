@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import itertools
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,7 +47,8 @@ def plain(recorder: Recorder, value: Any, depth: int = 0) -> Any:
     """What JSON can hold stays as it is, and anything else becomes text."""
     if isinstance(value, enum.Enum):
         return value.name
-    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+    # The class is asked first, since any unknown attribute makes click's lazy file open itself.
+    if hasattr(type(value), "item") and getattr(value, "shape", None) == ():
         value = value.item()
     if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
         return value
@@ -61,5 +63,8 @@ def plain(recorder: Recorder, value: Any, depth: int = 0) -> Any:
 def _text(recorder: Recorder, value: Any) -> str:
     if isinstance(value, os.PathLike):
         value = recorder.project.shorten(os.fsdecode(value))
-    text = recorder.masker.source(str(getattr(value, "__qualname__", value)))
+    text = str(getattr(value, "__qualname__", value) if callable(value) else value)
+    if not isinstance(value, str):  # An address would make every run differ.
+        text = re.sub(r" at 0x[0-9a-f]+>", ">", text)
+    text = recorder.masker.source(text)
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"

@@ -75,7 +75,14 @@ def notebook(name: str, reports: str | os.PathLike[str] | None = None) -> Iterat
 class Standalone:
     """A run that this process opens and closes. A detached process renders it, live and at the end."""
 
-    def __init__(self, name: str | None, reports: str | os.PathLike[str] | None, scope: scopes.Scope) -> None:
+    def __init__(
+        self,
+        name: str | None,
+        reports: str | os.PathLike[str] | None,
+        scope: scopes.Scope,
+        *,
+        is_job: bool = False,
+    ) -> None:
         if UNSUPPORTED:
             raise RunnerError(UNSUPPORTED)
         outer = session.joined()
@@ -106,7 +113,7 @@ class Standalone:
         )
         recorder.outer, recorder.name = outer, name
         if outer:
-            outer.add(SubReport(id=folder.id, name=name))
+            outer.add(SubReport(id=folder.id, name=name, is_job=is_job))
         self._mark = _mark_open(recorder)
         self._follower = Follower(folder, self._mark)
         session.push(recorder, scope)

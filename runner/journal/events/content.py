@@ -105,7 +105,8 @@ class Checkpoint(Placed, kind="checkpoint"):
 
 @stored
 class SubReport(Placed, kind="sub-report"):
-    """A link to a sibling run."""
+    """A link to a sibling run. One that `is_job` is one of several experiments, as in a Hydra multirun."""
 
     id: Verbatim
     name: str
+    is_job: bool = False

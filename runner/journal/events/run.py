@@ -64,10 +64,12 @@ class Params(Event, kind="params"):
 
 @stored
 class Facts(Event, kind="facts"):
-    """Labelled facts about the machine, and the versions of imported packages."""
+    """Labelled facts about the machine, the versions of imported packages, environment variables and seeds."""
 
     system: dict[Verbatim, str] = field(default_factory=dict)
     packages: dict[Verbatim, Verbatim] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    seeds: dict[Verbatim, str] = field(default_factory=dict)
 
 
 @stored
@@ -81,8 +83,13 @@ class Git(Event, kind="git"):
 
 @stored
 class Source(Event, kind="source"):
-    """A copy of the script or of a local module. `digest` is of the copy."""
+    """A copy of the script or a local module, or with the role `config` of a config file.
+
+    `digest` is of the copy, and `bytes` is the size of a config file itself.
+    """
 
     file: str
     path: Verbatim
     digest: Verbatim
+    role: Verbatim = "code"
+    bytes: int | None = None

@@ -25,6 +25,9 @@ class Environment:
     packages: dict[str, str] = field(default_factory=dict)
     git: Git | None = None
     sources: tuple[Source, ...] = ()
+    configs: tuple[Source, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
+    seeds: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +55,8 @@ class AttemptCollector:
         self.watch = WatchCollector(self.outline)
         self._system: dict[str, str] = {}
         self._packages: dict[str, str] = {}
+        self._variables: dict[str, str] = {}
+        self._seeds: dict[str, list[str]] = {}
         self._git: Git | None = None
         self._sources: dict[str, Source] = {}
         self.handlers: dict[type, Callable[[Any, Writer], None]] = {
@@ -92,7 +97,10 @@ class AttemptCollector:
             system=dict(self._system),
             packages=dict(sorted(self._packages.items())),
             git=self._git,
-            sources=tuple(self._sources.values()),
+            sources=tuple(each for each in self._sources.values() if each.role == "code"),
+            configs=tuple(each for each in self._sources.values() if each.role == "config"),
+            variables=dict(sorted(self._variables.items())),
+            seeds={generator: ", ".join(seeds) for generator, seeds in sorted(self._seeds.items())},
         )
 
     def summary(self) -> Attempt:
@@ -122,6 +130,9 @@ class AttemptCollector:
     def _on_facts(self, event: Facts, writer: Writer) -> None:
         self._system.update(event.system)
         self._packages.update(event.packages)
+        self._variables.update(event.variables)
+        for generator, seed in event.seeds.items():
+            self._seeds.setdefault(generator, []).append(seed)
 
     def _on_git(self, event: Git, writer: Writer) -> None:
         self._git = event

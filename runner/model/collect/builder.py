@@ -114,6 +114,7 @@ class RunBuilder:
             before = sum(attempt.summary().seconds for attempt in self._attempts.values())
             self._attempts[number] = AttemptCollector(number, before)
             self._items[Figure].clear()
+            self._parameters.begin_attempt()
         return self._attempts[number]
 
     def _on_logs(self, event: Logs, writer: Writer, attempt: AttemptCollector) -> None:
@@ -181,7 +182,8 @@ class RunBuilder:
         timelines = {name: self._with_animation(each) for name, each in self._timelines.timelines().items()}
         logged = self._curves.metrics()
         models, training, measured = self._training.collected()
-        metrics = {**logged, **self._printed.metrics(logged)}
+        has_jobs = any(each.is_job for each in self._items[SubReport])  # Their lines would make one curve.
+        metrics = logged if has_jobs else {**logged, **self._printed.metrics(logged)}
         watched = attempt.watch.watched(clock.start)
         remarks = (
             *notes.about_journal(list(self._reader.writers.values()), status, attempt.end, attempt.number),

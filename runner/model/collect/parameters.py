@@ -8,11 +8,12 @@ from runner.journal.events.run import Params
 from runner.model.as_typed import as_typed
 
 # Where two origins use one name, the earlier of these has it. Any others come between the two, as they appeared.
-_FIRST_ORIGINS = ("sweep", "params", "hydra", "argparse")
+# "argparse" is what earlier versions wrote for "arguments".
+_FIRST_ORIGINS = ("sweep", "params", "hydra", "arguments", "argparse")
 _LAST_ORIGINS = ("tensorboard", "constants")
 _ORIGINS = (*_FIRST_ORIGINS, *_LAST_ORIGINS)
 # An event of one of these has all of its values, so a name that the script deleted is gone.
-_WATCHED = ("hydra", "argparse", "constants")
+_WATCHED = ("hydra", "arguments", "argparse", "constants")
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,36 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
+def _from_configs(configs: dict[str, dict[str, Any]], others: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """No value of a file is lost to a namesake: where they disagree, it is named as `config.yaml:lr`."""
+    taken = {name: repr(value) for name, value in flatten(others)}
+    for file, values in configs.items():
+        for top, nested in values.items():
+            if top not in others and all(each.get(top, nested) == nested for each in configs.values()):
+                yield top, nested
+            else:
+                leaves = flatten({top: nested})
+                yield from (
+                    (f"{file}:{name}", value) for name, value in leaves if taken.get(name) != repr(value)
+                )
+
+
 class ParameterCollector:
     def __init__(self) -> None:
+        self._configs: dict[str, dict[str, Any]] = {}
         self._values: dict[str, dict[str, Any]] = {origin: {} for origin in _ORIGINS}
         self._defaults: dict[str, dict[str, Any]] = {origin: {} for origin in _ORIGINS}
         self._texts: dict[tuple[str, str], str] = {}
 
+    def begin_attempt(self) -> None:
+        self._configs.clear()
+
     def on_params(self, event: Params) -> None:
+        if event.origin == "config":
+            self._configs.update(
+                {file: each for file, each in event.values.items() if isinstance(each, dict)}
+            )
+            return
         if event.origin in _WATCHED:
             self._values[event.origin], self._defaults[event.origin] = {}, {}
         self._values.setdefault(event.origin, {}).update(event.values)
@@ -61,6 +85,8 @@ class ParameterCollector:
 
     def _parameter(self, name: str, value: Any, origin: str) -> Parameter:
         """One that was given to `runner.params` or by a sweep has the default of its namesake."""
+        if origin == "config":
+            return Parameter(name, value, origin)
         others = () if origin in _WATCHED else self._defaults.values()
         shown = as_typed(value, self._texts.get((origin, name)))
         for defaults in (self._defaults[origin], *others):
@@ -73,4 +99,5 @@ class ParameterCollector:
         for origin in sorted(self._values, key=lambda each: each in _LAST_ORIGINS):
             for name, value in self._values[origin].items():
                 chosen.setdefault(name, (origin, value))
-        return chosen
+        others = {name: value for name, (_, value) in chosen.items()}
+        return chosen | {name: ("config", value) for name, value in _from_configs(self._configs, others)}

@@ -126,7 +126,7 @@ class Listener:
                 if running is not None:
                     running.close()
 
-        setattr(owner, name, _disguised(wrapper, original, module))
+        setattr(owner, name, disguised(wrapper, original, module))
 
     def _start(self, hook: Callable[..., Hook], arguments: Any, keywords: Any) -> Hook:
         try:
@@ -141,7 +141,7 @@ def _fail_afterwards(error: TypeError) -> Hook:
     raise error
 
 
-def _disguised(wrapper: Any, original: Any, module: ModuleType) -> Any:
+def disguised(wrapper: Any, original: Any, module: ModuleType) -> Any:
     """Libraries address a warning to the first frame that isn't theirs, going by its module or its folder."""
     file = os.path.join(os.path.dirname(module.__file__ or ""), WRAPPER)
     copy = FunctionType(

@@ -1,6 +1,7 @@
 """Listens to the libraries that the script imports. No hook changes what one returns or writes.
 
 To listen to another library, add a module with an `install(watcher)` and list it in `_LIBRARIES`.
+One for an argument parser has an `install(arguments, watcher)`, and is listed in `_PARSERS`.
 """
 
 import importlib
@@ -8,7 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from runner.record.capture import image_files
-from runner.record.hooks import argparse, constants, hydra, matplotlib, unread
+from runner.record.capture.arguments import Arguments
+from runner.record.hooks import config_files, constants, hydra, matplotlib, seeds, unread, variables
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
 from runner.record.values import images
@@ -26,8 +28,17 @@ _LIBRARIES = (
     "transformers",
     "wandb",
 )
+_PARSERS = (
+    "absl",
+    "argparse",
+    "click",
+    "fire",
+    "hf_argparser",
+    "jsonargparse",
+    "tyro",
+)
 # All now, since a module of the script's may later shadow ours or the standard library's.
-_MODULES = [importlib.import_module(f"{__name__}.{name}") for name in _LIBRARIES]
+_MODULES = {name: importlib.import_module(f"{__name__}.{name}") for name in (*_LIBRARIES, *_PARSERS)}
 _on_boundary: list[Callable[[], None]] = []
 
 
@@ -41,8 +52,8 @@ def listen_to_libraries(watcher: ImportWatcher, *, notebook: bool = False) -> No
     """In any process. A worker joins the run only once it has something to record."""
     matplotlib.install(_on_boundary, watcher, notebook=notebook)
     images.on_claim.append(image_files.claim)
-    for module in _MODULES:
-        module.install(watcher)
+    for name in _LIBRARIES:
+        _MODULES[name].install(watcher)
 
 
 def follow_script(
@@ -50,7 +61,10 @@ def follow_script(
 ) -> None:
     """In a process that speaks for the script: its own, or a rank."""
     recorder.on_boundary.extend(_on_boundary)
-    unread.install(watcher)
-    argparse.install(recorder, watcher)
+    for module in (unread, config_files, seeds, variables):
+        module.install(watcher)
+    arguments = Arguments(recorder, watcher)
+    for name in _PARSERS:
+        _MODULES[name].install(arguments, watcher)
     hydra.install(recorder, watcher)
     constants.install(recorder, watcher, script, namespace)

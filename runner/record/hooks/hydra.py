@@ -1,22 +1,29 @@
-"""A Hydra config, with what it would have been without the command line's overrides."""
+"""A Hydra config, with what it would have been without the command line's overrides.
+
+Each job of a multirun is a sub-report, and the run around them has the values that all of its jobs share.
+"""
 
 import re
 import sys
 import warnings
 from typing import Any
 
+from runner.record import handover, scopes, session
 from runner.record.capture.live_parameters import Followed, LiveParameters
 from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
+from runner.record.standalone import Standalone
 
 _REFERENCE = re.compile(r"\$\{([\w.]+)\}")
 _DEEPEST_REFERENCE = 8
 
 
 class _HydraHooks:
-    def __init__(self, watched: LiveParameters) -> None:
-        self._watched = watched
+    def __init__(self, recorder: Recorder, listener: Listener) -> None:
+        self._listener = listener
+        self._watched = LiveParameters(recorder, listener, "hydra")
+        self._shared: dict[str, Any] | None = None
         self._defaults: dict[str, Any] = {}
         self._has_job = False
 
@@ -37,14 +44,51 @@ class _HydraHooks:
         if filename == "config.yaml":
             self._follow(cfg)
 
-    def on_job(self, *_: Any, **options: Any) -> Hook:
+    def on_job(self, task_function: Any, config: Any, job_dir_key: str, *_: Any, **options: Any) -> Hook:
         self._has_job = True
-        job = yield None
-        self._follow(job.cfg)
+        if job_dir_key != "hydra.sweep.dir" or session.is_disabled():
+            self._follow((yield None).cfg)
+            return
+        outer = self._watched
+        self._share(outer, outer.copy(_values(config)))
+        overrides = sys.modules["omegaconf"].OmegaConf.to_container(
+            config.hydra.overrides.task, resolve=False
+        )
+        name = " ".join(outer.recorder.masker.command(overrides)) or f"job {config.hydra.job.num}"
+        handover.install()
+        report, error = Standalone(name, None, scopes.own(), is_job=True), None
+        try:
+            self._watched = LiveParameters(report.recorder, self._listener, "hydra")
+            self._follow(config)
+            job = yield None
+            self._follow(job.cfg)
+            self._share(outer, outer.copy(_values(job.cfg)))
+            error = job._return_value if job.status.name == "FAILED" else None
+        except GeneratorExit as stop:  # Hydra lets Ctrl-C and `sys.exit` through.
+            error = stop.__context__
+            raise
+        finally:
+            self._watched = outer
+            report.end(error)
+            del error  # Its frames would keep the job's tensors alive.
+
+    def _share(self, outer: LiveParameters, values: dict[str, Any]) -> None:
+        self._shared = shared = values if self._shared is None else _common(self._shared, values)
+        outer.follow(lambda: (shared, self._defaults))
 
     def _follow(self, config: Any) -> None:
         followed, defaults = Followed(self._watched, config, _values), self._defaults
         self._watched.follow(lambda: (followed.values(), defaults))
+
+
+def _common(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    common = {}
+    for name, value in one.items():
+        if name in other and value == other[name]:
+            common[name] = value
+        elif isinstance(value, dict) and isinstance(other.get(name), dict):
+            common.update({name: inner} if (inner := _common(value, other[name])) else {})
+    return common
 
 
 def _compose_defaults(hydra: Any, name: Any, overrides: list[str], mode: Any) -> Any:
@@ -86,7 +130,7 @@ def _resolved(value: Any, root: Any, depth: int = 0) -> Any:
 
 def install(recorder: Recorder, watcher: ImportWatcher) -> None:
     listener = Listener("the Hydra config", watcher)
-    hooks = _HydraHooks(LiveParameters(recorder, listener, "hydra"))
+    hooks = _HydraHooks(recorder, listener)
     listener.listen("hydra._internal.hydra", "Hydra.compose_config", hooks.on_compose)
     listener.listen("hydra.core.utils", "_save_config", hooks.on_save_config)
     listener.listen("hydra.core.utils", "run_job", hooks.on_job)

@@ -55,7 +55,9 @@ def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str
         if each.count > most_frames
     ]
     if git and git.diff and patch is None:
-        left_out.append("those of its uncommitted changes that are in the script and its modules")
+        left_out.append(
+            "those of its uncommitted changes that are in the script, its modules and its config files"
+        )
     thinned = (
         Timeline(name=each.name, frames=tuple(evenly(each.frames, most_frames)))
         for each in timelines[:MOST_TIMELINES]
@@ -71,6 +73,11 @@ def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str
         "commit": git.commit[:8] + (" with changes" if git.diff else "") if git else "",
         "cause": cause_of(run),
         "params": [(each.name, formats.setting(each.value)) for each in run.parameters],
+        "conditions": [
+            *((f"{generator} seed", seeds) for generator, seeds in environment.seeds.items()),
+            *((f"${name}", formats.setting(value)) for name, value in environment.variables.items()),
+            *((f"file {each.file}", f"checksum {each.digest}") for each in environment.configs),
+        ],
         "metrics": [_reading(metric) for metric in metrics[:_MOST_METRICS]],
         "curves": [_curve(metric) for metric in curves[:_MOST_CURVES]],
         "tracks": player.tracks(thinned, links),
@@ -127,10 +134,10 @@ def _sources(run: Run) -> list[dict[str, Any]]:
     """The script comes first. A file that is gone, or past the allowance, has a digest but no text."""
     allowance = _SOURCE_BYTES
     sources = []
-    for source in run.environment.sources:
+    for source in (*run.environment.sources, *run.environment.configs):
         text = _read(run.folder, source.path, allowance)
         allowance -= len(text or "")
-        sources.append({"file": source.file, "digest": source.digest, "text": text})
+        sources.append({"file": source.file, "role": source.role, "digest": source.digest, "text": text})
     return sources
 
 

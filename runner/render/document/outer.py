@@ -77,5 +77,15 @@ def _environment(scope: PageScope) -> Iterator[tuple[Words, Words]]:
         yield "Packages", Phrases([(name, aside(version)) for name, version in environment.packages.items()])
     if sources := environment.sources[: scope.detail.rows]:
         yield "Source", Phrases([scope.file(source.file, source.path) for source in sources])
+    if configs := environment.configs[: scope.detail.rows]:
+        yield "Config", Phrases([scope.file(config.file, config.path) for config in configs])
+    for label, values in (("Seeds", environment.seeds), ("Variables", environment.variables)):
+        if values:
+            yield (
+                label,
+                Phrases(
+                    [(shorten(name, MENTION), aside(scope.line(value))) for name, value in values.items()]
+                ),
+            )
     if (console := scope.file("console.log", "console.log")).target:
         yield "Output", console

@@ -57,6 +57,12 @@ runner.compare = (() => {
     return [table(runs, rows.filter(differs), "values differing"), ...(same.length ? [rest] : [])];
   }
 
+  function parameters(runs) {
+    const entriesOf = (run) => [...run.params, ...(run.conditions ?? [])];
+    const hasSecrets = runs.some((run) => entriesOf(run).some(([, value]) => value.includes("[masked]")));
+    return [...differences(runs, "parameters", entriesOf), ...(hasSecrets ? [hint("Masked values aren't compared.")] : [])];
+  }
+
   function charts(runs) {
     return joined(runs, (run) => run.curves.map((curve) => [`${curve.axis}\n${curve.name}`, curve])).map(([, curves]) => {
       const present = curves.filter(Boolean);
@@ -109,7 +115,7 @@ runner.compare = (() => {
       const base = runs[choice.selectedIndex];
       const parts = runs.filter((run) => run !== base).flatMap((run) => {
         const found = runner.sourceChanges(base, run);
-        const same = base.sources.length ? "The script and its modules are the same. Other committed files aren't compared." : "These runs recorded no source.";
+        const same = base.sources.length ? "The script, its modules and its config files are the same. Other committed files aren't compared." : "These runs recorded no source.";
         return [element("h3", {}, tag(base), " → ", tag(run)), ...(found.length ? found : [hint(same)])];
       });
       changes.replaceChildren(...parts);
@@ -125,7 +131,7 @@ runner.compare = (() => {
     const parts = [
       element("h1", {}, `${runs.length} ${runs.length === 1 ? "run" : "runs"} compared`),
       overview(runs),
-      section("parameters", "Parameters that differ", ...differences(runs, "parameters", (run) => run.params)),
+      section("parameters", "Parameters that differ", ...parameters(runs)),
       curves.length && section("curves", "Curves", element("div", { className: "charts" }, ...curves)),
       timelines.length && section("timelines", "Timelines", ...timelines),
       metrics.length && section("metrics", "Last and best values", table(runs, metrics)),

@@ -1,4 +1,4 @@
-// How one run's code differs from another's: the script, its local modules, and other uncommitted changes.
+// How one run's code differs from another's: the script, its local modules and config files, and other uncommitted changes.
 runner.sourceChanges = (() => {
   const { element } = runner;
   const MOST_LINES = 3000;
@@ -20,7 +20,7 @@ runner.sourceChanges = (() => {
     const name = old && fresh && old.file !== fresh.file ? `${old.file} → ${fresh.file}` : (fresh ?? old).file;
     if (old && fresh && (old.text !== null && fresh.text !== null ? old.text === fresh.text : old.digest === fresh.digest)) return [];
     if (old?.text === null || fresh?.text === null) return [element("p", { className: "hint" }, `${name} differs, but a copy of it is missing or too large to show.`)];
-    const title = old && fresh ? name : `${name}, imported only by ${(old ? base : run).label}`;
+    const title = old && fresh ? name : `${name}, ${(old ?? fresh).role === "config" ? "read" : "imported"} only by ${(old ? base : run).label}`;
     return [listing(title, runner.diff(old?.text ?? "", fresh?.text ?? ""), old && fresh ? undefined : false)];
   }
 
@@ -38,9 +38,14 @@ runner.sourceChanges = (() => {
     });
   }
 
-  // The two scripts are a pair whatever their names, since people copy a script to change it.
+  // The two scripts are a pair whatever their names, since people copy a script to change it. So are two config files
+  // of which each run read one.
   return function sourceChanges(base, run) {
-    const [old, fresh] = [base, run].map((each) => new Map(each.sources.map((source, index) => [index ? source.file : "", source])));
+    const unmatched = (one, other) => one.sources.filter((source) => source.role === "config" && !other.sources.some((each) => each.file === source.file));
+    const lone = [unmatched(base, run), unmatched(run, base)];
+    const swapped = lone.every((configs) => configs.length === 1) ? lone.flat() : [];
+    const key = (source, index) => (swapped.includes(source) ? "/" : index || source.role === "config" ? source.file : "");
+    const [old, fresh] = [base, run].map((each) => new Map(each.sources.map((source, index) => [key(source, index), source])));
     const files = [...new Set([...old.keys(), ...fresh.keys()])].flatMap((name) => file(old.get(name), fresh.get(name), base, run));
     return [...files, ...patches(base, run)];
   };

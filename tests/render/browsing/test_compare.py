@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from runner.attempt.environment import record_source
 from runner.journal.events.run import Facts
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
@@ -13,7 +14,7 @@ from runner.model.loading import read
 from runner.model.points import Points
 from runner.render.compare.comparison_page import comparison
 from runner.render.index import update_index
-from tests.render.browsing.runs import NASTY, make
+from tests.render.browsing.runs import NASTY, begin, end, make
 
 SCRIPT = """
     import sys, runner, model
@@ -97,6 +98,35 @@ def test_the_mark_of_changed_code_opens_the_diff_and_back_returns(page, pages):
     expect(page.locator("#code ins").first).to_contain_text("SCALE = 2 * 1")
     page.go_back()
     expect(page.locator(".runs tbody tr")).to_have_count(2)
+
+
+def with_conditions(reports, run_id, *, file="a.yaml", text="lr: 1\n", seed="1", rate="[masked]"):
+    journal = begin(reports, run_id, params={"width": 8}, sources={"train.py": "pass"})
+    record_source(journal, file, text.encode(), role="config")
+    journal.write(Facts(seeds={"torch": seed}, variables={"RATE": rate}))
+    end(journal)
+    return read(journal.folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "rows", "diff"),
+    [
+        ({}, [], []),
+        ({"seed": "2"}, ["torch seed"], []),
+        ({"rate": "2"}, ["$RATE"], []),
+        ({"text": "lr: 2\n"}, ["file a.yaml"], ["a.yaml"]),
+        ({"file": "b.yaml", "text": "lr: 2\n"}, ["file a.yaml", "file b.yaml"], ["a.yaml → b.yaml"]),
+    ],
+)
+def test_parameters_are_the_same_only_if_configs_variables_and_seeds_are(page, tmp_path, change, rows, diff):
+    runs = [with_conditions(tmp_path, "one"), with_conditions(tmp_path, "two", **change)]
+    (tmp_path / "both.html").write_text(comparison(runs))
+    page.goto((tmp_path / "both.html").as_uri())
+    expect(page.locator("#parameters")).to_contain_text("Masked values aren't compared.")
+    assert page.get_by_text("The parameters are the same.").count() == (not rows)
+    assert [row[0] for row in cells(page, "#parameters .differing")] == rows
+    assert page.locator("#code summary code").all_text_contents() == diff
+    assert page.locator("#code ins").all_text_contents() == ["+ lr: 2\n"] * len(diff)
 
 
 def test_nothing_of_a_foreign_run_runs_or_is_read_from_outside_it(page, tmp_path):

@@ -1,0 +1,19 @@
+"""Keeps `torch.compile` away from a hook that runs in the midst of a compiled function."""
+
+from collections.abc import Callable
+from typing import Any
+
+from runner.record.capture.wrapping import Listener
+
+
+def never_compile(listener: Listener, function: Callable[..., Any]) -> None:
+    """Nor what it calls, where torch is new enough to be told so."""
+
+    def mark(frames: Any) -> None:
+        if hasattr(frames, "FrameExecStrategy"):
+            skip = frames.FrameAction.SKIP
+            frames.set_code_exec_strategy(function.__code__, frames.FrameExecStrategy(skip, skip))
+        else:
+            frames.skip_code(function.__code__)
+
+    listener.when_imported("torch._dynamo.eval_frame", mark)

@@ -1,0 +1,186 @@
+"""The small YAML, JSON and TOML files of the project that the script reads.
+
+They are heard by a stand-in for `open`. An audit hook would be called for each `id()` too, and so double the
+time of `copy.deepcopy`.
+"""
+
+import builtins
+import functools
+import io
+import itertools
+import json
+import os
+import re
+import sys
+import time
+import traceback
+from pathlib import Path
+from typing import Any
+
+from runner.basics.paths import is_library, is_ours
+from runner.masking.secrets import is_telling
+from runner.record.capture import config_text
+from runner.record.capture.conditions import Conditions, ConfigCopy, current_conditions
+from runner.record.capture.uncompiled import never_compile
+from runner.record.capture.wrapping import Listener, disguised, is_heard
+from runner.record.imports import ImportWatcher
+from runner.record.params import plain
+
+_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
+_LARGEST = 64_000
+_MOST_NEIGHBOURS = 20
+_MOST_WRITTEN = 10_000
+_MOST_PATHS = 4096
+_NAMED_AS_CONFIG = re.compile(
+    r"(?i)(?<![a-z])(conf|cfgs?|opts?|args|hyps?)(?![a-z])|config|setting|param|option"
+)
+_NAMED_AS_DATA = re.compile(r"(?i)(^|/)(data|datasets?|annotations?|labels?)/")
+_NAMED_AS_SECRET = re.compile(r"(?i)(.*[_.-])?(tokens?|keys?|auth|kaggle|service.account)")
+# These open a file for their caller. What another library opens is its own, unless the command line names it.
+_READERS = re.compile(
+    r"box|click|confection|dynaconf|hydra|hyperpyyaml|json5|jsonargparse|ml_collections|mmcv|mmengine|omegaconf"
+    r"|pydantic|pydantic_settings|ruamel|srsly|toml|tomlkit|transformers\.hf_argparser|typer|yacs|yaml"
+)
+
+
+class _ConfigFiles:
+    def __init__(self) -> None:
+        self._written: set[str] = set()
+        self._began = time.time()
+
+    def on_open(self, path: str, mode: str) -> None:
+        if "r" in mode and "+" not in mode:
+            self._on_read(path)
+        elif len(self._written) < _MOST_WRITTEN:
+            self._written.add(os.path.abspath(path))
+
+    def _is_new_result(self, path: str, file: str) -> bool:
+        """Such as one that a worker wrote. A config may be as new, if it was edited while the script started."""
+        is_config = (
+            not file.lower().endswith(".json") or _is_named_as_config(file) or _is_on_command_line(file)
+        )
+        return not is_config and self._began <= os.path.getmtime(path) <= time.time()
+
+    def _on_read(self, path: str) -> None:
+        if (conditions := current_conditions()) is None:
+            return
+        path, recorder = os.path.abspath(path), conditions.recorder
+        file = _candidate(path, recorder.project.root, recorder.link.path)
+        if file is None or file in conditions.configs or file in conditions.passed or path in self._written:
+            return
+        opener = _opener()
+        if not (not opener or _READERS.fullmatch(opener) or _is_on_command_line(file)) or not os.path.isfile(
+            path
+        ):
+            return
+        if self._is_new_result(path, file):
+            return
+        if len(conditions.passed) < _MOST_PATHS:
+            conditions.passed.add(file)
+        if os.path.getsize(path) <= _LARGEST:
+            _add(conditions, file, Path(path).read_bytes(), has_values=opener != "hydra")
+        elif _is_named_as_config(file):
+            conditions.note(f"{file} was not recorded as a config file: it is over {_LARGEST // 1000} kB.")
+
+
+def _add(conditions: Conditions, file: str, content: bytes, *, has_values: bool) -> None:
+    """Hydra's hook has the values that it composed from its files."""
+    text, suffix = content.decode(json.detect_encoding(content), "replace"), os.path.splitext(file)[1].lower()
+    parsed = config_text.parse(text, suffix)
+    is_plain = isinstance(parsed, dict) and config_text.is_small(parsed)
+    if not is_plain and not _is_named_as_config(file) and (suffix == ".json" or parsed is not None):
+        return
+    text, values = config_text.masked(text, parsed, conditions.recorder.masker)
+    shown = plain(conditions.recorder, values) if is_plain and has_values else {}
+    conditions.add_config(ConfigCopy(file, text, len(content), shown))
+    if has_values and not is_plain and text.strip():
+        reason = config_text.fault(parsed, suffix)
+        conditions.note(f"{file} was copied, but its values aren't among the parameters: {reason}.")
+
+
+def _candidate(path: str, root: str, run_folder: str) -> str | None:
+    """The file's name in the project, unless its place rules it out. Quick for each file of a data set."""
+    folder, _, name = path.rpartition(os.sep)
+    place = _place(folder, root, run_folder)
+    if place is None:
+        return None
+    prefix, is_data = place
+    if (
+        is_data
+        and name.lower().endswith(".json")
+        and not (_NAMED_AS_CONFIG.search(name) or _is_on_command_line(prefix + name))
+    ):
+        return None
+    stem = name.rpartition(".")[0]
+    return None if is_telling(stem) or _NAMED_AS_SECRET.fullmatch(stem) else prefix + name
+
+
+@functools.lru_cache(_MOST_PATHS)
+def _place(folder: str, root: str, run_folder: str) -> tuple[str, bool] | None:
+    """A folder's path in the project, and whether its JSON files are a data set."""
+    folder, root = os.path.join(folder, ""), os.path.join(root, "")
+    prefix = folder.removeprefix(root)
+    reports = os.path.join(os.path.dirname(run_folder), "")
+    is_report = reports != root and folder.startswith(reports)
+    if not folder.startswith(root) or is_library(folder) or is_report or re.search(r"(^|/)\.", prefix):
+        return None
+    if _NAMED_AS_CONFIG.search(prefix):
+        return prefix, False
+    return prefix, bool(_NAMED_AS_DATA.search(prefix)) or _is_crowded(folder)
+
+
+def _is_crowded(folder: str) -> bool:
+    if not os.access(folder, os.R_OK):
+        return False
+    with os.scandir(folder) as entries:
+        found = (entry for entry in entries if entry.name.lower().endswith(".json"))
+        return next(itertools.islice(found, _MOST_NEIGHBOURS, None), None) is not None
+
+
+def _is_named_as_config(file: str) -> bool:
+    return bool(_NAMED_AS_CONFIG.search(file))
+
+
+def _is_on_command_line(file: str) -> bool:
+    name = file.rpartition("/")[2]
+    return any(word.rpartition("=")[2].rpartition("/")[2] == name for word in sys.argv[1:] if name in word)
+
+
+def _opener() -> str:
+    """The library that is opening a file, or nothing if it is the user's own code."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
+        if not is_library(file):
+            return ""
+        package = module.partition(".")[0]
+        if not is_ours(file) and package not in sys.stdlib_module_names:
+            return module if _READERS.fullmatch(module) else package
+    return "python"
+
+
+def install(watcher: ImportWatcher) -> None:
+    listener, files = Listener("a config file", watcher), _ConfigFiles()
+    original, suffixes, heard = open, _SUFFIXES, is_heard
+
+    def call(self: object, /, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            file = original(*arguments, **keywords)
+        except BaseException as error:
+            error.__traceback__ = (
+                error.__traceback__ and error.__traceback__.tb_next
+            )  # As in `Listener.wrap`.
+            raise
+        if type(path := getattr(file, "name", None)) is str and path.lower().endswith(suffixes) and heard():
+            listener.attempt(files.on_open, path, file.mode)
+        return file
+
+    # An object, since a function would become a method wherever a class keeps `open` as an attribute.
+    methods = {
+        "__call__": (hidden := disguised(call, call, io)),
+        "__repr__": lambda self: repr(original),
+        "__reduce__": lambda self: "open",
+    }
+    never_compile(listener, hidden)
+    stand_in = functools.update_wrapper(type("open", (), methods)(), original)
+    vars(stand_in)["__module__"] = "io"  # Where pickle finds it.
+    vars(builtins)["open"] = vars(io)["open"] = stand_in

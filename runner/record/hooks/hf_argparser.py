@@ -1,0 +1,57 @@
+"""The dataclasses that Hugging Face's `HfArgumentParser` fills, from the command line or from a file."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from runner.record.capture.arguments import Arguments, parser_defaults, public_fields
+from runner.record.capture.callers import caller_of
+from runner.record.capture.wrapping import Hook, Listener
+from runner.record.imports import ImportWatcher
+
+_MODULE = "transformers.hf_argparser"
+
+
+class _HfParserHooks:
+    """`__post_init__` fills in or rewrites many values, so only one that was given can count as changed."""
+
+    def __init__(self, arguments: Arguments) -> None:
+        self._arguments = arguments
+        self._changed: dict[str, Any] = {}
+
+    def on_namespace(self, parser: Any, *_: Any, **options: Any) -> Hook:
+        namespace, _rest = yield None
+        self._note_changes(parser, vars(namespace))
+
+    def on_command_line(self, parser: Any, args: Any = None, *_: Any, **options: Any) -> Hook:
+        self._add((yield None), args)
+
+    def on_dict(self, parser: Any, args: Mapping[str, Any], *_: Any, **options: Any) -> Hook:
+        self._note_changes(parser, args)
+        self._add((yield None), None if args else [])
+
+    def _note_changes(self, parser: Any, given: Mapping[str, Any]) -> None:
+        defaults = self._arguments.live.copy(dict(parser_defaults(parser)))
+        given = self._arguments.live.copy(given)
+        self._changed = {name: value for name, value in defaults.items() if given.get(name, value) != value}
+
+    def _add(self, results: tuple[Any, ...], words: Any) -> None:
+        caller = caller_of("transformers")
+        for result in (each for each in results if caller and not isinstance(each, list)):
+            defaults = {name: self._changed.get(name, value) for name, value in _fields(result).items()}
+            self._arguments.add(result, defaults, caller, words, _fields)
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    """`TrainingArguments` also keeps its state in attributes. Options that were added by hand are a namespace."""
+    values = public_fields(result)
+    if not dataclasses.is_dataclass(result):
+        return values
+    return {each.name: values[each.name] for each in dataclasses.fields(result) if each.name in values}
+
+
+def install(arguments: Arguments, watcher: ImportWatcher) -> None:
+    listener, hooks = Listener("HfArgumentParser's arguments", watcher), _HfParserHooks(arguments)
+    listener.listen(_MODULE, "HfArgumentParser.parse_known_args", hooks.on_namespace)
+    listener.listen(_MODULE, "HfArgumentParser.parse_args_into_dataclasses", hooks.on_command_line)
+    listener.listen(_MODULE, "HfArgumentParser.parse_dict", hooks.on_dict)

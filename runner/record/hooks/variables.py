@@ -1,0 +1,86 @@
+"""The environment variables that the user's own code asks for by name.
+
+`Listener.wrap` would make each read several times as slow, and break a graph of `torch.compile`.
+"""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from runner.basics.paths import is_library
+from runner.record import scopes
+from runner.record.capture.conditions import current_conditions
+from runner.record.capture.uncompiled import never_compile
+from runner.record.capture.wrapping import Listener, disguised, is_heard
+from runner.record.imports import ImportWatcher
+
+_LOOKUPS = frozenset(
+    ("Mapping.get", "Mapping.__contains__", "MutableMapping.pop", "_Environ.setdefault", "getenv")
+)
+_is_library = functools.lru_cache(4096)(is_library)
+
+
+class _Reads:
+    """`listed` has the names that iteration gave out. `is_compiling` becomes torch's own test."""
+
+    def __init__(self, listener: Listener) -> None:
+        self.listed: dict[Any, Any] = {}
+        self.is_compiling: Callable[[], bool] = bool
+        self._listener = listener
+        self._recorded: dict[str, tuple[int, str | None]] = {}
+
+    def hear(self, name: Any, value: str | None) -> None:
+        if type(name) is not str or self.listed.get(name) is name:
+            return
+        if self._recorded.get(name) == (reading := (hash(scopes.here().run), value)):
+            return
+        frame: FrameType | None = sys._getframe(1)
+        while frame and (frame := frame.f_back):
+            code = frame.f_code
+            if not _is_library(code.co_filename):
+                if is_heard():
+                    self._recorded[name] = reading
+                    self._listener.attempt(_add, name, value)
+            elif code.co_qualname in _LOOKUPS:
+                continue
+            return
+
+
+def _add(name: str, value: str | None) -> None:
+    if conditions := current_conditions():
+        conditions.add_variable(name, value)
+
+
+def install(watcher: ImportWatcher) -> None:
+    listener, kind = Listener("the environment variables", watcher), type(os.environ)
+    reads, get, iterate = _Reads(listener), kind.__getitem__, kind.__iter__
+
+    def __getitem__(self: Any, key: Any) -> Any:
+        if reads.is_compiling():
+            return get(self, key)
+        try:
+            value = get(self, key)
+        except BaseException as error:
+            reads.hear(key, None)
+            trace = error.__traceback__
+            error.__traceback__ = trace and trace.tb_next  # As in `Listener.wrap`.
+            del trace
+            raise
+        reads.hear(key, value)
+        return value
+
+    def __iter__(self: Any) -> Iterator[Any]:
+        """`dict(os.environ)` asks for every variable. Its names are told from the script's own by identity."""
+        for name in iterate(self):
+            yield name if reads.is_compiling() else reads.listed.setdefault(name, name)
+
+    listener.when_imported(
+        "torch.compiler", lambda module: setattr(reads, "is_compiling", module.is_dynamo_compiling)
+    )
+    for method in (__getitem__, __iter__):
+        wrapper = disguised(method, getattr(kind, method.__name__), os)
+        never_compile(listener, wrapper)
+        setattr(kind, method.__name__, wrapper)
