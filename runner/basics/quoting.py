@@ -19,3 +19,8 @@ def printable(text: object) -> str:
 def spreadsheet_text(text: str) -> str:
     """A spreadsheet would run text that begins like a formula."""
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
+
+
+def some_of(names: list[str], most: int = 3) -> str:
+    """The first few, and a count of the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

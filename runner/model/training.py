@@ -1,7 +1,10 @@
 """What was heard of torch's training, as plain data: the models, their optimisers and where the time goes."""
 
+import bisect
 import builtins
 import itertools
+import math
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -67,11 +70,13 @@ class Optimizer:
 
     `curves` are its metrics by their short names: `loss`, `lr`, `grad_norm`, `update_ratio` and
     `steps_per_second`. `steps` includes those that a gradient scaler `skipped`, and `total` is the number planned.
+    `first_step` is that of the latest attempt.
     """
 
     name: str
     type: str
     steps: int
+    first_step: int = 0
     skipped: int = 0
     total: int | None = None
     models: tuple[str, ...] = ()
@@ -84,6 +89,32 @@ class Optimizer:
 
     def seen(self, kind: builtins.type[Kind]) -> Kind | None:
         return next((each for each in self.evidence if isinstance(each, kind)), None)
+
+    def curve_names(self, *short: str) -> tuple[str, ...]:
+        return tuple(self.curves[each].name for each in short if each in self.curves)
+
+    def seconds_at(self, step: int) -> float | None:
+        """The run's age at the first point of its loss from this step on."""
+        points = self.curves["loss"].points if "loss" in self.curves else None
+        index = bisect.bisect_left(points.steps, step) if points else 0
+        return points.seconds[index] if points and index < len(points) else None
+
+    @property
+    def subject(self) -> str:
+        """What it trains, for a sentence."""
+        return " and ".join(self.models) or self.name
+
+    @cached_property
+    def has_halved_loss(self) -> bool:
+        """Whether its last tenth of losses are at most half of its first few, which shows that it learns."""
+        losses = list(filter(math.isfinite, self.curves["loss"].values)) if "loss" in self.curves else []
+        if len(losses) < 2:
+            return False
+        first, last = (
+            min(losses[0], statistics.median(losses[:3])),
+            statistics.median(losses[-len(losses) // 10 :]),
+        )
+        return last <= first - abs(first) / 2
 
     @property
     def classes(self) -> int | None:

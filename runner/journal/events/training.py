@@ -7,6 +7,11 @@ from runner.journal.events.base import Event, Verbatim, stored
 from runner.journal.events.failures import Frame
 
 
+def layer_name(model: str, path: str) -> str:
+    """A bare number would mean little in a sentence."""
+    return f"{model}.{path}" if path[:1].isdigit() else path or model
+
+
 @stored
 class ModuleRow:
     """`path` is empty for the model itself. The counts include the modules within it, and a tied weight once.
@@ -125,3 +130,94 @@ class LossTraced(Evidence, kind="loss-graph"):
 
     classes: int | None = None
     inputs: tuple[Verbatim, ...] = ()
+
+
+@stored
+class NonFiniteStep(Evidence, kind="non-finite-step"):
+    """The first step whose loss or measured gradient wasn't finite, and the `losses` of the steps before it.
+
+    `source` is `gradient`, or for a loss what already wasn't finite: the `batch`, the `weights`, or neither,
+    which is `loss`. `update` is for weights that the step before broke. It is empty where that wasn't looked at.
+    `layers` are the last few of `layer_count`.
+    """
+
+    value: float | Verbatim
+    source: Verbatim = ""
+    layers: tuple[str, ...] = ()
+    layer_count: int = 0
+    losses: tuple[float, ...] = ()
+
+
+@stored
+class StillParameter:
+    """It requires a gradient, and has kept its values for `steps`.
+
+    `reason` is `no-optimizer`, `no-gradient` or `zero-rate`. In a module outside the trained ones it is
+    `other-model`, or `unregistered` if a plain list or dict of theirs holds that module.
+    `is_users` says that the user's own code defines the model.
+    """
+
+    name: str
+    size: int
+    reason: Verbatim
+    steps: int
+    is_users: bool = True
+
+
+@stored
+class Unchanged(Evidence, kind="unchanged"):
+    parameters: tuple[StillParameter, ...]
+    left_out: int = 0
+
+
+@stored
+class GradientsKept(Evidence, kind="gradients-kept"):
+    """Of the steps `checked`, those whose gradients were `kept` and added to by the next."""
+
+    checked: int
+    kept: int
+
+
+@stored
+class SilentLayer:
+    """`layer` is an index into the optimiser's. Of the `units` looked at, the `silent` ones got no gradient."""
+
+    layer: int
+    units: int
+    silent: int
+
+
+@stored
+class SilentUnits(Evidence, kind="silent-units"):
+    """The layers in which over half of the units got exactly no gradient in the last `batches` measured."""
+
+    batches: int
+    layers: tuple[SilentLayer, ...]
+
+
+@stored
+class TrainedInEvalMode(Evidence, kind="trained-in-eval-mode"):
+    """The whole model was in evaluation mode at each measured step from `since`, or with None no longer is.
+
+    `layer` is its first dropout or batch norm. `switched` says that it had been in training mode before.
+    """
+
+    model: str
+    layer: str
+    since: int | None = None
+    switched: bool = False
+
+
+@stored
+class EvaluatedInTrainMode(Evidence, kind="evaluated-in-train-mode"):
+    """The model was called without gradients and in training mode, at `times` different steps.
+
+    The line has turned gradients off `entries` times. `held_out` says that the batch came from a data set that
+    isn't trained on.
+    """
+
+    model: str
+    layer: str
+    times: int
+    entries: int
+    held_out: bool

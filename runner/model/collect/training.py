@@ -13,6 +13,7 @@ from runner.journal.events.training import (
     OptimizerSeen,
     Stepped,
     StepTime,
+    layer_name,
 )
 from runner.journal.reader import Logs, Writer
 from runner.model.collect.curves import CurveCollector
@@ -121,16 +122,15 @@ class TrainingCollector:
         )
 
     def _optimizer_names(self, models: dict[Key, str]) -> dict[Key, str]:
-        """By their types if those differ, and else by the models that they train."""
+        """By their types if those differ, else by the models that they train, and else by number."""
         types = {key: heard.seen.type or "by hand" for key, heard in self._heard.items()}
         if len(set(types.values())) == len(types):
             return types
-        return _distinct(
-            {
-                key: models[key[0], heard.seen.models[0]] if heard.seen.models else types[key]
-                for key, heard in self._heard.items()
-            }
-        )
+        trained = {
+            key: models[key[0], heard.seen.models[0]] if heard.seen.models else types[key]
+            for key, heard in self._heard.items()
+        }
+        return trained if len(set(trained.values())) == len(trained) else _distinct(types)
 
     def _model(self, key: Key, name: str) -> Model:
         seen = self._models[key]
@@ -158,8 +158,9 @@ def _optimizer(heard: _Heard, name: str, curves: dict[str, Metric], model: Calla
     is_plain = len({layer.model for layer in seen.layers}) == 1
     layers = (
         Layer(
-            name=(layer.path if is_plain else f"{model(layer.model)}.{layer.path}".rstrip("."))
-            or model(layer.model),
+            name=layer_name(model(layer.model), layer.path)
+            if is_plain
+            else f"{model(layer.model)}.{layer.path}".rstrip("."),
             model=model(layer.model),
             has_units=layer.has_units,
             gradients=tuple(_at(sample.gradients, index) for sample in heard.samples),
@@ -171,6 +172,7 @@ def _optimizer(heard: _Heard, name: str, curves: dict[str, Metric], model: Calla
         name=name,
         type=seen.type,
         steps=heard.steps,
+        first_step=heard.before,
         skipped=latest.skipped if latest else 0,
         total=latest.total if latest and not heard.before else None,
         models=tuple(map(model, seen.models)),

@@ -1,13 +1,15 @@
-"""The files that `torch.save` writes."""
+"""Listens to the training, and lists the files that `torch.save` writes."""
 
 from typing import Any
 
+from runner.record import training
 from runner.record.capture import checkpoints
 from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 
 
 def install(watcher: ImportWatcher) -> None:
+    training.install(watcher)
     # `torch` takes its `save` from this module afterwards, so both names have the one function.
     Listener("a checkpoint", watcher).listen("torch.serialization", "save", _on_save)
 

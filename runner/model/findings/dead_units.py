@@ -1,0 +1,45 @@
+"""`dead-units`: most of a hidden layer's units get exactly no gradient, batch after batch."""
+
+from collections.abc import Iterator
+
+from runner.journal.events.training import SilentLayer, SilentUnits
+from runner.model.run import Finding, Run
+from runner.model.training import Optimizer
+
+EXPLAINS = ("not-learning", "vanishing-gradients")
+
+_FEWEST_STEPS = 20
+_FEWEST_UNITS = 8
+_MOST, _NEARLY_ALL = 2 / 3, 0.9
+
+
+def find(run: Run) -> Iterator[Finding]:
+    for optimizer in run.training.optimizers:
+        seen = optimizer.seen(SilentUnits)
+        if seen is None or optimizer.steps < _FEWEST_STEPS:
+            continue
+        if dead := [each for each in seen.layers if _is_dead(each, optimizer)]:
+            # No gradient gets past a layer that is wholly dead, so the last of the worst is the cause.
+            worst = max(reversed(dead), key=lambda each: each.silent / each.units)
+            others = len(dead) - 1
+            more = f" So did most units of {others:,} other layer{'s' * (others > 1)}." if others else ""
+            yield Finding(
+                "dead-units",
+                "warning",
+                f"{worst.silent / worst.units:.0%} of the units of {optimizer.layers[worst.layer].name} got exactly "
+                f"no gradient in the last {seen.batches} batches measured.{more}",
+                advice="A ReLU whose input is always negative never recovers. The usual causes are too high a "
+                "learning rate, a large negative bias and inputs that aren't normalised. Lower the rate, check the "
+                "initialisation, or use LeakyReLU or GELU.",
+                curves=optimizer.curve_names("loss"),
+                sections=("layers",),
+            )
+
+
+def _is_dead(layer: SilentLayer, optimizer: Optimizer) -> bool:
+    """A network that learns can spare many units. A whole layer that it can spare is a branch not in use."""
+    later = optimizer.layers[layer.layer + 1 :] if layer.layer >= 0 else ()
+    if layer.units < _FEWEST_UNITS or not any(each.has_units for each in later):
+        return False
+    share = layer.silent / layer.units
+    return _NEARLY_ALL <= share < 1 if optimizer.has_halved_loss else share >= _MOST

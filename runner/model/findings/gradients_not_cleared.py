@@ -1,0 +1,27 @@
+"""`gradients-not-cleared`: the gradients that one step used are still there when the next step's are added."""
+
+from collections.abc import Iterator
+
+from runner.journal.events.training import GradientsKept
+from runner.model.run import Finding, Run
+
+EXPLAINS = ("diverged", "not-learning", "dead-units", "vanishing-gradients")
+
+_FEWEST_STEPS = 20
+_FEWEST_KEPT = 4
+
+
+def find(run: Run) -> Iterator[Finding]:
+    for optimizer in run.training.optimizers:
+        seen = optimizer.seen(GradientsKept)
+        if seen and optimizer.steps >= _FEWEST_STEPS and seen.kept >= max(_FEWEST_KEPT, seen.checked / 2):
+            yield Finding(
+                "gradients-not-cleared",
+                "warning",
+                f"The gradients of {optimizer.subject} weren't cleared after {seen.kept:,} of the {seen.checked:,} "
+                "steps checked, so each step also applied those of earlier batches.",
+                advice="backward() adds to the gradients that are there. Call optimizer.zero_grad() once for each "
+                "optimizer.step(), before the next backward().",
+                line=seen.line,
+                curves=optimizer.curve_names("grad_norm", "loss"),
+            )

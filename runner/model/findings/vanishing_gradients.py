@@ -1,0 +1,51 @@
+"""`vanishing-gradients`: the gradient shrinks from layer to layer, until the first gets next to none."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Iterator
+
+from runner.model.run import Finding, Run
+from runner.model.training import Layer
+
+EXPLAINS = ("not-learning",)
+
+_FEWEST_STEPS = 20
+_FEWEST_LAYERS = 4
+_FEWEST_SAMPLES = 3
+_RATIO = 1000
+_STEADY_SHARE = 0.75
+
+
+def find(run: Run) -> Iterator[Finding]:
+    for optimizer in run.training.optimizers:
+        if optimizer.steps < _FEWEST_STEPS or optimizer.has_halved_loss:
+            continue
+        since = sum(step < optimizer.steps / 4 for step in optimizer.sampled_steps)
+        sizes = [
+            (layer, size)
+            for layer in optimizer.layers
+            if layer.has_units and (size := _usual_gradient(layer, since)) is not None
+        ]
+        # In a very deep stack the first gradients are too small to store.
+        sizes = list(itertools.dropwhile(lambda each: each[1] == 0, sizes))
+        if len(sizes) < _FEWEST_LAYERS:
+            continue
+        (first, least), (last, most) = sizes[0], sizes[-1]
+        rises = sum(before < after for (_, before), (_, after) in itertools.pairwise(sizes))
+        if most > _RATIO * least and rises >= _STEADY_SHARE * (len(sizes) - 1):
+            yield Finding(
+                "vanishing-gradients",
+                "warning",
+                f"The gradient shrinks on its way back through {len(sizes):,} layers: its norm is {most:.2g} in "
+                f"{last.name} and only {least:.2g} in {first.name}.",
+                advice="The usual causes are a deep stack of sigmoid or tanh layers, and weights that start too "
+                "small. Use ReLU or GELU with Kaiming initialisation, or add normalisation or residual connections.",
+                curves=optimizer.curve_names("loss"),
+                sections=("layers",),
+            )
+
+
+def _usual_gradient(layer: Layer, since: int) -> float | None:
+    sizes = [size for size in layer.gradients[since:] if size is not None and math.isfinite(size)]
+    return statistics.median(sizes) if len(sizes) >= _FEWEST_SAMPLES else None

@@ -1,0 +1,57 @@
+"""`wrong-mode`: dropout or batch norm is in training mode during evaluation, or the reverse.
+
+Either can be meant, so it is a warning only where the pattern leaves no other reading.
+"""
+
+from collections.abc import Iterator
+
+from runner.journal.events.training import EvaluatedInTrainMode, TrainedInEvalMode
+from runner.model.run import Finding, Run
+
+_FEWEST_STEPS = 20
+
+
+def find(run: Run) -> Iterator[Finding]:
+    optimizers, found = run.training.optimizers, {}
+    for optimizer in optimizers:
+        if optimizer.steps < _FEWEST_STEPS:
+            continue
+        if (trained := optimizer.seen(TrainedInEvalMode)) and trained.since is not None:
+            since = trained.since + optimizer.first_step
+            if optimizer.steps - since >= _FEWEST_STEPS and trained.step > since:
+                found["trained", trained.model] = _trained(trained, since, optimizer.steps)
+        if evaluated := optimizer.seen(EvaluatedInTrainMode):
+            # Otherwise it is part of the training: a GAN's samples, a policy's actions or pseudo-labels.
+            is_apart = len(optimizers) == 1 and evaluated.entries * 4 <= evaluated.step and evaluated.step > 4
+            if evaluated.held_out or is_apart:
+                found["evaluated", evaluated.model] = _evaluated(evaluated)
+    yield from found.values()
+
+
+def _trained(seen: TrainedInEvalMode, since: int, steps: int) -> Finding:
+    when = f"from step {since:,} on, after starting in training mode" if seen.switched else "throughout"
+    return Finding(
+        "wrong-mode",
+        "warning" if seen.switched and since <= steps / 2 else "info",
+        f"{seen.model} was trained in evaluation mode {when}. That turns off dropout and freezes batch norm, "
+        f"as in {seen.layer}.",
+        since if seen.switched else None,
+        advice="model.eval() lasts until model.train() is called. Call model.train() at the start of each epoch, "
+        "and after loading a pretrained model.",
+        line=seen.line,
+        sections=("model",),
+    )
+
+
+def _evaluated(seen: EvaluatedInTrainMode) -> Finding:
+    data = " on data that it isn't trained on" if seen.held_out else ""
+    return Finding(
+        "wrong-mode",
+        "warning" if seen.held_out and seen.times > 1 else "info",
+        f"{seen.model} was run without gradients{data}, but in training mode, so {seen.layer} acted as in training.",
+        seen.step,
+        advice="torch.no_grad() doesn't turn off dropout or stop batch norm from learning. Call model.eval() before "
+        "evaluating, and model.train() afterwards.",
+        line=seen.line,
+        sections=("model",),
+    )

@@ -1,0 +1,50 @@
+"""Notices steps where no optimiser is heard: the script changes the weights itself, or has compiled the step."""
+
+import weakref
+
+from runner.record.training import loss_graph
+from runner.record.training.tensors import Tensor, is_readable, spread, torch
+
+
+class ChangingWeights:
+    """The tensors that the loss depends on. A step has happened if they have changed since the last backward pass."""
+
+    def __init__(self) -> None:
+        self._tensors: list[weakref.ref[Tensor]] = []
+        self._state: object = None
+        self._passes = 0
+        self.are_new = False
+
+    def tensors(self) -> list[Tensor]:
+        return [tensor for each in self._tensors if (tensor := each()) is not None]
+
+    def last(self) -> Tensor | None:
+        return self._tensors[-1]() if self._tensors else None
+
+    def have_changed(self) -> bool:
+        before, self._state = self._state, self._read()
+        if before is None or self._state is None or before == self._state:
+            return False
+        self._passes = 0
+        return True
+
+    def look(self, loss: Tensor, inputs: tuple[Tensor, ...], *, after_step: bool) -> None:
+        """Walking the graph is dear, so it is done ever more rarely while nothing changes."""
+        if after_step:
+            return
+        self._passes += 1
+        if self._passes.bit_count() == 1:
+            leaves = [
+                each for each in inputs or loss_graph.leaves(loss)[::-1] if is_readable(each) and each.is_leaf
+            ]
+            chosen = [each for each in leaves if isinstance(each, torch().nn.Parameter)] or leaves
+            self._tensors, self.are_new = list(map(weakref.ref, chosen)), True
+            self._state = self._read()
+
+    def _read(self) -> object:
+        """A write through `.data` doesn't count as a version, but on the CPU the values show it."""
+        ends = [each() for each in (*self._tensors[:1], *self._tensors[-1:])]
+        if not ends or ends[0] is None or ends[1] is None:
+            return None
+        values = repr(spread(ends[1]).abs().sum().item()) if ends[1].is_cpu else None
+        return ends[0]._version, ends[1]._version, values

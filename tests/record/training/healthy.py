@@ -1,0 +1,368 @@
+"""Scripts that must get no warning. Each returns what it trained, which must be the same as under `python`."""
+
+import copy
+import hashlib
+import io
+import time
+
+import torch
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
+from torch.optim import LBFGS, SGD, Adam, SparseAdam, lr_scheduler, swa_utils
+from torch.utils.checkpoint import checkpoint
+from torch.utils.data import DataLoader, TensorDataset
+
+from runner.train import fit, minimize
+from tests.record.training.toys import adam, batches, data, evaluate, loader, mlp, regularised, step, train
+
+SCRIPTS = {}
+COMPARED = True
+
+
+def digest(trained):
+    """Of a checkpoint with its gradients, and the state of the random numbers."""
+    tensors = list(trained.parameters()) if isinstance(trained, nn.Module) else [trained]
+    state = trained.state_dict() if isinstance(trained, nn.Module) else trained
+    gradients = [None if each.grad is None else each.grad.to_dense() for each in tensors]
+    torch.save([state, gradients, torch.get_rng_state()], file := io.BytesIO())
+    return hashlib.sha256(file.getvalue()).hexdigest()
+
+
+def healthy(script):
+    SCRIPTS[script.__name__] = lambda: digest(script())
+    return script
+
+
+@healthy
+def epochs_with_validation():
+    model, source, held_out = regularised(), loader(shuffle=True), loader(64)
+    optimizer = adam(model)
+    for _ in range(6):
+        evaluate(train(model.train(), optimizer, source=source).eval(), held_out)
+    return model
+
+
+@healthy
+def ten_steps():
+    model = mlp()
+    return train(model, SGD(model[-1].parameters(), 1e-4), steps=10)
+
+
+@healthy
+def frozen_backbone():
+    model = regularised()
+    model[:2].requires_grad_(False).eval()
+    return train(model)
+
+
+@healthy
+def unfrozen_in_a_second_phase():
+    model = mlp()
+    train(model, adam(model[-1]), 70)
+    return train(model, adam(model), 30)
+
+
+@healthy
+def head_tuned_from_a_good_start():
+    model = train(mlp(), steps=100)
+    return train(model, SGD(model[-1].parameters(), 1e-5))
+
+
+@healthy
+def target_network():
+    agent = nn.ModuleDict({"online": mlp(), "slow": mlp()})
+    optimizer = adam(agent, 0.001)
+    for number, (states, actions) in enumerate(batches(80)):
+        with torch.no_grad():
+            goal = 1 + 0.9 * agent["slow"](states).amax(1)
+        step(optimizer, mse_loss(agent["online"](states).gather(1, actions[:, None])[:, 0], goal))
+        if number % 25 == 24:
+            agent["slow"].load_state_dict(agent["online"].state_dict())
+    return agent
+
+
+@healthy
+def average_kept_through_data():
+    both = nn.ModuleList([mlp(), mlp()])
+
+    def average():
+        for slow, fast in zip(both[1].parameters(), both[0].parameters(), strict=True):
+            slow.data.lerp_(fast.data, 0.01)
+
+    train(both[0], adam(both), after=average)
+    return both
+
+
+@healthy
+def averaged_model():
+    model = regularised()
+    averaged = swa_utils.AveragedModel(model)
+    train(model, after=lambda: averaged.update_parameters(model))
+    swa_utils.update_bn(loader(), averaged)
+    return averaged
+
+
+@healthy
+def accumulation():
+    model = mlp()
+    optimizer = adam(model)
+    for number, (inputs, labels) in enumerate(batches(160, 8)):
+        (cross_entropy(model(inputs), labels) / 4).backward()
+        if number % 4 == 3:
+            optimizer.step()
+            optimizer.zero_grad(set_to_none=False)
+    return model
+
+
+@healthy
+def cleared_through_data():
+    model = mlp()
+    optimizer = adam(model)
+    for inputs, labels in batches(40):
+        cross_entropy(model(inputs), labels).backward()
+        optimizer.step()
+        for each in model.parameters():
+            each.grad.data.zero_()
+    return model
+
+
+@healthy
+def warm_up_from_zero():
+    model = mlp()
+    optimizer = adam(model)
+    schedule = lr_scheduler.LambdaLR(optimizer, lambda number: min(1, number // 25 / 2))
+    return train(model, optimizer, 100, after=schedule.step)
+
+
+@healthy
+def restarts():
+    model = mlp()
+    optimizer = SGD(model.parameters(), 0.2, 0.9, nesterov=True, foreach=True)
+    return train(model, optimizer, 100, after=lr_scheduler.CosineAnnealingWarmRestarts(optimizer, 30).step)
+
+
+@healthy
+def one_cycle():
+    model = mlp()
+    optimizer = adam(model)
+    return train(model, optimizer, 50, after=lr_scheduler.OneCycleLR(optimizer, 0.01, total_steps=200).step)
+
+
+@healthy
+def embeddings():
+    model = nn.Sequential(nn.Embedding(20_000, 16, padding_idx=0), nn.Linear(16, 4))
+    return train(model, source=((labels + 1, labels) for _, labels in batches(40)))
+
+
+@healthy
+def sparse_gradients():
+    model = nn.Embedding(1000, 4, sparse=True)
+    return train(
+        model, SparseAdam(model.parameters(), 0.1), source=((labels, labels) for _, labels in batches(40))
+    )
+
+
+@healthy
+def gan():
+    generator, critic = regularised(), mlp(4, 32, 1)
+    for_generator, for_critic = adam(generator, 0.001), adam(critic, 0.001)
+
+    def judged(samples, label):
+        return binary_cross_entropy_with_logits(critic(samples), torch.full((32, 1), label))
+
+    for number, (real, _) in enumerate(batches(80)):
+        fake = generator(torch.randn(32, 16))
+        critic.zero_grad()
+        judged(real[:, :4], 1.0).backward()
+        judged(fake.detach(), 0.0).backward()
+        for_critic.step()
+        step(for_generator, judged(fake, 1.0))
+        if number % 20 == 0:
+            with torch.no_grad():
+                generator(torch.randn(8, 16))
+    return generator
+
+
+@healthy
+def gradient_penalty():
+    critic = mlp(16, 32, 1, between=nn.Tanh)
+    optimizer = adam(critic)
+    for real, _ in batches(40):
+        (slope,) = torch.autograd.grad(critic(real.requires_grad_()).sum(), real, create_graph=True)
+        step(optimizer, critic(torch.randn(32, 16)).mean() - critic(real).mean() + slope.square().mean())
+    return critic
+
+
+@healthy
+def policy_gradient():
+    policy = nn.Sequential(mlp(), nn.Softmax(-1))
+    optimizer = adam(policy, 0.001)
+    for states, best in batches(60):
+        choice = torch.distributions.Categorical(policy(states))
+        rewards = ((actions := choice.sample()) == best).float()
+        step(optimizer, -(choice.log_prob(actions) * (rewards - rewards.mean())).mean())
+    return policy
+
+
+@healthy
+def adversarial_training():
+    model = mlp()
+    optimizer = adam(model)
+    for inputs, labels in batches(30):
+        noise = torch.zeros_like(inputs, requires_grad=True)
+        for _ in range(3):
+            (100 * cross_entropy(model(inputs + noise), labels)).backward()
+            noise.data += 0.01 * noise.grad.sign()
+        step(optimizer, cross_entropy(model(inputs + noise.detach()), labels))
+    return model
+
+
+def with_scaler(**options):
+    model, scaler = mlp(), torch.amp.GradScaler("cpu", init_scale=2.0**24)
+    optimizer = Adam(model.parameters(), 0.01, **options)
+    for number, (inputs, labels) in enumerate(batches(50)):
+        optimizer.zero_grad()
+        with torch.autocast("cpu", torch.float16):
+            loss = cross_entropy(model(inputs * (1e6 if number == 30 else 1)), labels)
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    return model
+
+
+@healthy
+def scaler():
+    return with_scaler()
+
+
+@healthy
+def scaler_and_fused_optimiser():
+    return with_scaler(fused=True)
+
+
+@healthy
+def bad_batch_skipped_by_the_script():
+    model = mlp()
+    optimizer = adam(model)
+    for number, (inputs, labels) in enumerate(batches(40)):
+        optimizer.zero_grad()
+        cross_entropy(model(inputs * (torch.nan if number == 9 else 1)), labels).backward()
+        if nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
+            optimizer.step()
+    return model
+
+
+@healthy
+def picture_by_lbfgs():
+    features, picture = mlp(between=nn.Tanh).eval(), torch.randn(8, 16, requires_grad=True)
+    optimizer, goal = (
+        LBFGS([picture], max_iter=3, line_search_fn="strong_wolfe"),
+        features(data(8)[0]).detach(),
+    )
+
+    def closure():
+        optimizer.zero_grad()
+        (loss := mse_loss(features(picture), goal)).backward()
+        return loss
+
+    for _ in range(25):
+        optimizer.step(closure)
+    return picture
+
+
+@healthy
+def descent_by_hand():
+    weights, (inputs, labels) = torch.zeros(16, 4, requires_grad=True), data()
+    for _ in range(40):
+        cross_entropy(inputs @ weights, labels).backward()
+        weights.data -= 0.1 * weights.grad
+        weights.grad = None
+    return weights
+
+
+@healthy
+def transformer():
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    body = nn.TransformerEncoder(layer, 3, enable_nested_tensor=False)
+    return train(nn.Sequential(nn.Unflatten(1, (2, 8)), body, nn.Flatten(), nn.Linear(16, 4)), steps=30)
+
+
+@healthy
+def log_softmax_before_cross_entropy():
+    return train(nn.Sequential(mlp(), nn.LogSoftmax(1)))
+
+
+@healthy
+def distillation():
+    teacher, student = train(mlp(), steps=20).eval(), mlp()
+    return train(student, source=((inputs, teacher(inputs).softmax(1)) for inputs, _ in batches(40)))
+
+
+@healthy
+def adapter_that_starts_at_zero():
+    base, adapter = nn.Linear(16, 4).requires_grad_(False), mlp(16, 8, 4, between=nn.Identity)
+    nn.init.zeros_(adapter[-1].weight)
+    train(lambda inputs: base(inputs) + adapter(inputs), adam(adapter))
+    return adapter
+
+
+@healthy
+def hinge_loss_that_is_met():
+    model = mlp()
+    return train(model, loss=nn.MultiMarginLoss(), source=[data(16)] * 200)
+
+
+@healthy
+def checkpointed_bfloat16_convolutions():
+    model = nn.Sequential(nn.Conv2d(1, 8, 3), nn.Dropout(0.1), nn.ReLU(), nn.Flatten(), nn.Linear(32, 4))
+    model.to(torch.bfloat16, memory_format=torch.channels_last)
+
+    def forward(inputs):
+        return checkpoint(model, inputs.view(-1, 1, 4, 4).bfloat16().requires_grad_(), use_reentrant=True)
+
+    train(forward, adam(model), 30)
+    return model
+
+
+@healthy
+def monte_carlo_dropout():
+    model = train(regularised()).eval()
+    model[3].train()
+    evaluate(model, loader())
+    return model
+
+
+@healthy
+def slow_validation_data():
+    class Slow(TensorDataset):
+        def __getitem__(self, index):
+            time.sleep(0.01)
+            return super().__getitem__(index)
+
+    model, source, held_out = mlp(), loader(), DataLoader(Slow(*data(8)), 4)
+    optimizer = adam(model)
+    for _ in range(4):
+        train(model, optimizer, source=source)
+        for inputs, _ in held_out:
+            model(inputs)
+    return model
+
+
+@healthy
+def folds():
+    start = mlp()
+    return [train(copy.deepcopy(start), steps=25) for _ in range(3)][-1]
+
+
+@healthy
+def our_fit():
+    model = regularised()
+    fit(model, loader(), loader(64), loss=cross_entropy, optimizer=adam(model), epochs=4)
+    return model
+
+
+@healthy
+def our_minimize():
+    point = torch.tensor([-1.2, 1.0], requires_grad=True)
+    minimize(lambda: 100 * (point[1] - point[0] ** 2) ** 2 + (1 - point[0]) ** 2, [point])
+    return point

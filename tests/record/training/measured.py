@@ -1,0 +1,116 @@
+"""Scripts that return what the report should say, or what recording cost them."""
+
+import time
+import tracemalloc
+
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
+from torch.utils.data import DataLoader, TensorDataset
+
+from tests.record.training.stand_in_queue import Queue
+from tests.record.training.toys import adam, batches, data, loader, mlp, regularised, step, train
+
+SCRIPTS = {}
+
+
+def measured(script):
+    SCRIPTS[script.__name__] = script
+
+
+@measured
+def own_figures():
+    model, figures = mlp(), []
+    optimizer = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9)
+    schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+    for inputs, labels in batches(3):
+        before = nn.utils.parameters_to_vector(model.parameters())
+        step(optimizer, loss := cross_entropy(model(inputs), labels))
+        update = nn.utils.parameters_to_vector(model.parameters()) - before
+        norm = nn.utils.get_total_norm(each.grad for each in model.parameters())
+        last = nn.utils.get_total_norm(each.grad for each in model[-1].parameters())
+        ratio = update.norm() / before.norm()
+        figures.append([loss.item(), schedule.get_last_lr()[0], norm.item(), ratio.item(), last.item()])
+        schedule.step()
+    return figures
+
+
+@measured
+def known_times():
+    class Slow(TensorDataset):
+        def __getitem__(self, index):
+            clock[0] += 3
+            return super().__getitem__(index)
+
+    def spend(seconds):
+        return lambda *_: clock.__setitem__(0, clock[0] + seconds)
+
+    clock, model, epochs = [1.0], mlp(), 10
+    time.perf_counter = lambda: clock[0]
+    optimizer, source = adam(model), DataLoader(Slow(*data(4)), 1)
+    model.register_forward_hook(spend(1))
+    model[0].weight.register_hook(spend(2))
+    optimizer.register_step_post_hook(spend(4))
+    for epoch in range(epochs):
+        train(model, optimizer, source=source)
+        if epoch == 2:
+            return
+
+
+@measured
+def on_a_stand_in_gpu():
+    queue, model, source = Queue(), regularised(), list(batches(200))
+    source[150][0][0, 0] = torch.nan
+    sleep, time.sleep = time.sleep, lambda seconds: (queue.tick(), sleep(seconds))
+    train(model, source=DataLoader(source, None), after=queue.tick)
+    return queue.waits
+
+
+@measured
+def a_week():
+    """A step a minute, by the clock. What is stored depends on the steps only by their logarithm."""
+    clock, model = [1.0], mlp(16, *[4] * 3)
+    time.perf_counter = lambda: clock[0]
+    optimizer, (inputs, labels), sizes = torch.optim.SGD(model.parameters(), 0.01), data(4), []
+    for number in range(7 * 24 * 60):
+        step(optimizer, cross_entropy(model(inputs), labels))
+        clock[0] += 61
+        if number == 8000:
+            tracemalloc.start()
+        if number in (8500, 10_000):
+            sizes.append(tracemalloc.get_traced_memory()[0])
+    return sizes[1] - sizes[0]
+
+
+@measured
+def optimisers_without_end():
+    for _ in range(15):
+        train(mlp(), steps=1)
+
+
+@measured
+def optimiser_made_anew_each_epoch():
+    model = mlp()
+    for _ in range(3):
+        train(model, source=loader())
+
+
+@measured
+def optimiser_within_another():
+    class Mine(torch.optim.SGD):
+        def step(self, closure=None):
+            return super().step(closure)
+
+    model = mlp()
+    torch.optim.SGD(model.parameters())
+    train(model, Mine(model.parameters(), 0.1), 10)
+
+
+@measured
+def parameters_of_a_subclass():
+    class Sharded(torch.Tensor):
+        pass
+
+    model = mlp()
+    model[0].weight = nn.Parameter(model[0].weight.detach().as_subclass(Sharded))
+    train(model, steps=30, loss=lambda out, labels: cross_entropy(out, labels).as_subclass(torch.Tensor))

@@ -1,0 +1,166 @@
+"""Scripts that return what they can tell about their own process, which must be the same as under `python`."""
+
+import gc
+import io
+import traceback
+import warnings
+import weakref
+
+import torch
+from torch import nn
+from torch._dynamo.utils import counters
+from torch.nn.functional import cross_entropy
+
+from tests.record.training.toys import adam, batches, evaluate, loader, mlp, regularised, step, train
+
+SCRIPTS = {}
+COMPARED = True
+
+
+def probe(script):
+    SCRIPTS[script.__name__] = script
+
+
+def compiled(prepare):
+    """`prepare` gets a model, its optimiser and `compile`, and gives the function for one step."""
+
+    def script():
+        graphs = []
+
+        def backend(graph, inputs):
+            graphs.append([str(node.target) for node in graph.graph.nodes if node.op != "placeholder"])
+            return graph.forward
+
+        model = regularised()
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        one_step = prepare(
+            model, optimizer, lambda code, **more: torch.compile(code, backend=backend, **more)
+        )
+        for batch in loader(192):
+            one_step(*batch)
+        return {
+            "graphs": [len(each) for each in graphs],
+            "breaks": sum(counters["graph_break"].values()),
+            "frames": dict(counters["frames"]),
+            "weights": [each.tolist() for each in model.parameters()],
+        }
+
+    SCRIPTS[prepare.__name__] = script
+
+
+@compiled
+def compiled_model(model, optimizer, compile):
+    fast = compile(model, fullgraph=True)
+
+    def one_step(inputs, labels):
+        step(optimizer, cross_entropy(fast(inputs), labels))
+        evaluate(fast, [(inputs, labels)])
+
+    return one_step
+
+
+@compiled
+def compiled_optimiser(model, optimizer, compile):
+    update = compile(lambda: optimizer.step())
+
+    def one_step(inputs, labels):
+        optimizer.zero_grad()
+        cross_entropy(model(inputs), labels).backward()
+        update()
+
+    return one_step
+
+
+@compiled
+def compiled_step(model, optimizer, compile):
+    return compile(lambda inputs, labels: step(optimizer, cross_entropy(model(inputs), labels)))
+
+
+@compiled
+def compiled_step_with_scaler(model, optimizer, compile):
+    scaler = torch.amp.GradScaler("cpu")
+
+    def one_step(inputs, labels):
+        optimizer.zero_grad()
+        scaler.scale(cross_entropy(model(inputs), labels)).backward()
+        scaler.step(optimizer)
+        scaler.update()
+
+    return compile(one_step)
+
+
+@probe
+def freed_at_once():
+    gc.disable()
+    model, references = regularised(), []
+    optimizer = adam(model)
+    alive = []
+    for epoch in range(3):  # noqa: B007
+        for inputs, labels in loader():
+            step(optimizer, loss := cross_entropy(model(inputs), labels))
+            references = [weakref.ref(each) for each in (inputs, loss, model[0].weight.grad)]
+            del inputs, loss
+            optimizer.zero_grad()
+            alive.append(sum(each() is not None for each in references))
+        evaluate(model, loader())
+    references = [weakref.ref(each) for each in (model, model[0], model[0].weight, optimizer)]
+    del model, optimizer
+    return alive, [each() is None for each in references]
+
+
+@probe
+def pickled_whole_with_a_hook():
+    model = mlp()
+    nn.utils.spectral_norm(model[0])
+    optimizer = adam(model)
+    torch.save([train(model, optimizer, 5), optimizer], file := io.BytesIO())
+    return list(model[0]._forward_pre_hooks), len(file.getvalue())
+
+
+@probe
+def swapped_parameters():
+    torch.__future__.set_swap_module_params_on_conversion(True)
+    return str(train(mlp(), steps=5).double()[0].weight.dtype)
+
+
+def _doubled(values):
+    with torch.no_grad():
+        return values * 2
+
+
+@probe
+def scripted_traced_and_transformed():
+    model, ((inputs, _),) = train(regularised(), steps=5).eval(), batches(1)
+    with warnings.catch_warnings(action="ignore"):
+        results = [torch.jit.script(_doubled)(inputs), torch.jit.trace(model, inputs)(inputs)]
+    results.append(torch.func.grad(lambda each: model(each).sum())(inputs))
+    return [each.tolist() for each in results]
+
+
+@probe
+def operations_that_a_mode_sees():
+    class Counting(torch.utils._python_dispatch.TorchDispatchMode):
+        count = 0
+
+        def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+            self.count += 1
+            return function(*arguments, **keywords or {})
+
+    with Counting() as mode:
+        train(mlp(), steps=3)
+    return mode.count
+
+
+@probe
+def errors_and_what_follows():
+    model = train(mlp(), steps=3)
+    optimizer, loss = adam(model), model(torch.ones(16)).sum()
+    loss.backward()
+    frames = []
+    for action in (loss.backward, lambda: optimizer.step(lambda: 1 / 0)):
+        try:
+            action()
+        except (RuntimeError, ZeroDivisionError) as error:
+            frames += [each.name for each in traceback.extract_tb(error.__traceback__)]
+    train(model, optimizer, 5)
+    return frames

@@ -1,0 +1,221 @@
+"""Scripts with one planted fault each. `EXPECTED` has its kind, its severity and words of its message."""
+
+import time
+
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy, mse_loss
+from torch.optim import SGD, Adam
+from torch.utils.data import DataLoader, TensorDataset
+
+from tests.record.training.toys import adam, batches, data, evaluate, loader, mlp, regularised, step, train
+
+SCRIPTS, EXPECTED = {}, {}
+
+
+def sick(kind, *words, severity="warning"):
+    def add(script):
+        SCRIPTS[script.__name__] = lambda: script() and None
+        EXPECTED[script.__name__] = kind, "error" if kind == "non-finite" else severity, words
+
+    return add
+
+
+class Net(nn.Module):
+    def __init__(self, between=lambda hidden: hidden):
+        super().__init__()
+        self.encoder, self.head, self.between = nn.Linear(16, 32), nn.Linear(32, 4), between
+
+    def forward(self, inputs):
+        return self.head(self.between(self.encoder(inputs).relu()))
+
+
+@sick("non-finite", "NaN at step 437.", "batch came first")
+def nan_in_a_batch():
+    source = list(batches(450))
+    source[437][0][3, 5] = torch.nan
+    train(mlp(16, 4), source=source)
+
+
+@sick("non-finite", "Infinity at step 30.", "forward pass or the loss")
+def log_of_zero():
+    floors = iter([1.0] * 30 + [0.0] * 10)
+    train(
+        mlp(),
+        steps=40,
+        loss=lambda out, labels: cross_entropy(out, labels) - torch.tensor(next(floors)).log(),
+    )
+
+
+@sick("non-finite", "gradient of encoder became NaN at step 0", "still finite")
+def square_root_of_zero():
+    train(Net(lambda hidden: (hidden - hidden.detach()).sqrt() + hidden))
+
+
+@sick("non-finite", "of encoder", "at step 301")
+def late_nan_gradient():
+    sizes = iter([1.0] * 301 + [0.0] * 9)
+    train(Net(lambda hidden: hidden + 0 * (hidden.sum() * next(sizes)).sqrt()), steps=310)
+
+
+@sick("non-finite", "last finite losses")
+def exploding_regression():
+    model, (inputs, _) = mlp(16, 1), data()
+    optimizer = SGD(model.parameters(), 5.0)
+    for _ in range(60):
+        step(optimizer, mse_loss(model(inputs), inputs[:, :1]))
+
+
+@sick("non-finite", "NaN at step 10.")
+def nan_for_good_under_a_scaler():
+    model, scaler = mlp(), torch.amp.GradScaler("cpu")
+    optimizer = adam(model)
+    for number, (inputs, labels) in enumerate(batches(60)):
+        optimizer.zero_grad()
+        scaler.scale(cross_entropy(model(inputs if number < 10 else inputs * torch.nan), labels)).backward()
+        scaler.step(optimizer)
+        scaler.update()
+
+
+@sick("not-updated", "132 parameters in head", "no optimiser")
+def head_replaced_after_the_optimiser():
+    model = Net()
+    optimizer = adam(model)
+    model.head = nn.Linear(32, 4)
+    train(model, optimizer)
+
+
+@sick("not-updated", "layers[0], layers[1]", "plain list")
+def layers_in_a_plain_list():
+    model = Net(lambda hidden: model.layers[1](model.layers[0](hidden)))
+    model.layers = [nn.Linear(32, 32), nn.Linear(32, 32)]
+    train(model)
+
+
+@sick("not-updated", "encoder", "no gradient")
+def detached_encoder():
+    train(Net(torch.Tensor.detach))
+
+
+@sick("not-updated", "encoder, head", "no gradient")
+def cleared_before_the_step():
+    model = Net()
+    optimizer = adam(model)
+    for inputs, labels in batches(60):
+        cross_entropy(model(inputs), labels).backward()
+        optimizer.zero_grad()
+        optimizer.step()
+
+
+@sick("not-updated", "encoder, head", "rate has been 0")
+def warm_up_that_is_never_stepped():
+    model = Net()
+    optimizer = adam(model)
+    torch.optim.lr_scheduler.LambdaLR(optimizer, lambda number: number / 10)
+    train(model, optimizer)
+
+
+@sick("not-updated", "in encoder didn't", "no optimiser")
+def unfrozen_but_not_added():
+    model = Net()
+    model.encoder.requires_grad_(False)
+    optimizer = Adam([each for each in model.parameters() if each.requires_grad], 0.01)
+    train(model, optimizer, 30)
+    train(model.requires_grad_(), optimizer)
+
+
+@sick("not-updated", "Linear", "module is in no optimiser", severity="info")
+def second_module_forgotten():
+    encoder, decoder = mlp(16, 32, 32), nn.Linear(32, 4)
+    train(lambda inputs: decoder(encoder(inputs)), adam(encoder))
+
+
+@sick("gradients-not-cleared", "Net")
+def no_zero_grad():
+    model = Net()
+    optimizer = SGD(model.parameters(), 0.01)
+    for inputs, labels in batches(60):
+        cross_entropy(model(inputs), labels).backward()
+        optimizer.step()
+
+
+@sick("gradients-not-cleared", "Sequential")
+def zero_grad_once_an_epoch():
+    model, source = mlp(), loader(512)
+    optimizer = adam(model, 0.001)
+    for _ in range(4):
+        optimizer.zero_grad()
+        for inputs, labels in source:
+            cross_entropy(model(inputs), labels).backward()
+            nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimizer.step()
+
+
+@sick("dead-units", "100% of the units of Sequential.2 ")
+def negative_bias():
+    model = mlp()
+    nn.init.constant_(model[2].bias, -20)
+    train(model)
+
+
+@sick("dead-units")
+def rate_that_kills_units():
+    model = mlp(16, 32, 32, 32, 4)
+    train(model, adam(model, 1.0), 300)
+
+
+@sick("dead-units", "of Sequential.0 ")
+def dead_channels():
+    model = nn.Sequential(nn.Conv2d(1, 32, 3), nn.ReLU(), nn.Flatten(), nn.Linear(128, 4))
+    model[0].bias.data[2:] = -20
+    train(lambda inputs: model(inputs.view(-1, 1, 4, 4)), adam(model))
+
+
+@sick("vanishing-gradients", "through 10 layers", "in Sequential.0.")
+def deep_sigmoids():
+    model = mlp(16, *[32] * 9, 4, between=nn.Sigmoid)
+    train(model, SGD(model.parameters(), 0.1))
+
+
+@sick("double-softmax", "4 classes", "below 0.744")
+def softmax_at_the_end():
+    train(nn.Sequential(mlp(), nn.Softmax(-1)))
+
+
+@sick("double-softmax")
+def softmax_then_reshaped():
+    train(
+        mlp(),
+        loss=lambda out, labels: cross_entropy(out[None].softmax(2).view(-1, 4), labels, label_smoothing=0.1),
+    )
+
+
+@sick("wrong-mode", "evaluation mode from step", "1 (BatchNorm1d)")
+def never_back_to_training():
+    model, source = regularised(), loader()
+    optimizer = adam(model)
+    for _ in range(8):
+        evaluate(train(model, optimizer, source=source).eval(), loader(64))
+
+
+@sick("wrong-mode", "isn't trained on", "in training mode")
+def validated_in_training_mode():
+    model, source, held_out = regularised(), loader(), loader(128)
+    optimizer = adam(model)
+    for _ in range(5):
+        evaluate(train(model, optimizer, source=source), held_out)
+
+
+@sick("wrong-mode", "without gradients", severity="info")
+def tested_once_in_training_mode():
+    evaluate(train(regularised()), [data()])
+
+
+@sick("waiting-for-data", "SlowFiles", "num_workers=0, batch_size=32")
+def slow_data():
+    class SlowFiles(TensorDataset):
+        def __getitem__(self, index):
+            time.sleep(0.003)
+            return super().__getitem__(index)
+
+    train(mlp(), source=DataLoader(SlowFiles(*data(32 * 26)), 32))

@@ -1,0 +1,121 @@
+import pytest
+
+from tests.isolation import loopback_only
+from tests.record.training import measured
+from tests.record.training.forking import results_of
+from tests.support import RUNNER
+
+
+@pytest.fixture(scope="module")
+def results(shared_project):
+    return results_of(shared_project, measured)
+
+
+def test_curves_and_layers_are_what_the_script_measures_itself(results):
+    run = results["own_figures"].run
+    *curves, last = zip(*results["own_figures"].heard, strict=True)
+    for name, values in zip(("loss", "lr", "grad_norm", "update_ratio"), curves, strict=True):
+        assert run.metrics[f"torch/{name}"].values == pytest.approx(values, rel=1e-4)
+    (optimizer,) = run.training.optimizers
+    assert (optimizer.layers[-1].name, optimizer.sampled_steps) == ("Sequential.4", (0, 1, 2))
+    assert optimizer.layers[-1].gradients == pytest.approx(last, rel=0.01)
+    assert optimizer.groups[0].settings["momentum"] == "0.9"
+    row = run.models[0].modules[1]
+    assert (row.type, row.parameters, row.dtype, row.device) == ("Linear", 544, "float32", "cpu")
+
+
+def test_a_steps_time_is_split_and_the_total_comes_from_the_outer_loop(results):
+    training = results["known_times"].run.training
+    time = training.time
+    assert [each / time.steps for each in (time.data, time.rest, time.backward, time.optimizer)] == [
+        3,
+        1,
+        2,
+        4,
+    ]
+    assert (training.optimizers[0].steps, training.optimizers[0].total) == (12, 40)
+    assert training.optimizers[0].curves["steps_per_second"].last == 0.1
+
+
+def test_nothing_waits_for_a_gpu_and_a_nan_still_has_its_exact_step(results):
+    run = results["on_a_stand_in_gpu"].run
+    assert (results["on_a_stand_in_gpu"].heard, run.notes) == ([], ())
+    assert [(each.kind, each.step) for each in run.findings] == [("non-finite", 150)]
+    assert (run.training.time.on_gpu, run.models[0].steps) == (True, 200)
+
+
+def test_a_week_takes_little_room_and_no_growing_memory(results):
+    run = results["a_week"].run
+    assert sum(path.stat().st_size for path in run.folder.journal.iterdir()) < 4e6
+    assert results["a_week"].heard < 20_000
+    assert (run.models[0].steps, run.metrics["torch/loss"].count) == (10_080, 10_080)
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"), [("optimiser_made_anew_each_epoch", 24), ("optimiser_within_another", 10)]
+)
+def test_what_is_one_training_has_one_curve(results, name, steps):
+    assert [each.steps for each in results[name].run.training.optimizers] == [steps]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("optimisers_without_end", "too many optimisers"), ("parameters_of_a_subclass", "sharded")],
+)
+def test_what_is_left_out_is_noted(results, name, words):
+    run = results[name].run
+    assert ([words in note.message for note in run.notes], run.findings) == ([True], ())
+
+
+def test_a_norm_of_only_some_gradients_is_not_given(results):
+    assert "torch/grad_norm" not in results["parameters_of_a_subclass"].run.metrics
+
+
+SCRIPT = """
+    import torch
+    model = torch.nn.Linear(4, 2)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for _ in range(30):
+        model(torch.ones(4)).square().sum().backward()
+        optimizer.step()
+"""
+
+
+def test_the_command_hears_a_script_that_prints_nothing_unless_told_not_to(project):
+    result = project.run(SCRIPT)
+    assert project.show()["models"] == [{"name": "Linear", "parameters": 10, "trainable": 10, "steps": 30}]
+    assert [each.kind for each in result.run.findings] == ["gradients-not-cleared"]
+    run = project.run(SCRIPT, flags=["--no-auto"]).run
+    assert (run.models, run.metrics) == ((), {})
+
+
+def test_only_the_first_rank_is_heard_and_sharded_parameters_are_left_alone(project, require):
+    source = """
+        import torch, torch.distributed as ranks
+        from torch.distributed.device_mesh import init_device_mesh
+        from torch.distributed.fsdp import fully_shard
+
+        def train(rank):
+            ranks.init_process_group("gloo", "file://" + __file__ + ".store", rank=rank, world_size=2)
+            whole = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(4, 2))
+            sharded = fully_shard(torch.nn.Sequential(torch.nn.Linear(4, 6)), mesh=init_device_mesh("cpu", (2,)))
+            for model in (whole, sharded):
+                optimizer = torch.optim.SGD(model.parameters(), 0.1)
+                for _ in range(25):
+                    optimizer.zero_grad()
+                    model(torch.ones(4)).square().mean().backward()
+                    optimizer.step()
+            ranks.destroy_process_group()
+
+        torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
+    """
+    project.write("ranks.py", source)
+    result = project.call(*loopback_only(require), *RUNNER, "run", "ranks.py")
+    assert result.returncode == 0, result.stderr
+    run = project.load()
+    assert [(each.name, each.parameters, each.steps) for each in run.models] == [
+        ("Linear", 10, 25),
+        ("FSDPSequential", 30, 25),
+    ]
+    assert (["sharded" in note.message for note in run.notes], run.findings) == ([True], ())
+    assert [set(each.curves) >= {"loss", "grad_norm"} for each in run.training.optimizers] == [True, False]

@@ -1,0 +1,90 @@
+"""Every planted fault is named, no healthy run is warned, and hearing a run changes nothing in it."""
+
+import math
+
+import pytest
+
+from tests.record.training import healthy, sick
+from tests.record.training.forking import results_of
+
+
+@pytest.fixture(scope="module")
+def results(shared_project):
+    return results_of(shared_project, sick) | results_of(shared_project, healthy)
+
+
+@pytest.mark.parametrize("name", sick.SCRIPTS)
+def test_a_planted_fault_is_the_only_finding(results, name):
+    kind, severity, words = sick.EXPECTED[name]
+    run = results[name].run
+    assert [(each.kind, each.severity) for each in run.findings] == [(kind, severity)], run.findings
+    (finding,) = run.findings
+    assert [each for each in words if each not in finding.message] == [], finding.message
+    assert finding.advice
+    assert finding.curves or finding.sections
+    assert set(finding.curves) <= set(run.metrics)
+    assert run.notes == ()
+
+
+@pytest.mark.parametrize("name", healthy.SCRIPTS)
+def test_a_healthy_run_is_heard_unchanged_and_not_warned(results, name):
+    run = results[name].run
+    assert (run.findings, run.notes) == ((), ())
+    assert results[name].heard == results[name].plain
+    assert run.models[0].steps >= 10
+    assert all(math.isfinite(value) for each in run.metrics.values() for value in each.values)
+
+
+def test_a_finding_has_the_users_line(results):
+    (finding,) = results["no_zero_grad"].run.findings
+    assert (finding.line.file, finding.line.source) == ("tests/record/training/sick.py", "optimizer.step()")
+
+
+def test_the_loss_curve_has_its_first_nan_at_the_exact_step(results):
+    step, value = results["nan_in_a_batch"].run.metrics["torch/loss"].first_non_finite
+    assert (step, math.isnan(value)) == (437, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [("accumulation", 40), ("adversarial_training", 30), ("scaler", 50), ("scaler_and_fused_optimiser", 50)],
+)
+def test_the_loss_is_that_of_the_step_and_unscaled(results, name, steps):
+    (optimizer,) = results[name].run.training.optimizers
+    assert (optimizer.steps, optimizer.classes) == (steps, 4)
+    assert optimizer.curves["loss"].values[0] == pytest.approx(math.log(4), rel=0.05)
+    assert optimizer.curves["grad_norm"].max < 10
+
+
+def test_a_scalers_skipped_steps_are_counted_whoever_skips_them(results):
+    skipped = [
+        results[name].run.training.optimizers[0].skipped for name in ("scaler", "scaler_and_fused_optimiser")
+    ]
+    assert skipped[0] == skipped[1] > 1
+
+
+def test_each_of_a_gans_optimisers_has_its_own_loss(results):
+    critic, generator = results["gan"].run.training.optimizers
+    firsts = [each.curves["loss"].values[0] for each in (critic, generator)]
+    assert firsts == pytest.approx([2 * math.log(2), math.log(2)], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "parameters", "steps"),
+    [("picture_by_lbfgs", "LBFGS", 128, 25), ("descent_by_hand", "", 64, 40)],
+)
+def test_plain_tensors_are_a_model(results, name, kind, parameters, steps):
+    run = results[name].run
+    assert [(each.name, each.parameters, each.steps) for each in run.models] == [
+        ("Tensors", parameters, steps)
+    ]
+    assert run.training.optimizers[0].type == kind
+    assert run.metrics["torch/grad_norm"].min > 0
+    assert run.metrics["torch/update_ratio"].max > 0
+
+
+def test_frozen_layers_and_totals(results):
+    (model,) = results["frozen_backbone"].run.models
+    assert (model.parameters, model.trainable) == (740, 132)
+    (optimizer,) = results["one_cycle"].run.training.optimizers
+    assert (optimizer.total, optimizer.seconds_left > 0) == (200, True)
