@@ -1,12 +1,17 @@
 """Memory, CPU and GPUs over time."""
 
 import itertools
+import os
 import subprocess
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from runner.journal.events.run import Facts
 from runner.model.memory_growth import growth
-from runner.supervise.watch.gauges import Peaks, spacing
+from runner.supervise.watch.cgroup import Cgroup
+from runner.supervise.watch.gauges import Gauges, Peaks, spacing
 from tests.support import wait_for
 
 
@@ -67,6 +72,18 @@ def test_the_tree_counts_its_workers_and_shared_memory_once(project):
     assert max(each.bytes for each in run.watched.readings) < 500e6
     assert growth(run.blocks, run.watched.readings).block.title == "Work"
     assert cpu_seconds(run.watched.readings) < 1.2 * truth
+
+
+def test_a_cgroups_limit_is_recorded(tmp_path):
+    (tmp_path / "memory.max").write_text("8000000000\n")
+    written = []
+    journal = SimpleNamespace(write=written.append)
+    script = SimpleNamespace(pid=os.getpid(), main_pid=os.getpid, started=time.monotonic(), journal=journal)
+    cgroup = Cgroup(tmp_path / "memory.events", (tmp_path / "memory.max",))
+    gauges = Gauges(script, SimpleNamespace(cgroup=cgroup, poll=lambda: None))
+    gauges.tick(surveys=True)
+    gauges.finish()
+    assert [each.system for each in written if isinstance(each, Facts)] == [{"Memory limit": "8.0 GB"}]
 
 
 def test_a_week_of_swinging_memory_takes_few_events():
