@@ -52,7 +52,9 @@ def find(run: Run) -> Iterator[Finding]:
         yield _from_torch(run, seen, optimizer, [each for each in metrics if each.origin != "torch"])
     elif firsts:
         metric, seconds, step, value = firsts[0]
-        message = f"{metric.name} first became {number(value)} at {metric.axis} {number(step)}.{_also(metrics[1:])}"
+        message = (
+            f"{metric.name} first became {number(value)} at {metric.axis} {number(step)}.{_also(metrics[1:])}"
+        )
         # A printed line is dated only roughly, by when the supervisor read it.
         block = None if metric.sample else run.block_at(seconds)
         yield Finding("non-finite", "error", message, step, block, advice=_ANY_CAUSE, curves=(metric.name,))

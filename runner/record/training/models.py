@@ -75,7 +75,8 @@ def instances(*bases: type) -> list[Any]:
     """
     kinds, known = list(bases), set(map(id, bases))
     for kind in kinds:
-        new = [each for each in type.__subclasses__(kind) if id(each) not in known]
+        subclasses: list[type] = type.__subclasses__(kind)
+        new = [each for each in subclasses if id(each) not in known]
         known.update(map(id, new))
         kinds += new
     objects, again = itertools.tee(itertools.chain.from_iterable(itertools.starmap(gc.get_objects, [()])))
