@@ -151,14 +151,14 @@ class _Branch:
     @cached_property
     def shape(self) -> object:
         """Equal for branches that differ only in their paths."""
-        return replace(self.module, path=""), [each.shape for each in self.within]
+        return replace(self.module, name=""), [each.shape for each in self.within]
 
 
 def _branches(modules: tuple[ModuleRow, ...]) -> list[_Branch]:
     top: list[_Branch] = []
     around: list[_Branch] = []
     for module in modules:
-        while around and around[-1].module.path and not module.path.startswith(f"{around[-1].module.path}."):
+        while around and around[-1].module.name and not module.name.startswith(f"{around[-1].module.name}."):
             around.pop()
         (around[-1].within if around else top).append(branch := _Branch(module, []))
         around.append(branch)
@@ -167,12 +167,12 @@ def _branches(modules: tuple[ModuleRow, ...]) -> list[_Branch]:
 
 def _folded(siblings: list[_Branch], depth: int) -> Iterator[FoldedModule]:
     # Only numbered siblings fold: `query`, `key` and `value` are alike, but their names say something.
-    shapes = [(each.module.path.rstrip("0123456789]"), each.shape) for each in siblings]
+    shapes = [(each.module.name.rstrip("0123456789]"), each.shape) for each in siblings]
     start = 0
     while start < len(siblings):
         width, repeats = _pattern(shapes, start)
         for at in range(start, start + width):
-            last = siblings[at + width * (repeats - 1)].module.path if repeats > 1 else None
+            last = siblings[at + width * (repeats - 1)].module.name if repeats > 1 else None
             yield FoldedModule(siblings[at].module, depth, repeats, last)
             yield from _folded(siblings[at].within, depth + 1)
         start += width * repeats

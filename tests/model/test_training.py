@@ -22,10 +22,10 @@ from tests.events import curve, run_of
 
 def trained(number, name, *losses, type="Adam", total=None):
     modules = (
-        ModuleRow(path="", type=name, parameters=30, trainable=20),
-        ModuleRow(path="fc", type="Linear", parameters=20, trainable=20),
+        ModuleRow(name="", type=name, parameters=30, trainable=20),
+        ModuleRow(name="fc", type="Linear", parameters=20, trainable=20),
     )
-    layers = (LayerPlace(model=number, path="fc", has_units=True),)
+    layers = (LayerPlace(model=number, name="fc", has_units=True),)
     return [
         ModelSeen(model=number, name=name, modules=modules),
         OptimizerSeen(optimizer=number, type=type, models=(number,), layers=layers),
@@ -79,15 +79,15 @@ def test_an_event_about_an_unknown_optimiser_is_damage(tmp_path):
 
 
 def test_repeated_layers_are_folded_and_named_or_different_ones_are_not():
-    rows = [ModuleRow(path="", type="Net"), ModuleRow(path="body", type="Sequential")]
+    rows = [ModuleRow(name="", type="Net"), ModuleRow(name="body", type="Sequential")]
     for number in range(0, 500, 2):
         rows += [
-            ModuleRow(path=f"body.{number}", type="Block"),
-            *(ModuleRow(path=f"body.{number}.{name}", type="Linear", trainable=number > 0) for name in "qkv"),
-            ModuleRow(path=f"body.{number + 1}", type="ReLU"),
+            ModuleRow(name=f"body.{number}", type="Block"),
+            *(ModuleRow(name=f"body.{number}.{name}", type="Linear", trainable=number > 0) for name in "qkv"),
+            ModuleRow(name=f"body.{number + 1}", type="ReLU"),
         ]
     table = Model(name="Net", parameters=0, trainable=0, steps=0, modules=tuple(rows)).table
-    assert [(row.module.path, row.repeats, row.last) for row in table if row.depth == 2] == [
+    assert [(row.module.name, row.repeats, row.last) for row in table if row.depth == 2] == [
         ("body.0", 1, None),
         ("body.1", 249, "body.497"),
         ("body.2", 249, "body.498"),

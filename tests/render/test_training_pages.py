@@ -35,12 +35,12 @@ def trained(layers=3, steps=20, at_step=lambda step: [], number=0):
     """Layer n's gradient is 10 to the -n, but the first one's is NaN at the last step."""
     paths = [f"body.{each}" for each in range(layers)]
     modules = (
-        ModuleRow(path="", type="Net", parameters=6 * layers + 4, trainable=6 * layers),
-        ModuleRow(path="body", type="Sequential", parameters=6 * layers, trainable=6 * layers),
-        *(ModuleRow(path=path, type="Linear", parameters=6, trainable=6, dtype="float32") for path in paths),
-        ModuleRow(path=ODD, type=ODD, parameters=4, dtype="float16", device="cpu"),
+        ModuleRow(name="", type="Net", parameters=6 * layers + 4, trainable=6 * layers),
+        ModuleRow(name="body", type="Sequential", parameters=6 * layers, trainable=6 * layers),
+        *(ModuleRow(name=path, type="Linear", parameters=6, trainable=6, dtype="float32") for path in paths),
+        ModuleRow(name=ODD, type=ODD, parameters=4, dtype="float16", device="cpu"),
     )
-    places = tuple(LayerPlace(model=number, path=path) for path in paths)
+    places = tuple(LayerPlace(model=number, name=path) for path in paths)
     groups = (ParameterGroup(parameters=6 * layers, settings={"lr": "0.1", "momentum": "0.9"}),)
     events = [
         ModelSeen(model=number, name="Net", modules=modules),

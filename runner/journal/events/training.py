@@ -14,12 +14,12 @@ def layer_name(model: str, path: str) -> str:
 
 @stored
 class ModuleRow:
-    """`path` is empty for the model itself. The counts include the modules within it, and a tied weight once.
+    """`name` is dotted, and empty for the model itself. The counts include the modules within it, and a tied weight once.
 
     `settings` is what torch prints between its brackets. `dtype` and `device` are of its own parameters.
     """
 
-    path: str
+    name: str
     type: str
     parameters: int = 0
     trainable: int = 0
@@ -49,7 +49,7 @@ class LayerPlace:
     """A module with parameters of its own. It `has_units` if it is a linear or a convolutional layer."""
 
     model: int
-    path: str
+    name: str
     has_units: bool = False
 
 

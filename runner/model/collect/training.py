@@ -158,9 +158,9 @@ def _optimizer(heard: _Heard, name: str, curves: dict[str, Metric], model: Calla
     is_plain = len({layer.model for layer in seen.layers}) == 1
     layers = (
         Layer(
-            name=layer_name(model(layer.model), layer.path)
+            name=layer_name(model(layer.model), layer.name)
             if is_plain
-            else f"{model(layer.model)}.{layer.path}".rstrip("."),
+            else f"{model(layer.model)}.{layer.name}".rstrip("."),
             model=model(layer.model),
             has_units=layer.has_units,
             gradients=tuple(_at(sample.gradients, index) for sample in heard.samples),

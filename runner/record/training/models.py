@@ -169,7 +169,7 @@ def _module_row(path: str, module: Module) -> ModuleRow:
 
 def _row(path: str, kind: str, within: list[Tensor], own: list[Tensor], settings: str = "") -> ModuleRow:
     return ModuleRow(
-        path=path,
+        name=path,
         type=kind,
         parameters=sum(map(size_of, within)),
         trainable=sum(size_of(each) for each in within if each.requires_grad),

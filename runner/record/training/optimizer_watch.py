@@ -150,7 +150,7 @@ class OptimizerWatch:
     def blame(self, source: str, layers: list[int], step: int = 0) -> events.NonFiniteStep:
         owners = {each.model.number: each.model.name for each in self.subjects.trained}
         labels = (self.subjects.labels[index] for index in sorted(set(layers)))
-        names = tuple(events.layer_name(owners[each.model], each.path) for each in labels)
+        names = tuple(events.layer_name(owners[each.model], each.name) for each in labels)
         return events.NonFiniteStep(
             optimizer=self.number,
             step=step,

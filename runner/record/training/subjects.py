@@ -79,7 +79,7 @@ class KnownModels:
             if len(subjects.layers) < _MOST_LAYERS:
                 subjects.layers.append(places := list(group))
                 has_units = places[0].role == "weight"
-                subjects.labels.append(LayerPlace(model=model.number, path=path, has_units=has_units))
+                subjects.labels.append(LayerPlace(model=model.number, name=path, has_units=has_units))
 
     def _bystanders(self, roots: list[Module], owners: list[Module]) -> Iterator[StillParameters]:
         """A module in evaluation mode, such as a perceptual loss, isn't meant to train."""

@@ -99,7 +99,7 @@ def _model(model: Model, most: int) -> Iterator[Node]:
 
 def _module(row: FoldedModule) -> tuple[Words, ...]:
     module = row.module
-    path = shorten(module.path, MENTION) + (
+    path = shorten(module.name, MENTION) + (
         f" … {shorten(row.last.rpartition('.')[2], LABEL)}" if row.last else ""
     )
     times = f"{row.repeats:,} × " if row.repeats > 1 else ""
