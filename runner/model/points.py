@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 
@@ -55,8 +55,12 @@ class Points:
 
     def thinned(self, most: int) -> "Points":
         """About `most` points: the ends, and each bucket's lowest, highest and first non-finite value."""
+        return self if len(self) <= most else self.take(self.kept(most))
+
+    def kept(self, most: int) -> Sequence[int]:
+        """The indexes of the points that thinning keeps."""
         if len(self) <= most:
-            return self
+            return range(len(self))
         kept = {0, len(self) - 1}
         for start, end in itertools.pairwise(self._edges(max(1, most // 2 - 1))):
             bucket = self.values[start:end].tolist()
@@ -66,7 +70,7 @@ class Points:
                 finite = list(filter(math.isfinite, bucket))
             if finite:
                 kept.update((start + bucket.index(min(finite)), start + bucket.index(max(finite))))
-        return self.take(sorted(kept))
+        return sorted(kept)
 
     def _edges(self, buckets: int) -> list[int]:
         """Even in steps where those rise, so that thinning twice doesn't starve the older part."""

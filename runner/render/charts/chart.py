@@ -1,7 +1,9 @@
-"""A chart as data, and as the JSON that the page's script draws."""
+"""A chart as data, and as the JSON that the page's script draws. `scripts/chart/series.js` describes the JSON."""
 
 import math
 import zlib
+from array import array
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,12 +13,21 @@ from runner.model.points import Points, wants_log_axis
 
 COLOURS = ("#3b74d1", "#e07b1a", "#2a9d6f", "#c9485b", "#8b62c9", "#1d9bb5", "#a38a12", "#d160a8", "#7d8590")
 
+# Puts a column of numbers in a file, and gives the address from which the page can load it.
+Store = Callable[["array[float]"], str]
+
 
 @dataclass(frozen=True)
 class Line:
     """`colour` is an index into `COLOURS`. A `faint` line is dashed, and a `scatter` is only its dots.
 
-    Where `points` are thinned already, `trend` has the means to smooth, and an empty one turns that off.
+    Where `points` are thinned already, `trend` has the means to smooth, and an empty one turns that off. `count`
+    is then how many were logged.
+
+    `band` is a shaded range around the line, such as the spread around a mean: its lows and its highs, one of
+    each for every point.
+
+    A line that names its `metric` can be the x axis of other lines of the same `run`.
     """
 
     label: str
@@ -25,6 +36,10 @@ class Line:
     faint: bool = False
     scatter: bool = False
     trend: Points | None = None
+    band: tuple[Sequence[float], Sequence[float]] | None = None
+    count: int = 0
+    metric: str = ""
+    run: str = ""
 
 
 @dataclass(frozen=True)
@@ -82,8 +97,8 @@ class Chart:
         )
         return sorted(found)[:1]
 
-    def data(self, most: int) -> dict[str, Any]:
-        """With about `most` points a line. A value that isn't finite becomes null in JSON."""
+    def data(self, most: int, store: Store | None = None) -> dict[str, Any]:
+        """With about `most` points a line. The `store` gets all points of each line that has more."""
         return {
             "axis": self.axis,
             "unit": self.unit,
@@ -93,28 +108,41 @@ class Chart:
             "marks": self.marks,
             "bands": [[round(band.start, 3), round(band.end, 3), band.label] for band in self.bands],
             "lines": [
-                {
-                    "label": line.label,
-                    "colour": COLOURS[line.colour % len(COLOURS)],
-                    "faint": line.faint,
-                    "scatter": line.scatter,
-                    **_columns(points),
-                    "trend": _trend(line, points, most),
-                }
+                _line(line, points, most, store)
                 for line, points in zip(self.lines, self.thinned(most), strict=True)
             ],
         }
 
 
-def _trend(line: Line, shown: Points, most: int) -> dict[str, list[float]] | None:
-    if line.trend is None and len(shown) == len(line.points):
-        return None
-    return _columns((line.points if line.trend is None else line.trend).trend(max(20, most // 5)))
+def _line(line: Line, shown: Points, most: int, store: Store | None) -> dict[str, Any]:
+    every = line.points
+    data: dict[str, Any] = {
+        "label": line.label,
+        "colour": COLOURS[line.colour % len(COLOURS)],
+        "faint": line.faint,
+        "scatter": line.scatter,
+        "metric": line.metric,
+        "run": line.run,
+        "count": max(line.count, len(every)),
+        "trend": None,
+    }
+    if line.band:
+        kept = every.kept(most)
+        shown = every.take(kept)
+        data["low"], data["high"] = ([edge[index] for index in kept] for edge in line.band)
+    is_thinned = len(shown) < len(every)
+    if is_thinned or line.trend is not None:
+        data["trend"] = _columns((every if line.trend is None else line.trend).trend(max(20, most // 5)))
+    if store and is_thinned and data["count"] == len(every) and not line.band:
+        data["files"] = [store(column) for column in (every.steps, every.values, every.seconds)]
+    if shown.first_non_finite() is not None:
+        data["infinite"] = [(at, 1 if y > 0 else -1) for at, y in enumerate(shown.values) if math.isinf(y)]
+    return data | _columns(shown)
 
 
 def _columns(points: Points) -> dict[str, list[float]]:
     return {
-        "x": [int(step) if step.is_integer() else round(step, 5) for step in points.steps],
-        "y": [float(f"{value:.6g}") for value in points.values],
-        "t": [round(seconds, 3) for seconds in points.seconds],
+        "x": [int(step) if step.is_integer() and abs(step) < 2**53 else step for step in points.steps],
+        "y": points.values.tolist(),
+        "t": [round(seconds, 6) for seconds in points.seconds],
     }

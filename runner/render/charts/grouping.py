@@ -62,7 +62,9 @@ def _curves(metrics: tuple[Metric, ...]) -> Curves:
                 Line(f"{metric.name}, earlier attempt", points, colour, faint=True)
                 for points in metric.earlier
             ),
-            Line(metric.name, metric.points, colour, trend=metric.trend),
+            Line(
+                metric.name, metric.points, colour, trend=metric.trend, count=metric.count, metric=metric.name
+            ),
         ]
         for colour, metric in enumerate(metrics)
     )
