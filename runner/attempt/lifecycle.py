@@ -8,8 +8,9 @@ from dataclasses import replace
 from runner.attempt.scrubbing import scrub
 from runner.basics.errors import RunnerError
 from runner.basics.version import VERSION
-from runner.journal.events.run import End, Start
+from runner.journal.events.run import End, LabelEdit, Start
 from runner.journal.folder import RESERVE_BYTES, RunFolder
+from runner.journal.labels import read_labels, write_edit
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
 from runner.probes.liveness import birth, this_host
@@ -54,6 +55,16 @@ def begin_attempt(
         )
     )
     return journal
+
+
+def label_attempt(journal: JournalWriter, name: str | None, tags: Sequence[str], comment: str | None) -> None:
+    """Store the labels that its command gave. A name given on resuming replaces one that was edited."""
+    try:
+        is_renamed = journal.attempt > 1 and read_labels(journal.folder).name is not None
+        edit = LabelEdit(name=name if is_renamed else None, tags=tuple(tags), comment=comment)
+        write_edit(journal.folder, edit, journal.masker)
+    except OSError as error:
+        journal.fail(error)
 
 
 def end_attempt(journal: JournalWriter, end: End) -> None:

@@ -21,6 +21,7 @@ COMMANDS = {
     "list": "list the runs, newest first",
     "show": "summarise one run",
     "render": "rebuild one report, or all, and the index",
+    "edit": "change the name, tags or comment of runs",
     "dump": "write a running run's threads into its report and to stdout",
     "stop": "dump a running run's threads, then end it",
     "serve": "serve the reports folder on 127.0.0.1",

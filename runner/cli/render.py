@@ -2,7 +2,8 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from runner.basics.errors import RunnerError
@@ -10,10 +11,11 @@ from runner.basics.quoting import printable
 from runner.cli.arguments import RUN_HELP, find_run
 from runner.journal.folder import RunFolder
 from runner.model.listing.catalogue import why_unreadable
-from runner.model.loading import run_folders
+from runner.model.loading import read, run_folders
+from runner.model.run import Run
 from runner.render import terminal
 from runner.render.index import Index
-from runner.render.publish import publish
+from runner.render.publish import publish, rewrite_pages
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,17 +26,36 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.run is None:
         return _render_all(arguments.reports)
     folder = find_run(arguments, arguments.run)
-    with _writing(folder.path):
+    with writing(folder.path):
         run = publish(folder, index=False)
     print(printable(f"{run.path}/{folder.html.name}"))
-    # A folder that was named by its path may lie anywhere, such as beside a site's own index.html.
-    reports = folder.path.parent
-    if reports.resolve() == arguments.reports.resolve() or Index.is_in(reports):
-        with _writing(reports):
-            index = Index(reports)
-            index.add(run)
-            index.write()
+    write_index(folder.path.parent, [run], arguments.reports)
     return 0
+
+
+def refresh(folders: Iterable[RunFolder], reports: Path) -> None:
+    """Bring the pages of these runs and their index up to date. A running run keeps its own pages."""
+    homes: dict[Path, list[Run]] = defaultdict(list)
+    for folder in terminal.with_progress(list(dict.fromkeys(folders)), "Rendering"):
+        try:
+            run = read(folder)
+            homes[folder.path.parent].append(run)
+            if run.status != "running":
+                rewrite_pages(run)
+        except (OSError, RunnerError) as error:
+            terminal.warn(f"the report of {folder.id} was not updated: {why_unreadable(error)}")
+    for home, runs in homes.items():
+        write_index(home, runs, reports)
+
+
+def write_index(home: Path, runs: Iterable[Run], reports: Path) -> None:
+    """A folder that was named by its path may lie anywhere, such as beside a site's own index.html."""
+    if home.resolve() == reports.resolve() or Index.is_in(home):
+        with writing(home):
+            index = Index(home)
+            for run in runs:
+                index.add(run)
+            index.write()
 
 
 def _render_all(reports: Path) -> int:
@@ -42,10 +63,10 @@ def _render_all(reports: Path) -> int:
     folders = sorted(run_folders(reports), key=lambda folder: folder.id)
     if not reports.is_dir():
         raise RunnerError(f"there is no reports folder {reports}: start a run with `runner run SCRIPT`")
-    with _writing(reports):
+    with writing(reports):
         index = Index(reports, anew=True)
     failed = sum(not _render(folder, index) for folder in terminal.with_progress(folders, "Rendering"))
-    with _writing(reports):
+    with writing(reports):
         index.write()
     print(printable(reports / "index.html"))
     return 1 if failed else 0
@@ -63,7 +84,7 @@ def _render(folder: RunFolder, index: Index) -> bool:
 
 
 @contextlib.contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def writing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

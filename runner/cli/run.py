@@ -9,6 +9,7 @@ from dataclasses import replace
 from runner.basics.errors import RunnerError
 from runner.basics.stderr import say
 from runner.cli.arguments import count, seconds
+from runner.cli.labels import add_labels
 from runner.ipc.link import TrialLink
 from runner.journal.folder import RunFolder, check_id
 from runner.render.reporter import Reporter
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument
     add("--name", help="the run's name (default: the script's)")
+    add_labels(parser)
     add("--open", action="store_true", help="open the live report in a browser")
     add("--id", help="the name of the run's folder")
     add("--resume", action="store_true", help="add an attempt to the run named by --id, if it exists")
@@ -56,6 +58,8 @@ def execute(arguments: argparse.Namespace) -> int:
         arguments=tuple(rest),
         reports=arguments.reports,
         name=arguments.name,
+        tags=tuple(arguments.tag),
+        comment=arguments.comment,
         id=arguments.id,
         resumed=resumed_folder(arguments),
         automatic=not arguments.no_auto,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from runner.basics.errors import RunnerError
 from runner.basics.stderr import say
 from runner.cli.arguments import count, seconds
+from runner.cli.labels import add_labels
 from runner.cli.run import end_by_interrupt, resumed_folder
 from runner.journal.events.sweep import Goal
 from runner.render.reporter import Reporter
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     cluster("--scheduler", metavar="ADDRESS", help="run the trials on this Dask scheduler's workers")
     cluster("--scheduler-file", metavar="FILE", type=Path, help="the same, with the address in a file")
     add("--name", help="the sweep's name (default: the script's)")
+    add_labels(parser, "sweep")
     add("--open", action="store_true", help="open the live report in a browser")
     add("--id", help="the name of the sweep's folder")
     add("--resume", action="store_true", help="run only the unfinished trials of the sweep named by --id")
@@ -88,6 +90,8 @@ def _plan(arguments: argparse.Namespace) -> "Plan":
         goal=_goal(arguments),
         trials=arguments.trials,
         name=arguments.name,
+        tags=tuple(arguments.tag),
+        comment=arguments.comment,
         id=arguments.id,
         resumed=resumed_folder(arguments, sweep=True),
     )

@@ -13,6 +13,7 @@ from runner.basics.files import slug, token, write_atomically
 RESERVE_BYTES = 2**20
 _ID = re.compile(r"\w[\w.+=@-]{0,119}")
 _JOURNAL_NAME = re.compile(r"(\d+)-(\w+)-.*\.jsonl")
+_LABELS_NAME = re.compile(r"labels-(\d{1,9})-\w+\.jsonl")
 _TAKEN_NAMES = ("latest", "index.html", "index.md")
 
 
@@ -81,6 +82,13 @@ class RunFolder:
     def is_run(self) -> bool:
         return self.journal.is_dir() and not self.journal.is_symlink()
 
+    def sibling(self, run_id: str) -> "RunFolder | None":
+        """The run with this id in the same reports folder, if it is there."""
+        if "/" in run_id or "\0" in run_id or not run_id.strip("."):
+            return None
+        other = RunFolder(self.path.with_name(run_id))
+        return other if os.path.isdir(other.journal) and other.is_run() else None
+
     def journal_files(self) -> list[JournalFile]:
         """By attempt, the supervisor's first: all that it refers to is in the others by then."""
         with os.scandir(self.journal) as entries:
@@ -93,6 +101,23 @@ class RunFolder:
 
     def new_journal_file(self, attempt: int, role: str) -> Path:
         return self.journal / f"{attempt}-{role}-{os.getpid()}-{token()}.jsonl"
+
+    def label_files(self) -> list[Path]:
+        """In the order of the edits."""
+        return [self.journal / name for _, name in self._numbered_label_files()]
+
+    def new_label_file(self) -> Path:
+        """Numbered and not dated, since the clocks of two machines may differ."""
+        last = max((number for number, _ in self._numbered_label_files()), default=0)
+        return self.journal / f"labels-{last + 1}-{token()}.jsonl"
+
+    def _numbered_label_files(self) -> list[tuple[int, str]]:
+        with os.scandir(self.journal) as entries:
+            return sorted(
+                (int(match[1]), entry.name)
+                for entry in entries
+                if (match := _LABELS_NAME.fullmatch(entry.name)) and entry.is_file(follow_symlinks=False)
+            )
 
     def inside(self, relative: str) -> Path | None:
         """The file that a stored path names, or None if the path or a link on it leaves the folder."""

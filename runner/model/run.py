@@ -78,6 +78,8 @@ class Run:
     dumps: tuple[Dump, ...] = field(repr=False)
     notes: tuple[Note, ...] = field(repr=False)
     models: tuple[Model, ...] = field(default=(), repr=False)
+    tags: tuple[str, ...] = ()
+    comment: str = field(default="", repr=False)
     findings: tuple[Finding, ...] = field(default=(), repr=False)
 
     folder: RunFolder = field(repr=False)

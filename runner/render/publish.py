@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from runner.basics.quoting import printable
 from runner.journal.folder import RunFolder
+from runner.journal.labels import read_labels
 from runner.model.listing.summary import is_trial
 from runner.model.loading import read
 from runner.model.run import Finding, Run
@@ -22,11 +23,26 @@ def publish(folder: RunFolder, *, index: bool = True) -> Run:
     run = write_animations(read(folder))
     page = Page(run)
     write_charts(page)
-    write_markdown(page)
-    write_html(page)
+    run = _write_pages(page)
     if index and not is_trial(run):
         update_index(folder.path.parent, run)
     return run
+
+
+def rewrite_pages(run: Run) -> None:
+    """After a change to its labels or to the runs beside it, which leaves its pictures as they are."""
+    _write_pages(Page(run))
+
+
+def _write_pages(page: Page) -> Run:
+    """Once more if the labels were edited meanwhile, since we may have replaced the edit's newer pages."""
+    while True:
+        write_markdown(page)
+        write_html(page)
+        run, now = page.run, read_labels(page.run.folder)
+        if (now.name or run.name, now.tags, now.comment) == (run.name, run.tags, run.comment):
+            return run
+        page = Page(replace(run, name=now.name or run.name, tags=now.tags, comment=now.comment))
 
 
 def write_animations(run: Run) -> Run:

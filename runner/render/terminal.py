@@ -172,6 +172,8 @@ def _facts(run: Run) -> list[tuple[Text, object]]:
     facts = {
         "id": run.id,
         "parent": run.parent,
+        "tags": ", ".join(run.tags),
+        "comment": plain(run.comment),
         "command": formats.command(run.invocation),
         "started": run.started.astimezone().strftime("%Y-%m-%d %H:%M:%S %Z"),
         "duration": formats.duration(run.seconds),

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.attempt.environment import record_environment
-from runner.attempt.lifecycle import begin_attempt, end_attempt
+from runner.attempt.lifecycle import begin_attempt, end_attempt, label_attempt
 from runner.basics.errors import RunnerError
 from runner.basics.files import token
 from runner.basics.stderr import said_through
@@ -44,6 +44,8 @@ class RunOptions:
     arguments: tuple[str, ...]
     reports: Path
     name: str | None = None
+    tags: tuple[str, ...] = ()
+    comment: str | None = None
     id: str | None = None
     resumed: RunFolder | None = None
     automatic: bool = True
@@ -139,6 +141,7 @@ def _begin(
     flags = [word for setting in options.target.settings for word in ("--set", setting)]
     flags += [] if options.ranks is None else ["--ranks", str(options.ranks)]
     journal = begin_attempt(folder, masker, name=name, command=command, parent=parent, options=flags)
+    label_attempt(journal, options.name, options.tags, options.comment)
     if trial is not None:
         values = {key: masker.named(key, value) for key, value in trial.params.items()}
         texts = {key: text for key, text in trial.texts.items() if not isinstance(values[key], str)}

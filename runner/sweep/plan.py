@@ -33,6 +33,8 @@ class SweepRequest:
     goal: Goal | None = None
     trials: int | None = None
     name: str | None = None
+    tags: tuple[str, ...] = ()
+    comment: str | None = None
     id: str | None = None
     resumed: RunFolder | None = None
 
@@ -56,13 +58,14 @@ class Plan:
         point, request = self.points[trial.number - 1], self.request
         settings = [f"--set={fill(setting, point)}" for setting in request.settings]
         arguments = tuple(fill(word, point) for word in request.arguments)
+        tags = [f"--tag={tag}" for tag in request.tags]
         return Order(
             id=trial.id,
-            flags=(f"--name={self.name} #{trial.number}", *request.flags, *settings),
+            flags=(f"--name={self.name} #{trial.number}", *tags, *request.flags, *settings),
             script=request.script,
             arguments=arguments,
             environment=trial_environment(
-                sweep_id, self.stored.points[trial.number - 1], point, [*settings, *arguments]
+                sweep_id, self.stored.points[trial.number - 1], point, [*tags, *settings, *arguments]
             ),
         )
 

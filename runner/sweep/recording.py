@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.attempt.environment import record_environment
-from runner.attempt.lifecycle import begin_attempt, close_attempt, end_attempt
+from runner.attempt.lifecycle import begin_attempt, close_attempt, end_attempt, label_attempt
 from runner.attempt.upkeep import Upkeep
 from runner.basics.files import slug
 from runner.ipc import requests
@@ -139,6 +139,9 @@ class SweepRecord:
                     request.remove()
                     return True
         return False
+
+    def label(self, name: str | None, tags: Sequence[str], comment: str | None) -> None:
+        label_attempt(self._journal, name, tags, comment)
 
     def note(self, message: str) -> None:
         self._write(Note(message=message))

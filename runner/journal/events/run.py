@@ -50,6 +50,20 @@ class Note(Event, kind="note"):
 
 
 @stored
+class LabelEdit(Event, kind="labels"):
+    """A change to a run's labels. None leaves the name or the comment as it is."""
+
+    name: str | None = None
+    comment: str | None = None
+    tags: tuple[str, ...] = ()
+    untags: tuple[str, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return self.name is None and self.comment is None and not self.tags and not self.untags
+
+
+@stored
 class Params(Event, kind="params"):
     """Later values replace earlier ones of the same `origin`, and all of them where a hook wrote it.
 

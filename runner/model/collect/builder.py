@@ -22,6 +22,7 @@ from runner.journal.events.content import (
 from runner.journal.events.failures import Failed
 from runner.journal.events.run import End, Note, Params, Start
 from runner.journal.folder import RunFolder, check_id
+from runner.journal.labels import read_labels
 from runner.journal.reader import JournalReader, Logs, Writer
 from runner.model.collect import notes
 from runner.model.collect.attempts import AttemptCollector
@@ -185,13 +186,17 @@ class RunBuilder:
         has_jobs = any(each.is_job for each in self._items[SubReport])  # Their lines would make one curve.
         metrics = logged if has_jobs else {**logged, **self._printed.metrics(logged)}
         watched = attempt.watch.watched(clock.start)
+        labels = read_labels(self.folder)
         remarks = (
             *notes.about_journal(list(self._reader.writers.values()), status, attempt.end, attempt.number),
             *notes.about_clipping(timelines.values(), self._items[Figure]),
+            *notes.about_labels(labels.damaged),
         )
         return Run(
             id=self.folder.id,
-            name=start.name,
+            name=labels.name or start.name,
+            tags=labels.tags,
+            comment=labels.comment,
             path=usable_path(self.folder),
             parent=start.parent,
             command=start.command,

@@ -41,3 +41,8 @@ def about_clipping(timelines: Iterable[Timeline], figures: Iterable[Figure]) -> 
             )
     if shares := [figure.clipped for figure in figures if figure.clipped > _NOTABLE_CLIPPING]:
         yield f"Up to {max(shares):.0%} of the values in {len(shares):,} image(s) were clipped."
+
+
+def about_labels(damaged: int) -> Iterator[str]:
+    if damaged:
+        yield f"The name, tags or comment may be out of date: {damaged:,} of their edits can't be read."

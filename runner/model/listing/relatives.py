@@ -16,6 +16,7 @@ from runner.journal.folder import RunFolder
 from runner.journal.reader import JournalReader
 from runner.model.collect.builder import RunBuilder
 from runner.model.loading import run_folders, start_of
+from runner.model.run import Run
 
 # A live report asks for its sub-reports every few seconds, so each journal is read only once.
 _ENDED: dict[object, tuple[str | None, str]] = {}
@@ -33,6 +34,10 @@ class Family:
 def is_child(folder: RunFolder, parent: str | None) -> bool:
     """For a run that `folder` names, and that gives this `parent`. After a renaming, that is the old id."""
     return parent is not None and (parent == folder.id or not os.path.isdir(f"{folder.path.parent}/{parent}"))
+
+
+def parent_folder(run: Run) -> RunFolder | None:
+    return run.folder.sibling(run.parent) if run.parent else None
 
 
 def child_status(folder: RunFolder, run_id: str) -> str | None:

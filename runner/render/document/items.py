@@ -7,6 +7,7 @@ from functools import singledispatch
 from markupsafe import Markup
 
 from runner.journal.events.content import Attachment, Figure, SubReport, Table, Text, Value
+from runner.journal.labels import read_labels
 from runner.model.dumps import Dump
 from runner.model.failures import Failure
 from runner.model.listing.relatives import child_status
@@ -88,6 +89,7 @@ def _attachment(item: Attachment, scope: PageScope) -> Iterator[Node]:
 
 @nodes_of.register
 def _sub_report(item: SubReport, scope: PageScope) -> Iterator[Node]:
-    name = link(shorten(item.name, NAME), scope.links.sibling(item.id))
     status = child_status(scope.run.folder, item.id)
+    child = scope.run.folder.sibling(item.id) if status else None
+    name = link(shorten((child and read_labels(child).name) or item.name, NAME), scope.links.sibling(item.id))
     yield Paragraph(("Sub-report ", name, status and aside(badge(status))))

@@ -8,10 +8,11 @@ from runner.journal.folder import RunFolder
 class Links:
     """For the HTML page inside its run's folder. Other pages override these.
 
-    A file that isn't there has no link, so that a page never points at nothing.
+    A file or a run that isn't there has no link, so that a page never points at nothing.
     """
 
     standalone = False
+    offers_commands = True
     page = "report.html"
     index: str | None = "../index.html"
     player: str | None = "#player"
@@ -32,10 +33,11 @@ class Links:
         return quote(path) if path and found and found.is_file() else None
 
     def sibling(self, run_id: str) -> str | None:
-        return f"../{quote(run_id, safe='')}/{self.page}" if run_id.strip(".") else None
+        return f"../{quote(run_id, safe='')}/{self.page}" if self.folder.sibling(run_id) else None
 
 
 class MarkdownLinks(Links):
+    offers_commands = False
     page = "report.md"
     index = None
     player = "report.html#player"

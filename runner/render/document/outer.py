@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from runner.basics.version import VERSION
 from runner.render.document import nodes
+from runner.render.document.labels import how_to_edit, labels
 from runner.render.document.limits import MENTION, NAME, SENTENCE
 from runner.render.document.nodes import Chapter, ContentsLine, Document, Node, Phrases, Words
 from runner.render.document.scope import PageScope
@@ -16,7 +17,7 @@ def whole(
 ) -> Document:
     run, links, git = scope.run, scope.links, scope.run.environment.git
     parent = links.sibling(run.parent) if run.parent else None
-    above = (link("All runs", links.index), link(run.parent, parent))
+    above = (links.index and link("All runs", links.index), run.parent and link(run.parent, parent))
     changes = (" with ", link("uncommitted changes", "#environment"))
     is_open = run.status in ("running", "lost")
     facts: list[Words] = [
@@ -31,11 +32,11 @@ def whole(
     typed = [nodes.Printout(shorten(command(run.invocation), SENTENCE), "command")] if run.command else []
     return Document(
         style="sweep" if run.sweep else "report",
-        trail=[*((each, " › ") for each in above if each.target), run.id],
+        trail=[*((each, " › ") for each in above if each), run.id],
         title=shorten(run.name, NAME),
         status=run.status,
         facts=Phrases(facts),
-        overview=[*typed, *overview],
+        overview=[*typed, *labels(scope), *overview, *how_to_edit(scope)],
         contents=contents,
         body=body,
     )

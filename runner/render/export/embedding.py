@@ -26,6 +26,7 @@ class Alone(Links):
     """For a page that has no folder around it."""
 
     standalone = True
+    offers_commands = False
     index = None
 
     def image(self, path: str) -> str | None:
