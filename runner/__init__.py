@@ -7,6 +7,7 @@ from runner.basics.errors import RunnerError, RunnerWarning
 from runner.basics.version import VERSION
 
 if TYPE_CHECKING:
+    from runner.model.listing.query import runs
     from runner.model.loading import load
     from runner.record.api import attach, log, params, show, snapshot, text
     from runner.record.explicit_blocks import block
@@ -22,6 +23,7 @@ __all__ = [
     "log",
     "notebook",
     "params",
+    "runs",
     "show",
     "snapshot",
     "text",
@@ -33,6 +35,7 @@ _HOMES = {
     "block": "runner.record.explicit_blocks",
     "notebook": "runner.record.standalone",
     "load": "runner.model.loading",
+    "runs": "runner.model.listing.query",
 }
 
 

@@ -109,6 +109,12 @@ class Run:
         program = () if self.sweep else ("runner", "run") if self.supervised else ("python",)
         return (*program, *self.options, *self.command)
 
+    def row(self) -> dict[str, Any]:
+        """Its labels, its parameters, and each metric's last and best value, as one flat dict."""
+        from runner.model.listing.flat_row import flat_row
+
+        return flat_row(self)
+
     def block_at(self, seconds: float) -> str | None:
         """The id of the innermost block that is known to have been running at this age of the run."""
         since = seconds - sum(attempt.seconds for attempt in self.earlier)

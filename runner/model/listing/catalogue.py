@@ -9,7 +9,7 @@ import os
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,20 +38,25 @@ _BYTES_A_SECOND = 50_000
 
 
 class _Files(NamedTuple):
-    """A run's journal files, as `stat` has them. `stamp` changes with any of them."""
+    """A run's journal files, as `stat` has them. `stamp` changes with any of them.
+
+    `labels` counts the edits of its labels, which are no sign of life and so aren't in `changed`.
+    """
 
     stamp: int
     size: int
     changed: int
+    labels: int
 
 
 class _Entry(NamedTuple):
-    """`recorder` is the host, process id and birth of a running run's recorder."""
+    """`recorder` is the host, process id and birth of a running run's recorder, and `labels` as in `_Files`."""
 
     summary: Summary
     stamp: int
     read: float
     recorder: tuple[str, int, str | None] | None = None
+    labels: int = 0
 
 
 class Catalogue:
@@ -95,7 +100,8 @@ class Catalogue:
 
     def _seal(self, body: bytes) -> bytes:
         """Differs for a cache that is damaged, copied from elsewhere, or made with other columns or rules."""
-        made_with = [VERSION, *(column.name for column in COLUMNS), *(rule.__name__ for rule in rules())]
+        names = [each.name for each in COLUMNS] + [each.name for each in fields(Summary)]
+        made_with = [VERSION, *names, *(rule.__name__ for rule in rules())]
         return f"{made_with} {self._cache.parent.lstat().st_ino} {zlib.crc32(body)}".encode()
 
     def _scan(self) -> Iterator[tuple[str, _Files]]:
@@ -112,7 +118,7 @@ class Catalogue:
     def _is_current(self, entry: _Entry, files: _Files) -> bool:
         if entry.summary.status != "running":
             return entry.stamp == files.stamp
-        if entry.recorder is None or not entry.summary.has_report:
+        if entry.recorder is None or not entry.summary.has_report or entry.labels != files.labels:
             return False
         host, pid, born = entry.recorder
         return (
@@ -138,9 +144,8 @@ class Catalogue:
             )
             # What the system refused may be allowed next time, with no change to the files.
             return _Entry(summary, -1 if isinstance(error, OSError) else files.stamp, time.time())
-        return _Entry(
-            summary, files.stamp, time.time(), (start.host, start.pid, start.born) if start else None
-        )
+        recorder = (start.host, start.pid, start.born) if start else None
+        return _Entry(summary, files.stamp, time.time(), recorder, files.labels)
 
     def _summary(self, run: Run) -> Summary:
         if run.sweep:
@@ -201,19 +206,20 @@ def _journal_files(folder: str) -> _Files | None:
     try:
         journal = os.open(f"{folder}/journal", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
-            found = [
-                os.lstat(name, dir_fd=journal) for name in os.listdir(journal) if name.endswith(".jsonl")
-            ]
+            names = [name for name in os.listdir(journal) if name.endswith(".jsonl")]
+            found = [os.lstat(name, dir_fd=journal) for name in names]
         finally:
             os.close(journal)
     except OSError:
         return None
-    if not found:
+    recorded = [each for name, each in zip(names, found, strict=True) if not name.startswith("labels-")]
+    if not recorded:
         return None
     # Unlike the time of modification, that of change can't be carried over by a copy.
     facts = sorted((each.st_ctime_ns, each.st_size) for each in found)
     stamp = zlib.crc32(f"{facts} {os.access(f'{folder}/report.html', os.F_OK)}".encode())
-    return _Files(stamp, sum(size for _, size in facts), facts[-1][0])
+    changed = max(each.st_ctime_ns for each in recorded)
+    return _Files(stamp, sum(size for _, size in facts), changed, len(found) - len(recorded))
 
 
 def _is_text(name: str) -> bool:

@@ -1,9 +1,11 @@
 """Reduces a run to the little that a list of thousands of runs shows of it."""
 
 import math
+import posixpath
 import zlib
 from dataclasses import dataclass, field, replace
 
+from runner.journal.events.base import strict_number
 from runner.journal.events.sweep import Result
 from runner.model.listing.columns import COLUMNS, Cell, Score
 from runner.model.metrics import Metric, by_importance, is_held_out, stem
@@ -13,17 +15,21 @@ from runner.model.trial_result import result_of
 
 UNREADABLE = "unreadable"
 SPARK_WIDTH, SPARK_HEIGHT = 80, 20
+LONGEST_VALUE = 1000
+
+Reading = tuple[float | str, float | None, str | None]
+"""A metric's last value as strict JSON has it, its best value, and which way is better."""
 
 _MOST_FINDINGS = 3
-_MOST_PARAMETERS = 300
-_LONGEST_VALUE = 60
+_MOST_VALUES = 1000
 _LONGEST_TEXT = 300
 _SPARK_POINTS = 32
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """Holds only what JSON can. `findings` has the severity, kind and message of the most severe few.
+    """Holds only what JSON can. `findings` has the severity, kind and message of the most severe few,
+    and `kinds` the kinds of all.
 
     `started` is in seconds of Unix time. `code` has a word `file:digest` for each source, with a hash for
     the file. `spark` is the main metric's curve as the points of an SVG polyline, and `picture` a path.
@@ -38,10 +44,14 @@ class Summary:
     is_trial: bool = False
     has_report: bool = False
     params: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, Reading] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    comment: str = ""
     code: str = ""
     cause: str = ""
     picture: str | None = None
     findings: tuple[tuple[str, str, str], ...] = ()
+    kinds: tuple[str, ...] = ()
     direction: str | None = None
     cells: dict[str, Cell] = field(default_factory=dict)
     spark: str = ""
@@ -52,9 +62,9 @@ def is_trial(run: Run) -> bool:
 
 
 def summarise(run: Run, score: Score | None) -> Summary:
-    script = run.command[: 2 if run.command[:1] == ("-m",) else 1]
-    params = {each.name: _brief(each.value) for each in run.parameters[:_MOST_PARAMETERS]}
-    if not params and (arguments := run.command[len(script) :]):
+    script, arguments = script_of(run)
+    params = {each.name: _brief(each.value) for each in run.parameters[:_MOST_VALUES]}
+    if not params and arguments and not run.sweep:
         params["arguments"] = _brief(" ".join(arguments))
     pictures = (still.path for still in _result(run).stills.values())
     return Summary(
@@ -62,11 +72,12 @@ def summarise(run: Run, score: Score | None) -> Summary:
         name=run.name[:_LONGEST_TEXT],
         status=run.status,
         started=run.started.timestamp(),
-        script=" ".join(script) or run.name,
+        script=script,
         parent=run.parent,
         is_trial=is_trial(run),
         has_report=run.folder.html.is_file(),
         params=params,
+        metrics={each.name: _reading(each, score) for each in by_importance(run.metrics)[:_MOST_VALUES]},
         code=" ".join(f"{_hash(source.file)}:{_hash(source.digest)}" for source in run.environment.sources),
         cause=cause_of(run),
         picture=next(
@@ -75,10 +86,24 @@ def summarise(run: Run, score: Score | None) -> Summary:
         findings=tuple(
             (each.severity, each.kind, each.message[:_LONGEST_TEXT]) for each in run.findings[:_MOST_FINDINGS]
         ),
+        kinds=tuple(dict.fromkeys(each.kind for each in run.findings)),
         direction=score.direction if score else None,
         cells={column.name: column.read(run, score) for column in COLUMNS},
         spark=_spark(score.metric.points) if score else "",
     )
+
+
+def script_of(run: Run) -> tuple[str, tuple[str, ...]]:
+    """Its script's path in the project, however that was typed, and the arguments after it."""
+    command = run.command
+    file = run.environment.sources[0].file if run.environment.sources else ""
+    file = file.removesuffix(".py") if file.endswith(".ipynb.py") else file
+    for at, word in enumerate(command[:3]):  # It may follow a program and a flag, as in `python -u train.py`.
+        if word == "-m":
+            return " ".join(command[at : at + 2]), command[at + 2 :]
+        if file and posixpath.basename(word) == posixpath.basename(file):
+            return file, command[at + 1 :]
+    return posixpath.normpath(command[0]) if command else run.name, command[1:]
 
 
 def cause_of(run: Run) -> str:
@@ -98,6 +123,12 @@ def _result(run: Run) -> Result:
     return result_of(replace(run, metrics={}), None)  # Without them, nothing is thinned in vain.
 
 
+def _reading(metric: Metric, score: Score | None) -> Reading:
+    if score and score.metric is metric:
+        return strict_number(metric.last), score.best, score.direction
+    return strict_number(metric.last), metric.best[1] if metric.best else None, metric.direction
+
+
 def _hash(text: str) -> str:
     return f"{zlib.crc32(text.encode()):08x}"
 
@@ -105,7 +136,7 @@ def _hash(text: str) -> str:
 def _brief(value: object) -> str:
     """Values that differ only past the cut still differ."""
     text = str(value) or '""'
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 12]}… ({_hash(text)})"
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}… ({_hash(text)})"
 
 
 def _spark(points: Points) -> str:

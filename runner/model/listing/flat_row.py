@@ -1,0 +1,33 @@
+"""A run as one flat dict, for a data frame or a line of CSV."""
+
+from typing import Any
+
+from runner.model.collect.parameters import flatten
+from runner.model.listing.summary import script_of
+from runner.model.run import Run
+
+
+def flat_row(run: Run) -> dict[str, Any]:
+    """Where a name is taken, it gets the prefix that a query has for it."""
+    row: dict[str, Any] = {
+        "id": run.id,
+        "name": run.name,
+        "script": script_of(run)[0],
+        "status": run.status,
+        "parent": run.parent,
+        "started": run.started,
+        "duration": run.seconds,
+        "findings": " ".join(dict.fromkeys(each.kind for each in run.findings)),
+    }
+
+    def add(kind: str, name: str, value: object) -> None:
+        is_taken = name in row or name.startswith(("param:", "last:", "best:"))
+        row[f"{kind}:{name}" if is_taken else name] = value
+
+    for name, value in flatten(run.params):
+        add("param", name, value)
+    for name, metric in run.metrics.items():
+        add("last", name, metric.last)
+        if metric.best:
+            row[f"best:{name}"] = metric.best[1]
+    return row

@@ -1,0 +1,77 @@
+import math
+
+import pytest
+
+import runner
+from runner.journal.events.run import Params
+from runner.model.listing.query import matching, select
+from tests.events import curve, run_of
+from tests.model.listing.cases import CASES, SUMMARIES
+from tests.render.browsing.runs import from_the_future, make
+
+
+@pytest.mark.parametrize(("query", "ids"), CASES["matches"])
+def test_a_query_matches(query, ids):
+    assert [run.id for run in select(SUMMARIES, query)] == ids.split()
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [*CASES["errors"], ("", "is empty"), (" \t", "is empty"), ("hash=" + "x" * 1001, "up to 1,000")],
+)
+def test_a_wrong_query_is_explained(query, message):
+    with pytest.raises(runner.RunnerError) as caught:
+        select(SUMMARIES, query)
+    assert message in str(caught.value)
+
+
+def test_a_folder_is_searched_by_whole_values_and_a_run_that_cannot_be_read_matches_no_guess(tmp_path):
+    path = "/data/" + "x" * 200
+    make(tmp_path, "a", params={"data": path, "model": {"depth": 2}}, curves={"loss": [1, 0.5, 2]})
+    make(tmp_path, "b", params={"data": path + "y"}, curves={"loss": [1, math.nan]})
+    from_the_future(tmp_path, "newer")
+    for query, ids in {
+        f"data={path}": ["a"],
+        "model.depth=2 loss=2 best:loss=0.5": ["a"],
+        "finding=non-finite loss=nan": ["b"],
+        "tag!=keep": ["b", "a"],
+        "status=unreadable": ["newer"],
+    }.items():
+        assert [run.id for run in matching(tmp_path, query)] == ids
+
+
+def test_runs_gives_what_load_does_newest_first(tmp_path):
+    for name, rate in (("a", 0.1), ("b", 0.2), ("c", 0.3)):
+        make(tmp_path, name, params={"lr": rate}, curves={"loss": [2, rate]})
+    from_the_future(tmp_path, "newer")
+    assert [run.id for run in runner.runs(reports=tmp_path)] == ["c", "b", "a"]
+    assert [run.metrics["loss"].values for run in runner.runs("lr<0.3", str(tmp_path))] == [
+        (2, 0.2),
+        (2, 0.1),
+    ]
+    assert runner.runs("lr<0.3", tmp_path / "none") == []
+    for wrong, message in (("rate=1", 'named "rate"'), (tmp_path, "a query is text")):
+        with pytest.raises(runner.RunnerError, match=message):
+            runner.runs(wrong, tmp_path)
+
+
+def test_a_row_is_flat_and_loses_nothing_to_a_namesake(tmp_path):
+    params = Params(values={"lr": 0.1, "name": "net", "model": {"depth": 2}, "best:loss": "odd"})
+    run = run_of(tmp_path, params, *curve("lr", 0.01), *curve("loss", 1, 0.5, 2), command=("./train.py",))
+    assert run.row() == {
+        "id": "run",
+        "name": "train",
+        "script": "train.py",
+        "status": "finished",
+        "parent": None,
+        "started": run.started,
+        "duration": 7,
+        "findings": "",
+        "lr": 0.1,
+        "param:name": "net",
+        "model.depth": 2,
+        "param:best:loss": "odd",
+        "last:lr": 0.01,
+        "loss": 2,
+        "best:loss": 0.5,
+    }
