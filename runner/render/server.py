@@ -18,6 +18,7 @@ from runner.render.page import LIVE_SCRIPT
 HOST = "127.0.0.1"
 # With any port, since a tunnel may have its own.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+_RANGE = re.compile(r"bytes=([0-9]{0,30})-([0-9]{0,30})")
 _PAGE = "text/html; charset=utf-8"
 _SCRIPT = "text/javascript; charset=utf-8"
 _TEXT = "text/plain; charset=utf-8"
@@ -121,13 +122,35 @@ class _Handler(BaseHTTPRequestHandler):
                 "Cross-Origin-Resource-Policy": "same-origin",
                 "Cache-Control": "no-cache",
                 "ETag": version,
+                "Accept-Ranges": "bytes",
             }
             if content_type == _DOWNLOAD or path.suffix.lower() in (".svg", ".svgz"):
                 headers["Content-Disposition"] = "attachment"
-            is_known = self.headers.get("If-None-Match") == version
-            self._send_head(HTTPStatus.NOT_MODIFIED if is_known else HTTPStatus.OK, headers)
-            if self.command == "GET" and not is_known and facts.st_size:
-                self.connection.sendfile(file, count=facts.st_size)  # No more, though a log may have grown.
+            status, part = HTTPStatus.OK, range(facts.st_size)
+            if self.headers.get("If-None-Match") == version:
+                status, part = HTTPStatus.NOT_MODIFIED, range(0)
+            elif (asked := self._range(facts.st_size, version)) is not None:
+                status = HTTPStatus.PARTIAL_CONTENT if asked else HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+                extent, part = f"{asked[0]}-{asked[-1]}" if asked else "*", asked
+                headers |= {
+                    "Content-Range": f"bytes {extent}/{facts.st_size}",
+                    "Content-Length": str(len(part)),
+                }
+            self._send_head(status, headers)
+            if self.command == "GET" and part:
+                self.connection.sendfile(file, part.start, len(part))  # No more, though a log may have grown.
+
+    def _range(self, size: int, version: str) -> range | None:
+        """The bytes that are asked for, as Safari does for sound and video. None stands for the whole file."""
+        match = _RANGE.fullmatch(self.headers.get("Range", ""))
+        if not match or not any(match.groups()) or self.headers.get("If-Range", version) != version:
+            return None
+        first, last = match.groups()
+        if not first:
+            return range(max(0, size - int(last)), size)
+        if last and int(last) < int(first):
+            return None
+        return range(int(first), min(size, int(last or size) + 1))
 
     def _send_head(self, status: HTTPStatus, headers: dict[str, str]) -> None:
         self.send_response(status)

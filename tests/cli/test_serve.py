@@ -114,3 +114,27 @@ def test_ctrl_c_ends_it_quietly(project):
     assert b"runner render" in ask(server, "/").body
     server.send_signal(signal.SIGINT)
     assert (server.wait(), server.stderr.read()) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("asked", "status", "extent", "body"),
+    [
+        ("bytes=0-1", 206, "0-1", PAGE[:2]),
+        ("bytes=60-", 206, f"60-{len(PAGE) - 1}", PAGE[60:]),
+        ("bytes=60-999", 206, f"60-{len(PAGE) - 1}", PAGE[60:]),
+        ("bytes=-6", 206, f"{len(PAGE) - 6}-{len(PAGE) - 1}", b"</svg>"),
+        ("bytes=999-", 416, "*", b""),
+        ("bytes=-0", 416, "*", b""),
+        ("bytes=5-2", 200, None, PAGE),
+        ("bytes=0-1,5-6", 200, None, PAGE),
+    ],
+)
+def test_it_answers_range_requests(server, asked, status, extent, body):
+    response = ask(server, "/a/assets/x", Range=asked)
+    assert (response.status, response.body) == (status, body)
+    assert response.headers["Content-Range"] == (extent and f"bytes {extent}/{len(PAGE)}")
+
+
+def test_a_range_of_a_file_that_has_changed_gives_all_of_it(server):
+    response = ask(server, "/a/assets/x", **{"Range": "bytes=0-1", "If-Range": '"older"'})
+    assert (response.status, response.body, response.headers["Accept-Ranges"]) == (200, PAGE, "bytes")

@@ -1,12 +1,6 @@
-"""The small YAML, JSON and TOML files of the project that the script reads.
+"""The small YAML, JSON and TOML files of the project that the script reads."""
 
-They are heard by a stand-in for `open`. An audit hook would be called for each `id()` too, and so double the
-time of `copy.deepcopy`.
-"""
-
-import builtins
 import functools
-import io
 import itertools
 import json
 import os
@@ -18,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from runner.basics.paths import is_library, is_ours
+from runner.masking import config_text
 from runner.masking.secrets import is_telling
-from runner.record.capture import config_text
+from runner.record.capture import stand_ins
 from runner.record.capture.conditions import Conditions, ConfigCopy, current_conditions
-from runner.record.capture.uncompiled import never_compile
-from runner.record.capture.wrapping import Listener, disguised, is_heard
+from runner.record.capture.wrapping import Listener, is_heard
 from runner.record.imports import ImportWatcher
 from runner.record.params import plain
 
@@ -160,27 +154,10 @@ def _opener() -> str:
 
 def install(watcher: ImportWatcher) -> None:
     listener, files = Listener("a config file", watcher), _ConfigFiles()
-    original, suffixes, heard = open, _SUFFIXES, is_heard
+    suffixes, heard = _SUFFIXES, is_heard
 
-    def call(self: object, /, *arguments: Any, **keywords: Any) -> Any:
-        try:
-            file = original(*arguments, **keywords)
-        except BaseException as error:
-            error.__traceback__ = (
-                error.__traceback__ and error.__traceback__.tb_next
-            )  # As in `Listener.wrap`.
-            raise
+    def on_open(file: Any) -> None:
         if type(path := getattr(file, "name", None)) is str and path.lower().endswith(suffixes) and heard():
             listener.attempt(files.on_open, path, file.mode)
-        return file
 
-    # An object, since a function would become a method wherever a class keeps `open` as an attribute.
-    methods = {
-        "__call__": (hidden := disguised(call, call, io)),
-        "__repr__": lambda self: repr(original),
-        "__reduce__": lambda self: "open",
-    }
-    never_compile(listener, hidden)
-    stand_in = functools.update_wrapper(type("open", (), methods)(), original)
-    vars(stand_in)["__module__"] = "io"  # Where pickle finds it.
-    vars(builtins)["open"] = vars(io)["open"] = stand_in
+    stand_ins.on_open.append(on_open)

@@ -6,8 +6,8 @@ import os
 import pytest
 import yaml  # noqa: F401  The reader uses it only where the script has imported it.
 
+from runner.masking import config_text
 from runner.masking.masker import Masker
-from runner.record.capture import config_text
 from tests.record.hooks.oracle import notes, run_both, script_errors
 
 FILES = {

@@ -1,0 +1,55 @@
+"""Stand-ins for built-in functions such as `open`, through which hooks hear of the files that a script uses.
+
+An audit hook would be called for each `id()` too, and so double the time of `copy.deepcopy`.
+"""
+
+import builtins
+import functools
+import io
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from runner.record.capture.uncompiled import never_compile
+from runner.record.capture.wrapping import Listener, disguised
+from runner.record.imports import ImportWatcher
+
+on_open: list[Callable[[Any], None]] = []
+"""These get each file object that `open` returns, ours included. They must be quick, and never raise."""
+
+
+def install(watcher: ImportWatcher) -> None:
+    def announce(file: Any, arguments: object, keywords: object, callbacks: Any = on_open) -> None:
+        for callback in callbacks:
+            callback(file)
+
+    vars(builtins)["open"] = stand_in(Listener("an open file", watcher), io, "open", announce)
+
+
+def stand_in(
+    listener: Listener, module: ModuleType, name: str, after: Callable[[Any, Any, Any], None]
+) -> Any:
+    """Replace a module's function. `after` gets the result, arguments and keywords of each call that succeeds."""
+    original = getattr(module, name)
+
+    def call(self: object, /, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            result = original(*arguments, **keywords)
+        except BaseException as error:
+            # As in `Listener.wrap`.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+        after(result, arguments, keywords)
+        return result
+
+    # An object, since a function would become a method wherever a class keeps it as an attribute.
+    methods = {
+        "__call__": (hidden := disguised(call, call, module)),
+        "__repr__": lambda self: repr(original),
+        "__reduce__": lambda self: name,
+    }
+    never_compile(listener, hidden)
+    made = functools.update_wrapper(type(name, (), methods)(), original)
+    vars(made)["__module__"] = module.__name__  # Where pickle finds it.
+    setattr(module, name, made)
+    return made
