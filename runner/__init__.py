@@ -9,7 +9,7 @@ from runner.basics.version import VERSION
 if TYPE_CHECKING:
     from runner.model.listing.query import runs
     from runner.model.loading import load
-    from runner.record.api import attach, log, params, show, snapshot, text
+    from runner.record.api import attach, histogram, log, params, show, snapshot, text
     from runner.record.explicit_blocks import block
     from runner.record.standalone import notebook
 
@@ -19,6 +19,7 @@ __all__ = [
     "RunnerWarning",
     "attach",
     "block",
+    "histogram",
     "load",
     "log",
     "notebook",
@@ -31,7 +32,9 @@ __all__ = [
 
 # Each is imported on first use: a script has no need of the readers, nor a command of the recorder.
 _HOMES = {
-    **dict.fromkeys(("attach", "log", "params", "show", "snapshot", "text"), "runner.record.api"),
+    **dict.fromkeys(
+        ("attach", "histogram", "log", "params", "show", "snapshot", "text"), "runner.record.api"
+    ),
     "block": "runner.record.explicit_blocks",
     "notebook": "runner.record.standalone",
     "load": "runner.model.loading",

@@ -26,6 +26,7 @@ def as_json(run: Run, *, whole: bool = True) -> dict[str, Any]:
         "failures": [_pick(failure, _FAILURE) for failure in run.failures],
         "metrics": {name: _pick(metric, _METRIC) for name, metric in run.metrics.items()},
         "timelines": {name: _timeline(timeline, whole) for name, timeline in run.timelines.items()},
+        "series": {name: _pick(series, "kind count last_step") for name, series in run.series.items()},
         "figures": [_pick(figure, "path caption block") for figure in run.figures],
         "attachments": [_pick(attachment, "path bytes") for attachment in run.attachments],
         "dumps": [_pick(dump, "reason full_text") for dump in run.dumps],

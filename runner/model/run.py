@@ -13,7 +13,7 @@ from runner.model.collect.attempts import Attempt, Environment
 from runner.model.collect.parameters import Parameter
 from runner.model.failures import Failure
 from runner.model.metrics import Metric
-from runner.model.timelines import Timeline
+from runner.model.timelines import Series, Timeline
 from runner.model.training import Model, Training
 from runner.model.watch import Dump, Watched
 
@@ -80,6 +80,7 @@ class Run:
     models: tuple[Model, ...] = field(default=(), repr=False)
     tags: tuple[str, ...] = ()
     comment: str = field(default="", repr=False)
+    series: dict[str, Series] = field(default_factory=dict, repr=False)
     findings: tuple[Finding, ...] = field(default=(), repr=False)
 
     folder: RunFolder = field(repr=False)

@@ -1,29 +1,76 @@
-"""Collects snapshots into timelines, across sub-reports and attempts."""
+"""Collects frames of every kind into timelines, across sub-reports and attempts."""
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from runner.basics.files import slug
 from runner.journal.events.content import Snapshot
+from runner.journal.events.series import FORMS, SeriesFrame
 
 Each = TypeVar("Each")
 
 
 @dataclass(frozen=True, kw_only=True)
-class TimelineFrame:
-    """`block` is the id of the block that took it, and `clipped` the share of values outside their range."""
+class Taken:
+    """When and where a frame was taken. `seconds` are on the clock of the curves, and `block` is a block's id.
+
+    A `counted` step only numbers the frames from 0, since the script gave none.
+    """
 
     step: int
-    path: str
     caption: str
-    width: int
-    height: int
     time: int
     block: str | None
-    clipped: float
     attempt: int
+    seconds: float = 0.0
+    counted: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"frame {self.step + 1:,}" if self.counted else f"step {self.step:,}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimelineFrame(Taken):
+    """An image. `clipped` is the share of its values that lay outside their range."""
+
+    path: str
+    width: int
+    height: int
+    clipped: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContentFrame(Taken):
+    content: SeriesFrame
+
+    @property
+    def path(self) -> str | None:
+        return self.content.path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series:
+    """A timeline whose `kind` is `text`, `table`, `audio`, `video` or `histogram`.
+
+    One that we measured in a model names its `layer`.
+    """
+
+    name: str
+    kind: str
+    frames: tuple[ContentFrame, ...] = field(repr=False)
+    layer: str | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.frames)
+
+    @property
+    def last_step(self) -> int:
+        return self.frames[-1].step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,45 +102,49 @@ def evenly(items: Sequence[Each], most: int) -> list[Each]:
     )
 
 
-class _Series:
+Kept = TypeVar("Kept", TimelineFrame, ContentFrame)
+
+
+class _Frames(Generic[Kept]):
+    """Those under one name."""
+
     def __init__(self) -> None:
-        self.frames: list[TimelineFrame] = []
-        self.earlier: list[TimelineFrame] = []
+        self.frames: list[Kept] = []
+        self.earlier: list[Kept] = []
         self._source: tuple[int, str | None] | None = None
-        self.automatic = False
+        self._automatic = False
         self._shift = 0
 
-    def add(self, event: Snapshot, attempt: int, block: str | None) -> None:
+    def place(self, event: Snapshot | SeriesFrame, attempt: int, *, starts_over: bool) -> dict[str, Any]:
+        """The step and the caption of the next frame."""
         if self._source is not None and self._source != (attempt, event.stage):
-            self._carry_on(event, resumed=attempt != self._source[0])
-        self._source = attempt, event.stage
-        self.automatic |= event.automatic
-        step = event.step + self._shift
-        caption = event.caption or f"Iteration {step if event.counted and not event.stage else event.step}"
-        self.frames.append(
-            TimelineFrame(
-                step=step,
-                path=event.path,
-                caption=f"{event.stage}: {caption}" if event.stage else caption,
-                width=event.width,
-                height=event.height,
-                time=event.time,
-                block=block,
-                clipped=event.clipped,
-                attempt=attempt,
+            self._carry_on(
+                event.step, replaces=attempt != self._source[0] and (starts_over or not event.counted)
             )
-        )
+        self._source = attempt, event.stage
+        self._automatic |= event.automatic
+        step = event.step + self._shift
+        number = (event.step if event.stage else step) + 1
+        caption = event.caption or (f"Frame {number}" if event.counted else f"Iteration {event.step}")
+        caption = f"{event.stage}: {caption}" if event.stage else caption
+        return {
+            "step": step,
+            "caption": caption,
+            "counted": event.counted,
+            "time": event.time,
+            "attempt": attempt,
+        }
 
-    def _carry_on(self, event: Snapshot, *, resumed: bool) -> None:
+    def _carry_on(self, step: int, *, replaces: bool) -> None:
         """A resumed attempt replaces frames from its first step on. A new sub-report's follow the last."""
-        if resumed and not event.counted:
-            self.earlier += [frame for frame in self.frames if frame.step >= event.step]
-            self.frames = [frame for frame in self.frames if frame.step < event.step]
-        self._shift = max(0, max((frame.step + 1 - event.step for frame in self.frames), default=0))
+        if replaces:
+            self.earlier += [frame for frame in self.frames if frame.step >= step]
+            self.frames = [frame for frame in self.frames if frame.step < step]
+        self._shift = max(0, max((frame.step + 1 - step for frame in self.frames), default=0))
 
-    def in_order(self) -> tuple[TimelineFrame, ...]:
+    def in_order(self) -> tuple[Kept, ...]:
         """Several processes may have saved the files of one series, and each has its own journal."""
-        return tuple(sorted(self.frames, key=lambda frame: frame.time) if self.automatic else self.frames)
+        return tuple(sorted(self.frames, key=lambda frame: frame.time) if self._automatic else self.frames)
 
 
 class TimelineCollector:
@@ -101,22 +152,49 @@ class TimelineCollector:
 
     def __init__(self) -> None:
         self.starts_over = False
-        self._series: dict[str, _Series] = {}
-        self._captured: dict[str, _Series] = {}
+        self._images: dict[str, _Frames[TimelineFrame]] = {}
+        self._others: dict[tuple[str, str], _Frames[ContentFrame]] = {}
+        self._captured: dict[str, _Frames[Any]] = {}
 
-    def on_snapshot(self, event: Snapshot, attempt: int, block: str | None) -> None:
-        series = self._series.setdefault(event.name, _Series())
-        series.add(replace(event, counted=False) if self.starts_over else event, attempt, block)
-        if event.automatic:
-            self._captured[event.path] = series
+    def on_frame(self, event: Snapshot | SeriesFrame, attempt: int, block: str | None, zero: int) -> None:
+        """`zero` is the time from which the run's seconds are counted."""
+        kept: _Frames[Any]
+        if isinstance(event, Snapshot):
+            kept = self._images.setdefault(event.name, _Frames())
+            picture = {name: getattr(event, name) for name in ("path", "width", "height", "clipped")}
+            make: Callable[..., Any] = partial(TimelineFrame, **picture)
+        elif _is_whole(event):
+            kept = self._others.setdefault((event.name, event.form), _Frames())
+            make = partial(ContentFrame, content=event)
+        else:
+            return
+        placed = kept.place(event, attempt, starts_over=self.starts_over)
+        kept.frames.append(make(**placed, block=block, seconds=(event.time - zero) / 1e9))
+        if event.automatic and event.path:
+            self._captured[event.path] = kept
 
     def withdraw(self, paths: frozenset[str]) -> None:
-        for series in {self._captured.pop(path) for path in paths if path in self._captured}:
-            series.frames = [frame for frame in series.frames if frame.path not in paths]
+        for kept in {self._captured.pop(path) for path in paths if path in self._captured}:
+            kept.frames = [frame for frame in kept.frames if frame.path not in paths]
 
     def timelines(self) -> dict[str, Timeline]:
         return {
-            name: Timeline(name=name, frames=series.in_order(), earlier=tuple(series.earlier))
-            for name, series in self._series.items()
-            if series.frames
+            name: Timeline(name=name, frames=kept.in_order(), earlier=tuple(kept.earlier))
+            for name, kept in self._images.items()
+            if kept.frames
         }
+
+    def series(self) -> dict[str, Series]:
+        """Where one name has frames of several kinds, each later kind is named after it."""
+        found: dict[str, Series] = {}
+        for (given, form), kept in self._others.items():
+            name = f"{given} ({form})" if given in found else given
+            if kept.frames:
+                found[name] = Series(name=name, kind=form, frames=kept.in_order())
+        return found
+
+
+def _is_whole(event: SeriesFrame) -> bool:
+    """Not one of a form that only a newer version knows."""
+    needed = {"histogram": event.bins, "audio": event.path, "video": event.path}
+    return event.form in FORMS and needed.get(event.form, True) is not None

@@ -14,12 +14,15 @@ from runner.journal.events.content import Attachment, Text
 from runner.record.guard import complain, guarded
 from runner.record.log_writer import whole_step
 from runner.record.params import add_params, fields_of
+from runner.record.recorder import Recorder
 from runner.record.scopes import active
 from runner.record.standalone import current
-from runner.record.values import displays, images
+from runner.record.values import displays, images, series
+from runner.record.values.histograms import bins_of
 from runner.record.values.picture_store import add_frame
 
 _FIRST_CALLS = 5
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _scope = active.get
 
 
@@ -53,11 +56,49 @@ def text(markdown: str) -> None:
             recorder.add(Text(markdown=textwrap.dedent(str(markdown)).strip("\n")))
 
 
-def show(value: Any, caption: str | None = None) -> None:
-    """Add a figure, an image, a table, a DataFrame, a dict, or anything with `_repr_html_`."""
+def show(value: Any, caption: str | None = None, *, name: str | None = None, step: int | None = None) -> None:
+    """Add a figure, an image, a table, a DataFrame, a dict, a sound or video file, or anything with `_repr_html_`.
+
+    With a `name` or a `step` it is one frame of a timeline, as in `show(sample, name="samples", step=200)`.
+    """
     with guarded(f"a {type(value).__name__}"):
         if recorder := current():
-            displays.show(recorder, value, None if caption is None else str(caption))
+            caption = None if caption is None else str(caption)
+            if name is None and step is None and not series.is_media(value):
+                displays.show(recorder, value, caption)
+            elif _is_image(value):
+                is_figure = images.figure_of(value) is not None
+                name = "snapshot" if name is None else name
+                snapshot(value, step, name=name, caption=caption, lossless=is_figure)
+            else:
+                _add_frame(recorder, series.of_value(recorder, value), name, step, caption)
+
+
+def histogram(values: Any, step: int | None = None, *, name: str = "histogram") -> None:
+    """Add how the values of an array or a tensor are distributed, as one frame of a timeline."""
+    with guarded("a histogram"):
+        if recorder := current():
+            _add_frame(recorder, series.of_bins(bins_of(values)), name, step, None)
+
+
+def _is_image(value: Any) -> bool:
+    if isinstance(value, str | os.PathLike):
+        return str(value).lower().endswith(_IMAGE_SUFFIXES) and (
+            not isinstance(value, str) or os.path.isfile(value)
+        )
+    if images.is_instance(value, "numpy", "ndarray") or images.is_instance(value, "torch", "Tensor"):
+        return bool(value.ndim > 1)
+    return images.figure_of(value) is not None or images.is_instance(value, "PIL.Image", "Image")
+
+
+def _add_frame(
+    recorder: Recorder, content: series.Content, name: str | None, step: int | None, caption: str | None
+) -> None:
+    form = content.frame.form
+    name = form if name is None else str(name)
+    call = next(recorder.snapshot_calls.setdefault(f"{form}\0{name}", itertools.count()))
+    number = call if step is None else whole_step(step)
+    series.add_series_frame(recorder, content, name=name, step=number, counted=step is None, caption=caption)
 
 
 def snapshot(

@@ -64,7 +64,7 @@ def canvases(
         image = _fitted(image, room)
         canvas = Image.new("RGB", size, _BACKGROUND)
         canvas.paste(image, ((room[0] - image.width) // 2, (room[1] - image.height) // 2))
-        ImageDraw.Draw(canvas).text((6, room[1] + 3), f"step {frame.step:,}", _INK, font)
+        ImageDraw.Draw(canvas).text((6, room[1] + 3), frame.label, _INK, font)
         yield canvas
 
 

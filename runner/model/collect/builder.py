@@ -21,6 +21,7 @@ from runner.journal.events.content import (
 )
 from runner.journal.events.failures import Failed
 from runner.journal.events.run import End, Note, Params, Start
+from runner.journal.events.series import SeriesFrame
 from runner.journal.folder import RunFolder, check_id
 from runner.journal.labels import read_labels
 from runner.journal.reader import JournalReader, Logs, Writer
@@ -61,7 +62,8 @@ class RunBuilder:
             Logs: self._on_logs,
             Purge: lambda event, writer, attempt: self._curves.on_purge(event),
             Span: self._on_span,
-            Snapshot: self._on_snapshot,
+            Snapshot: self._on_frame,
+            SeriesFrame: self._on_frame,
             Failed: lambda event, writer, attempt: attempt.outline.on_failure(event, writer, event.full_text),
             Params: self._on_params,
             Withdraw: self._on_withdraw,
@@ -144,8 +146,8 @@ class RunBuilder:
         writers = (each for each in self._reader.writers.values() if each.file.attempt == attempt.number)
         return next((each.rank for each in writers if each.rank is not None and not each.secondary), 0)
 
-    def _on_snapshot(self, event: Snapshot, writer: Writer, attempt: AttemptCollector) -> None:
-        self._timelines.on_snapshot(event, attempt.number, attempt.outline.place(event, writer).id)
+    def _on_frame(self, event: Snapshot | SeriesFrame, writer: Writer, attempt: AttemptCollector) -> None:
+        self._timelines.on_frame(event, attempt.number, attempt.outline.place(event, writer).id, attempt.zero)
 
     def _on_withdraw(self, event: Withdraw, writer: Writer, attempt: AttemptCollector) -> None:
         paths = frozenset(event.paths)
@@ -213,6 +215,7 @@ class RunBuilder:
             models=models,
             training=training,
             timelines=timelines,
+            series=self._timelines.series(),
             figures=tuple(self._items[Figure]),
             attachments=tuple(self._items[Attachment]),
             dumps=watched.dumps,

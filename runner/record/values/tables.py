@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from runner.basics.quoting import spreadsheet_text
@@ -49,6 +50,14 @@ def rows_of(recorder: Recorder, value: Any) -> Rows | None:
 
 
 def add_table(recorder: Recorder, table: Rows, caption: str | None) -> None:
+    event, whole = shortened(recorder, table)
+    recorder.add(
+        replace(event, caption=caption, path=recorder.save("table", ".csv", whole) if whole else None)
+    )
+
+
+def shortened(recorder: Recorder, table: Rows) -> tuple[Table, bytes | None]:
+    """The rows and columns that a page shows, and all of a larger table as CSV."""
     width = len(table.columns)
     rows = list(itertools.islice(table.rows, max(SHOWN_ROWS, _MOST_STORED_CELLS // max(width, 1))))
     if secret := {at: str(name) for at, name in enumerate(table.columns) if is_telling(str(name))}:
@@ -57,18 +66,16 @@ def add_table(recorder: Recorder, table: Rows, caption: str | None) -> None:
             [MASK if at in secret and is_secret(secret[at], item) else item for at, item in enumerate(row)]
             for row in rows
         ]
-    path = None
+    whole = None
     if table.length == len(rows) and (table.length > SHOWN_ROWS or width > SHOWN_COLUMNS):
         text = io.StringIO()
         csv.writer(text).writerows(map(_spreadsheet_cell, row) for row in (table.columns, *rows))
-        path = recorder.save("table", ".csv", recorder.masker.text(text.getvalue()).encode(errors="replace"))
+        whole = recorder.masker.text(text.getvalue()).encode(errors="replace")
     columns, *shown = (
         tuple(_cell(recorder, item) for item in row[:SHOWN_COLUMNS])
         for row in (table.columns, *rows[:SHOWN_ROWS])
     )
-    recorder.add(
-        Table(columns=columns, rows=tuple(shown), shape=(table.length, width), caption=caption, path=path)
-    )
+    return Table(columns=columns, rows=tuple(shown), shape=(table.length, width)), whole
 
 
 def _cell(recorder: Recorder, value: Any) -> str:

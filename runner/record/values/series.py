@@ -1,0 +1,109 @@
+"""Stores text, tables, sound, video and histograms as the frames of timelines."""
+
+import os
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from runner.journal.events.series import Bins, SeriesFrame
+from runner.record.recorder import Recorder
+from runner.record.values.images import is_instance
+from runner.record.values.tables import Rows, rows_of, shortened
+
+LARGEST_MEDIA = 100_000_000
+MEDIA_FORMS = {
+    **dict.fromkeys((".wav", ".mp3", ".ogg", ".flac", ".m4a"), "audio"),
+    **dict.fromkeys((".mp4", ".webm", ".gif"), "video"),
+}
+_LONGEST_TEXT = 20_000
+
+
+class Content(NamedTuple):
+    """A frame that has no place in a timeline yet, and the `data` of its file if it has one."""
+
+    frame: SeriesFrame
+    data: bytes | None = None
+    suffix: str = ""
+
+
+def of_text(recorder: Recorder, text: str, *, is_markdown: bool = False) -> Content:
+    text, whole = recorder.masker.source(text), None
+    if len(text) > _LONGEST_TEXT:
+        whole = text.encode(errors="replace")
+        text = f"{text[:_LONGEST_TEXT]}\n… {len(text) - _LONGEST_TEXT:,} characters left out"
+    return Content(SeriesFrame(form="text", text=text, is_markdown=is_markdown), whole, ".txt")
+
+
+def of_table(recorder: Recorder, rows: Rows) -> Content:
+    table, whole = shortened(recorder, rows)
+    frame = SeriesFrame(form="table", columns=table.columns, rows=table.rows, shape=table.shape)
+    return Content(frame, whole, ".csv")
+
+
+def of_bins(bins: Bins) -> Content:
+    return Content(SeriesFrame(form="histogram", bins=bins))
+
+
+def of_media(data: bytes, suffix: str) -> Content:
+    if suffix not in MEDIA_FORMS:
+        raise ValueError(f"a page plays {', '.join(MEDIA_FORMS)} files, and not {suffix or 'this'}")
+    _check_size(len(data))
+    return Content(SeriesFrame(form=MEDIA_FORMS[suffix]), data, suffix)
+
+
+def of_media_file(path: str | os.PathLike[str]) -> Content:
+    if not os.path.isfile(path):  # Reading a pipe would take what was meant for someone else.
+        raise ValueError(f"{path} is not a file")
+    _check_size(os.path.getsize(path))
+    with open(path, "rb") as file:
+        return of_media(file.read(), os.path.splitext(path)[1].lower())
+
+
+def _check_size(size: int) -> None:
+    if not size:
+        raise ValueError("it is empty")
+    if size > LARGEST_MEDIA:
+        raise ValueError(f"it has {size / 1e6:,.0f} MB, and the limit is {LARGEST_MEDIA / 1e6:g}")
+
+
+def of_value(recorder: Recorder, value: Any) -> Content:
+    """For `runner.show`, of a value that is no image."""
+    if is_media(value):
+        if not is_instance(value, "IPython.display", "DisplayObject"):
+            return of_media_file(value)
+        return of_media_file(value.filename) if value.filename else of_media(value.data, ".wav")
+    if table := rows_of(recorder, value):
+        return of_table(recorder, table)
+    if is_instance(value, "IPython.display", "Markdown"):
+        return of_text(recorder, value.data, is_markdown=True)
+    if isinstance(value, list | tuple) and value and all(isinstance(each, str) for each in value):
+        return of_text(recorder, "\n\n".join(value))
+    return of_text(recorder, value if isinstance(value, str) else repr(value))
+
+
+def is_media(value: Any) -> bool:
+    """A text may happen to end like a file's name, so a string counts only if there is such a file."""
+    if isinstance(value, str | os.PathLike):
+        is_named = os.path.splitext(value)[1].lower() in MEDIA_FORMS.keys() - {".gif"}
+        return is_named and (not isinstance(value, str) or os.path.isfile(value))
+    if is_instance(value, "IPython.display", "Video"):
+        return bool(value.filename)
+    return is_instance(value, "IPython.display", "Audio") and isinstance(value.data, bytes)
+
+
+def add_series_frame(recorder: Recorder, content: Content, **fields: Any) -> dict[Recorder, str]:
+    """Add a frame with these fields to this run and to those that it is a sub-report of.
+
+    Each gets its own copy of the file, so that any of their folders can be moved alone. Returns their paths.
+    """
+    frame, paths = replace(content.frame, **{**recorder.place(), **fields}), {}
+    target: Recorder | None = recorder
+    while target is not None:
+        if content.data is not None:
+            label = f"{frame.name:.24}-{frame.step}"
+            if not (path := target.save(label, content.suffix, content.data, "frames")):
+                break
+            paths[target] = path
+        target.journal.write(replace(frame, path=paths.get(target)))
+        if target := target.outer:
+            frame = replace(replace(frame, block=None), stage=recorder.name, **target.place())
+    return paths
