@@ -29,8 +29,11 @@ def script_json(value: object) -> Markup:
 
 @cache
 def _inline(*names: str) -> Markup:
-    """Styles and scripts go into each page, so that it needs no other file."""
-    return Markup("\n".join(_FOLDER.joinpath(name).read_text("utf-8") for name in names))
+    """Styles and scripts go into each page, so that it needs no other file. `name/` is a folder's scripts."""
+    paths = (
+        sorted(_FOLDER.glob(f"{name}*.js")) if name.endswith("/") else [_FOLDER / name] for name in names
+    )
+    return Markup("\n".join(path.read_text("utf-8") for some in paths for path in some))
 
 
 class _BytecodeCache(jinja2.FileSystemBytecodeCache):

@@ -124,7 +124,7 @@ def test_the_player_plays_and_scrubs(report):
 
 
 def test_a_chart_has_hover_zoom_log_smoothing_and_time(report):
-    chart = report.locator(".chart", has_text="7*7")
+    chart = report.locator(".chart", has=report.locator("figcaption", has_text="7*7"))
     plot, box = chart.locator(".plot"), chart.locator(".plot").bounding_box()
 
     def ticks():
@@ -134,8 +134,11 @@ def test_a_chart_has_hover_zoom_log_smoothing_and_time(report):
     assert re.search(r"step 0\s.* 1,000$", chart.locator(".tip").inner_text())
     seen = [ticks()]
     assert chart.get_by_role("button", name="log").get_attribute("aria-pressed") == "true"
-    for name in ("log", "time", "time"):
-        chart.get_by_role("button", name=name).click()
+    chart.get_by_role("button", name="log").click()
+    assert ticks() != seen[-1]
+    seen.append(ticks())
+    for name in ("time", "step"):
+        chart.get_by_label("x axis").select_option(label=name)
         assert ticks() != seen[-1]
         seen.append(ticks())
     box = plot.bounding_box()
@@ -232,7 +235,7 @@ def test_long_labels_fit_beside_a_chart_whose_count_starts_again(project, page):
     source = "import runner\nfor step in (0, 1, 2, 0, 1, 2):\n    runner.log(energy=-2e8 * step, step=step)"
     page.goto(project.run(source).run.folder.html.as_uri())
     plot = page.locator(".plot").first
-    label = plot.locator("text", has_text="-200,000,000")
+    label = plot.locator("text", has_text="-200M")
     assert label.bounding_box()["x"] >= plot.bounding_box()["x"]
     assert plot.locator(".curve").first.get_attribute("d").count("M") == 2
 
@@ -247,4 +250,4 @@ def test_a_long_skewed_curve_is_smoothed_to_its_mean(project, page):
     assert "50,000 points" in chart.inner_text()
     chart.locator("input[type=range]").press("ArrowRight")
     chart.locator(".plot").hover()
-    assert float(chart.locator(".tip b").inner_text()) == pytest.approx(10, rel=0.1)
+    assert float(chart.locator(".tip .smoothed").inner_text()) == pytest.approx(10, rel=0.1)
