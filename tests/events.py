@@ -14,11 +14,13 @@ from runner.model.loading import read
 BEGINNING = 1_700_000_000 * 10**9
 
 
-def write_attempt(folder, events, *, status="finished", attempt=1, **start):
+def write_attempt(folder, events, *, status="finished", attempt=1, first_id=None, **start):
     """The events are a second apart. With no `status`, no end is recorded."""
     opening = [
         Header(format=1, attempt=attempt, role="script", pid=1),
-        Start(**{"name": "train", "command": ("train.py",), "host": "elsewhere", "pid": 1, **start}),
+        Start(
+            **{"name": "train", "command": ("train.py",), "host": "elsewhere", "pid": 1, **start}, id=first_id
+        ),
     ]
     closing = [End(status=status, exit_code=int(status != "finished"))] if status else []
     first = BEGINNING + (attempt - 1) * 86_400 * 10**9

@@ -1,12 +1,13 @@
 """Records what a run ran on and from: the machine, the git checkout and the source files."""
 
+import os
 import subprocess
 import sys
 import zlib
 from pathlib import Path
 
 from runner.basics.paths import Project
-from runner.journal.events.run import Facts, Git, Note, Source
+from runner.journal.events.run import OUTSIDE, WORKING_DIRECTORY, Facts, Git, Note, Source
 from runner.journal.writer import JournalWriter
 from runner.probes import git
 from runner.probes.machine import describe_machine
@@ -20,6 +21,13 @@ def record_environment(journal: JournalWriter, project: Project, file: str, cont
         record_source(journal, file, content)
     journal.write(Facts(system={**describe_machine(), "Interpreter": project.shorten(sys.executable)}))
     _record_git(journal, project)
+
+
+def record_working_directory(journal: JournalWriter, project: Project) -> None:
+    """Only where it isn't the project's own folder."""
+    if (here := os.getcwd()) != project.root:
+        shown = project.shorten(here) if project.owns(here) else OUTSIDE
+        journal.write(Facts(system={WORKING_DIRECTORY: shown}))
 
 
 def _record_git(journal: JournalWriter, project: Project) -> None:

@@ -52,6 +52,7 @@ def begin_attempt(
             supervised=supervised,
             sweep=sweep,
             version=VERSION,
+            id=folder.id,
         )
     )
     return journal

@@ -1,5 +1,7 @@
-"""Spells users' text so that it stays text in a terminal and in a spreadsheet."""
+"""Spells users' text so that it stays text in a terminal, in a shell and in a spreadsheet."""
 
+import os
+import shlex
 import unicodedata
 
 _DIRECTIONS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -14,6 +16,19 @@ def printable(text: object) -> str:
         ascii(each)[1:-1] if unicodedata.category(each) in ("Cc", "Cs") or each in _DIRECTIONS else each
         for each in line
     )
+
+
+def shell_word(word: str) -> str:
+    """Quoted for a shell, with control characters spelled out as bash and zsh read them."""
+    if word.isprintable():
+        return shlex.quote(word)
+    parts = (
+        each
+        if each.isprintable() and each not in "'\\"
+        else "".join(f"\\x{byte:02x}" for byte in os.fsencode(each))
+        for each in word
+    )
+    return f"$'{''.join(parts)}'"
 
 
 def spreadsheet_text(text: str) -> str:

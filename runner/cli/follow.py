@@ -1,6 +1,5 @@
 """Renders a run that has no supervisor, from a process of its own, and keeps its heartbeat."""
 
-import os
 import sys
 import time
 from pathlib import Path
@@ -13,14 +12,10 @@ from runner.masking.masker import Masker
 from runner.render.reporter import Reporter
 
 _DYING_SECONDS = 0.2
-_SUPERVISOR_SECONDS = 60
 
 
-def follow(path: str, mark: str = "") -> None:
-    """A line on stdin means that the run has ended, and its closing that the run's process has died.
-
-    A supervisor that knows how it died removes the file `mark` once it has recorded that.
-    """
+def follow(path: str) -> None:
+    """A line on stdin means that the run has ended, and its closing that the run's process has died."""
     folder = RunFolder(Path(path))
     try:
         upkeep, reporter = Upkeep(JournalWriter(folder, 1, "follower", Masker.for_command([]))), Reporter()
@@ -33,8 +28,5 @@ def follow(path: str, mark: str = "") -> None:
     upkeep.stop()
     if not has_ended:
         time.sleep(_DYING_SECONDS)  # A process closes its files before it is gone.
-        deadline = time.monotonic() + _SUPERVISOR_SECONDS
-        while os.path.exists(mark) and time.monotonic() < deadline:
-            time.sleep(_DYING_SECONDS)
     with upkeep.guarded("writing the report"):
         reporter.finish(folder)

@@ -22,6 +22,8 @@ COMMANDS = {
     "show": "summarise one run",
     "render": "rebuild one report, or all, and the index",
     "edit": "change the name, tags or comment of runs",
+    "delete": "move runs to .trash/ in the reports folder",
+    "restore": "write a run's code and configuration into an empty folder",
     "dump": "write a running run's threads into its report and to stdout",
     "stop": "dump a running run's threads, then end it",
     "serve": "serve the reports folder on 127.0.0.1",

@@ -10,6 +10,7 @@ from runner.basics.errors import RunnerError
 from runner.basics.stderr import say
 from runner.cli.arguments import count, seconds
 from runner.cli.labels import add_labels
+from runner.cli.notify import Notifier
 from runner.ipc.link import TrialLink
 from runner.journal.folder import RunFolder, check_id
 from runner.render.reporter import Reporter
@@ -25,6 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--name", help="the run's name (default: the script's)")
     add_labels(parser)
     add("--open", action="store_true", help="open the live report in a browser")
+    add(
+        "--notify",
+        metavar="COMMAND",
+        help="a shell command that gets the run's JSON on stdin, at the first error finding and at the end",
+    )
     add("--id", help="the name of the run's folder")
     add("--resume", action="store_true", help="add an attempt to the run named by --id, if it exists")
     add(
@@ -66,9 +72,10 @@ def execute(arguments: argparse.Namespace) -> int:
         stall=arguments.stall,
         timeout=arguments.timeout,
         ranks=arguments.ranks,
+        notify=arguments.notify,
     )
-    reporter = Reporter(opens=arguments.open)
-    end = supervise(options, reporter.follow, reporter.finish)
+    notifier = Notifier(arguments.notify) if arguments.notify else None
+    end = supervise(options, Reporter(opens=arguments.open, listener=notifier))
     if end.signal == "SIGINT" and end.exit_code == 128 + signal.SIGINT:
         end_by_interrupt()
     return end.exit_code or 0

@@ -59,6 +59,11 @@ class Link:
         """A folder with an empty file for each sub-report that the script has open, named by its id."""
         return Path(f"{self.scratch}/sub-reports")
 
+    @property
+    def closed_sub_reports(self) -> Path:
+        """Each of those files moves here as its sub-report ends, and stays until the report is written."""
+        return Path(f"{self.scratch}/closed-sub-reports")
+
     def learned_secrets(self) -> list[str]:
         with contextlib.suppress(OSError):
             return [os.fsdecode(self.secrets_file.read_bytes())]

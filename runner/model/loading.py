@@ -1,6 +1,8 @@
 """Finds runs in a reports folder, and loads them."""
 
 import os
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 from runner.basics.errors import RunnerError
@@ -83,3 +85,12 @@ def start_of(folder: RunFolder) -> Start | None:
         return None
     except (OSError, RunnerError):
         return None
+
+
+def new_ids(first_ids: Mapping[str, str | None]) -> dict[str, str]:
+    """The id of each run whose folder was renamed, by its old one. Give the id that each run started with.
+
+    A copy isn't a renaming, so the old id must be gone, and only one run may have had it.
+    """
+    counts = Counter(first_ids.values())
+    return {old: new for new, old in first_ids.items() if old and old not in first_ids and counts[old] == 1}

@@ -98,6 +98,7 @@ class Run:
     sub_reports: tuple[SubReport, ...] = field(repr=False)
     earlier: tuple[Attempt, ...] = field(repr=False)
     watched: Watched = field(repr=False)
+    first_id: str | None = field(default=None, repr=False)
     training: Training = field(default=Training(), repr=False)
 
     @property

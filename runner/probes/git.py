@@ -16,7 +16,15 @@ def head(root: str) -> tuple[str, str | None] | None:
 
 def uncommitted(root: str, excluded: Sequence[str]) -> str:
     skip = [f":(exclude,literal){path}" for path in excluded]
-    return _git(root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD", "--", ".", *skip)
+    plain = [
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--src-prefix=a/",
+        "--dst-prefix=b/",
+        "--unified=3",
+    ]
+    return _git(root, "diff", *plain, "HEAD", "--", ".", *skip)
 
 
 def _git(root: str, *arguments: str) -> str:
@@ -24,8 +32,6 @@ def _git(root: str, *arguments: str) -> str:
         ["git", "--no-optional-locks", "-C", root, *arguments],
         stdin=subprocess.DEVNULL,
         capture_output=True,
-        encoding="utf-8",
-        errors="replace",
         timeout=_GIT_SECONDS,
         start_new_session=True,  # Cut short by Ctrl-C, it would seem to have found no changes.
-    ).stdout
+    ).stdout.decode(errors="replace")  # Not in text mode, which would change the line ends of a diff.

@@ -1,4 +1,4 @@
-"""The detached process that renders a run which has no supervisor."""
+"""Who renders a run that the script opened itself: the supervisor if there is one, else a detached process."""
 
 import os
 import subprocess
@@ -7,19 +7,43 @@ from pathlib import Path
 
 from runner.basics.descriptors import Descriptor
 from runner.basics.paths import PACKAGE
-from runner.ipc.link import VARIABLE
+from runner.ipc.link import VARIABLE, Link
 from runner.journal.folder import RunFolder
+from runner.record.recorder import Recorder
 
 _FOLLOW = (
     "import sys; sys.path.append(sys.argv[1]); from runner.cli.follow import follow; follow(*sys.argv[2:])"
 )
 
 
+class SupervisorMark:
+    """A file that asks the supervisor to render a sub-report, and to end it if this process dies."""
+
+    def __init__(self, link: Link, run_id: str) -> None:
+        self._open, self._closed = link.open_sub_reports / run_id, link.closed_sub_reports / run_id
+        self._open.touch()
+
+    @classmethod
+    def of(cls, run: Recorder) -> "SupervisorMark | None":
+        """None in a worker too: it may outlive the supervisor, which doesn't learn how it ended."""
+        top = run
+        while top.outer:
+            top = top.outer
+        is_watched = top.role == "script" or top.rank is not None
+        if top.link.scratch is None or not is_watched or not top.link.closed_sub_reports.is_dir():
+            return None
+        return cls(top.link, run.folder.id)
+
+    def finish(self) -> str:
+        self._open.rename(self._closed)
+        return ""
+
+
 class Follower:
     """It renders until its input gives a line or closes, so also after `kill -9` of this process."""
 
-    def __init__(self, folder: RunFolder, mark: Path | None) -> None:
-        self._arguments = [str(Path(PACKAGE).parent), str(folder.path), *([str(mark)] if mark else [])]
+    def __init__(self, folder: RunFolder) -> None:
+        self._arguments = [str(Path(PACKAGE).parent), str(folder.path)]
         self._start()
 
     def finish(self) -> str:

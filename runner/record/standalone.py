@@ -23,7 +23,7 @@ from runner.journal.folder import RunFolder, reports_folder
 from runner.masking.masker import Masker
 from runner.record import handover, scopes, session
 from runner.record.exceptions import is_failure, make_room
-from runner.record.follower import Follower
+from runner.record.follower import Follower, SupervisorMark
 from runner.record.guard import guarded, has_stderr
 from runner.record.inventory import Inventory
 from runner.record.recorder import Recorder
@@ -73,7 +73,7 @@ def notebook(name: str, reports: str | os.PathLike[str] | None = None) -> Iterat
 
 
 class Standalone:
-    """A run that this process opens and closes. A detached process renders it, live and at the end."""
+    """A run that this process opens and closes. Another process renders it, live and at the end."""
 
     def __init__(
         self,
@@ -114,8 +114,7 @@ class Standalone:
         recorder.outer, recorder.name = outer, name
         if outer:
             outer.add(SubReport(id=folder.id, name=name, is_job=is_job))
-        self._mark = _mark_open(recorder)
-        self._follower = Follower(folder, self._mark)
+        self._follower = SupervisorMark.of(recorder) or Follower(folder)
         session.push(recorder, scope)
         with guarded("the environment"):
             recorder.streams = CopiedStreams(journal, lambda: session.is_within(recorder))
@@ -164,8 +163,6 @@ class Standalone:
                 "interrupted" if isinstance(error, KeyboardInterrupt) else "failed" if failed else "finished"
             )
             end_attempt(recorder.journal, End(status=status))
-            if self._mark:
-                self._mark.unlink(missing_ok=True)
             said = self._follower.finish()
             if recorder.outer is None and has_stderr():
                 sys.stderr.write(said)
@@ -180,18 +177,6 @@ def _start_of(run: Recorder) -> Start | None:
                     if isinstance(event := decode(json.loads(line)), Start):
                         return event
     return None
-
-
-def _mark_open(run: Recorder) -> Path | None:
-    """Have the supervisor end this sub-report if the process dies. It doesn't learn how a worker ended."""
-    top = run
-    while top.outer:
-        top = top.outer
-    if top.link.scratch is None or (top.role != "script" and top.rank is None):
-        return None
-    top.link.open_sub_reports.mkdir(exist_ok=True)
-    (mark := top.link.open_sub_reports / run.folder.id).touch()
-    return mark
 
 
 def _in_ipython() -> bool:

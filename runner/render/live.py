@@ -35,7 +35,8 @@ class Chore:
 
 
 class LiveReport:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, on_update: Callable[[Run], None] | None = None) -> None:
+        self._on_update = on_update
         self._builder = RunBuilder(folder, bounded=True)
         self._chores = (
             Chore(_write_index, 4.0),
@@ -48,6 +49,8 @@ class LiveReport:
         run = self._builder.update()
         if run.status != "running":
             return _LATEST_SECONDS  # The final report is written from all of the journal.
+        if self._on_update:
+            self._on_update(run)
         publish.write_html(Page(run))
         pause = min(max((time.thread_time() - before) / _HTML_SHARE, _SOONEST_SECONDS), _LATEST_SECONDS)
         for chore in self._chores:

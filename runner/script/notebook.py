@@ -55,6 +55,29 @@ def as_script(cells: Sequence[Cell]) -> str:
     return "\n".join(parts)
 
 
+def as_notebook(script: str) -> bytes:
+    """The reverse of `as_script`. Empty cells stand in for those that it left out, so that numbers stay."""
+    pieces = re.split(r"(?m)^# %% (?:cell (\d{1,5})|\[markdown\])\n", script)
+    cells: list[dict[str, Any]] = []
+    for number, text in zip(pieces[1::2], map(str.rstrip, pieces[2::2]), strict=True):
+        if number is None:
+            cells.append({"cell_type": "markdown", "metadata": {}, "source": re.sub(r"(?m)^# ?", "", text)})
+            continue
+        for source in (*[""] * (int(number) - len(cells) - 1), text):
+            cells.append(
+                {
+                    "cell_type": "code",
+                    "metadata": {},
+                    "source": source,
+                    "execution_count": None,
+                    "outputs": [],
+                }
+            )
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 4}
+    return json.dumps(notebook, indent=1).encode()
+
+
 def _cell(number: int, cell: object, name: str) -> Cell | None:
     kind, source = _field(cell, "cell_type"), _field(cell, "source")
     pieces = [source] if isinstance(source, str) else source

@@ -90,8 +90,8 @@ class Signals:
             self._witnesses |= dict.fromkeys(warnings, _Witness(numbers, command, is_apart=True))
 
     @property
-    def is_asked_to_end(self) -> bool:
-        return any(number not in WARNINGS for number in self._heard)
+    def requests_to_end(self) -> int:
+        return sum(number not in WARNINGS for number in self._heard)
 
     def wake(self) -> None:
         """End a `wait` early. Any thread may call this."""

@@ -1,34 +1,124 @@
-"""Ends the sub-reports that were still open when the script's process went."""
+"""Renders the script's sub-reports, so that it needn't wait, and ends those that were open when it went."""
 
 import json
+import os
 import shutil
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from runner.attempt.lifecycle import end_attempt
-from runner.ipc.link import Link
+from runner.basics.stderr import say
 from runner.journal.codec import decode
 from runner.journal.events.failures import Failed
-from runner.journal.events.run import End
+from runner.journal.events.run import End, Heartbeat
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
+from runner.probes.liveness import HEARTBEAT_SECONDS
+from runner.supervise.renderer import Renderer
+from runner.supervise.script import Script
+from runner.supervise.signals import Signals
+
+_POLL_SECONDS = 0.5
+_LONG_QUEUE = 20
 
 
-def end_sub_reports(parent: JournalWriter, link: Link, end: End) -> Iterator[RunFolder]:
-    """Give each the parent's ending and crash, and yield its folder."""
-    if end.status == "finished":  # As after `os._exit(0)`, or in a daemon thread.
-        end = replace(end, status="interrupted", reason="the script ended while it was open")
-    for mark in sorted(link.open_sub_reports.glob("*")):
-        folder = RunFolder(link.folder.parent / mark.name)
-        if folder.is_run():
+class SubReports:
+    """The script tells of each by a file in `Link.open_sub_reports`, and then in `Link.closed_sub_reports`."""
+
+    def __init__(self, script: Script, renderer: Renderer) -> None:
+        self._script, self._link, self._renderer = script, script.link, renderer
+        self._live: dict[str, tuple[float, Iterator[float]]] = {}
+        script.upkeep.start("a sub-report's page", self._keep_pages)
+        script.upkeep.start("a sub-report's heartbeat", self._keep_heartbeats)
+
+    def finish(self, end: End, signals: Signals) -> None:
+        """Call it once the upkeep has stopped. A long queue can be cut short by a signal."""
+        ended = list(self._end_open(end))
+        waiting = self._closed()
+        is_long = len(waiting) > _LONG_QUEUE
+        if is_long:
+            self._renderer.write(self._script.journal.folder)  # In case we are killed meanwhile.
+            say(f"writing the reports of {len(waiting):,} sub-reports. Ctrl-C leaves them to `runner render`")
+        asked = signals.requests_to_end
+        for name in waiting:
+            signals.settle()
+            if is_long and signals.requests_to_end > asked:
+                break
+            self._write(name)
+        for folder in ended:
+            self._renderer.finish(folder)
+
+    def _keep_pages(self) -> Iterator[float]:
+        while True:
+            yield _POLL_SECONDS
+            self._update_open()
+            for name in self._closed():
+                self._write(name)
+                self._update_open()
+                yield 0
+
+    def _update_open(self) -> None:
+        self._live = {
+            name: self._live.get(name) or (0.0, self._renderer.follow_sub_report(self._folder(name)))
+            for name in self._open()
+        }
+        for name, (due, updates) in self._live.items():
+            if time.monotonic() >= due:
+                with self._script.guarded("a sub-report's page"):
+                    pause = next(updates, float("inf"))  # It has ended if it has failed.
+                    self._live[name] = time.monotonic() + pause, updates
+
+    def _write(self, name: str) -> None:
+        with self._script.guarded("writing a sub-report"):
+            if (folder := self._folder(name)).is_run():
+                self._renderer.write(folder)
+        (self._link.closed_sub_reports / name).unlink(missing_ok=True)
+
+    def _keep_heartbeats(self) -> Iterator[float]:
+        journals: dict[str, JournalWriter] = {}
+        while True:
+            yield HEARTBEAT_SECONDS
+            masker = self._script.journal.masker
+            journals = {
+                name: journals.get(name) or JournalWriter(folder, 1, "follower", masker)
+                for name in self._open()
+                if (folder := self._folder(name)).is_run()
+            }
+            for journal in journals.values():
+                journal.write(Heartbeat())
+                journal.release()
+
+    def _end_open(self, end: End) -> Iterator[RunFolder]:
+        """Give each the parent's ending and crash, and yield its folder."""
+        parent = self._script.journal
+        if end.status == "finished":  # As after `os._exit(0)`, or in a daemon thread.
+            end = replace(end, status="interrupted", reason="the script ended while it was open")
+        for folder in filter(RunFolder.is_run, map(self._folder, self._open())):
             journal = JournalWriter(folder, 1, "supervisor", parent.masker)
             for failure in _failures(parent):
                 if failure.full_text:
                     shutil.copyfile(parent.folder.path / failure.full_text, folder.prepare(failure.full_text))
                 journal.write(failure)
             end_attempt(journal, end)
-            mark.unlink()
             yield folder
+
+    def _open(self) -> list[str]:
+        return _listed(self._link.open_sub_reports)
+
+    def _closed(self) -> list[str]:
+        return _listed(self._link.closed_sub_reports)
+
+    def _folder(self, name: str) -> RunFolder:
+        return RunFolder(self._link.folder.with_name(name))
+
+
+def _listed(marks: os.PathLike[str]) -> list[str]:
+    """Something may have cleared out the temporary folder."""
+    try:
+        return sorted(os.listdir(marks))
+    except FileNotFoundError:
+        return []
 
 
 def _failures(journal: JournalWriter) -> list[Failed]:

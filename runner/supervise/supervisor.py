@@ -6,11 +6,11 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.attempt.environment import record_environment
+from runner.attempt.environment import record_environment, record_working_directory
 from runner.attempt.lifecycle import begin_attempt, end_attempt, label_attempt
 from runner.basics.errors import RunnerError
 from runner.basics.files import token
@@ -25,10 +25,11 @@ from runner.script.command_line import Target
 from runner.script.prepare import Prepared, prepare
 from runner.supervise.crash import record_crash, record_rank_crash, record_rank_kill
 from runner.supervise.ending import ending
+from runner.supervise.renderer import Renderer
 from runner.supervise.script import Script
 from runner.supervise.signals import Signals
 from runner.supervise.standby import Standby
-from runner.supervise.sub_reports import end_sub_reports
+from runner.supervise.sub_reports import SubReports
 from runner.supervise.watch import Watch
 
 # How long a reader of our output is waited for, once somebody wants the run to end.
@@ -38,7 +39,7 @@ _FEWEST_FILES = 20
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """`resumed` is the folder of a run to add an attempt to."""
+    """`resumed` is the folder of a run to add an attempt to. The standby runs `notify` if we are killed."""
 
     target: Target
     arguments: tuple[str, ...]
@@ -52,16 +53,15 @@ class RunOptions:
     stall: float = 300.0
     timeout: float | None = None
     ranks: int | None = None
+    notify: str | None = None
 
     @property
     def command(self) -> tuple[str, ...]:
         return (*self.target.words, *self.arguments)
 
 
-def supervise(
-    options: RunOptions, follow: Callable[[RunFolder], Iterator[float]], finish: Callable[[RunFolder], None]
-) -> End:
-    """`follow` and `finish` render the run. Raises RunnerError only before the script starts."""
+def supervise(options: RunOptions, renderer: Renderer) -> End:
+    """Raises RunnerError only before the script starts."""
     if 0 <= (limit := os.sysconf("SC_OPEN_MAX")) < _FEWEST_FILES:
         raise RunnerError(
             f"a run needs {_FEWEST_FILES} open files, and {limit} are allowed: raise `ulimit -n`"
@@ -85,7 +85,7 @@ def supervise(
             supervisor=os.getpid(),
             has_ranks=options.ranks is not None,
         )
-        standby.tell(link=str(link))
+        standby.tell(link=str(link), notify=options.notify)
         try:
             _hand_over(link, journal, prepared, options)
             script = Script(
@@ -104,8 +104,8 @@ def supervise(
             content = None if options.target.program and not prepared.content else prepared.content
             origin = prepared.project, prepared.file, content
             script.upkeep.start("recording the environment", record_environment, journal, *origin)
-            script.upkeep.start("the live report", follow, folder)
-            return _run(script, signals, standby, options, finish)
+            script.upkeep.start("the live report", renderer.follow, folder)
+            return _run(script, signals, standby, options, renderer)
 
 
 @contextlib.contextmanager
@@ -141,6 +141,7 @@ def _begin(
     flags = [word for setting in options.target.settings for word in ("--set", setting)]
     flags += [] if options.ranks is None else ["--ranks", str(options.ranks)]
     journal = begin_attempt(folder, masker, name=name, command=command, parent=parent, options=flags)
+    record_working_directory(journal, prepared.project)
     label_attempt(journal, options.name, options.tags, options.comment)
     if trial is not None:
         values = {key: masker.named(key, value) for key, value in trial.params.items()}
@@ -154,6 +155,8 @@ def _hand_over(link: Link, journal: JournalWriter, prepared: Prepared, options: 
     launch = replace(prepared.launch, automatic=options.automatic, secrets=journal.masker.known)
     link.launch_file.write_bytes(launch.dumps())
     link.sound_file.touch()
+    link.open_sub_reports.mkdir()
+    link.closed_sub_reports.mkdir()
 
 
 def _masked_shell(prepared: Prepared, arguments: Sequence[str], masker: Masker) -> Prepared:
@@ -178,8 +181,9 @@ def _run(
     signals: Signals,
     standby: Standby,
     options: RunOptions,
-    finish: Callable[[RunFolder], None],
+    renderer: Renderer,
 ) -> End:
+    sub_reports = SubReports(script, renderer)
     watch = Watch(script, options.stall, options.timeout, samples=not options.target.program)
     returncode = script.wait()
     end = ending(returncode, signals.reached, script.stopped, has_ranks=script.link.has_ranks)
@@ -192,10 +196,10 @@ def _run(
     with script.guarded("recording the end"):
         _record_end(script, end)
     with script.guarded("ending a sub-report"):
-        for folder in list(end_sub_reports(script.journal, script.link, end)):
-            finish(folder)
+        sub_reports.finish(end, signals)
     with script.guarded("writing the report"):
-        finish(script.journal.folder)
+        renderer.finish(script.journal.folder)
+    standby.tell(notify=None)
     if not _deliver_output(script, signals, options.timeout):
         return replace(end, exit_code=end.exit_code or 128 + signal.SIGPIPE)
     with contextlib.suppress(OSError):
@@ -208,7 +212,7 @@ def _deliver_output(script: Script, signals: Signals, timeout: float | None) -> 
     deadline = script.started + (timeout or float("inf"))
     while not script.console.wait_for_readers(0.1):
         signals.settle()
-        if script.stopped or signals.is_asked_to_end or time.monotonic() > deadline:
+        if script.stopped or signals.requests_to_end or time.monotonic() > deadline:
             return script.console.wait_for_readers(_HURRIED_SECONDS)
     return True
 

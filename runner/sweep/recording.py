@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from runner.attempt.environment import record_environment
+from runner.attempt.environment import record_environment, record_working_directory
 from runner.attempt.lifecycle import begin_attempt, close_attempt, end_attempt, label_attempt
 from runner.attempt.upkeep import Upkeep
 from runner.basics.files import slug
@@ -128,6 +128,7 @@ class SweepRecord:
         self.upkeep = Upkeep(self._journal)
         self.mask = masker.text
         self._write(plan, Params(values=plan.grid, texts=_lists_as_typed(plan)))
+        record_working_directory(self._journal, script.project)
         origin = script.project, script.file, script.content
         self.upkeep.start("recording the environment", record_environment, self._journal, *origin)
 

@@ -5,12 +5,17 @@ from typing import Any
 
 from runner.journal.events.base import Event, Verbatim, stored
 
+# One of the `system` facts, and its value where that isn't a folder in the project.
+WORKING_DIRECTORY, OUTSIDE = "Working directory", "outside the project"
+NOT_SET = "(not set)"  # As the value of a variable.
+
 
 @stored
 class Start(Event, kind="start"):
     """Opens an attempt. `host`, `pid` and `born` identify the process that will record its end.
 
-    `options` are those of `runner run` that change what the `command` does.
+    `options` are those of `runner run` that change what the `command` does. `id` is the name that its folder had
+    then, by which its children know it.
     """
 
     name: str
@@ -23,6 +28,7 @@ class Start(Event, kind="start"):
     supervised: bool = True
     sweep: bool = False
     version: Verbatim = ""
+    id: Verbatim | None = None
 
 
 @stored

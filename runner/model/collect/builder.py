@@ -201,6 +201,7 @@ class RunBuilder:
             comment=labels.comment,
             path=usable_path(self.folder),
             parent=start.parent,
+            first_id=start.id,
             command=start.command,
             status=status,
             exit_code=end.exit_code,

@@ -25,7 +25,7 @@ from runner.model.collect.builder import RunBuilder
 from runner.model.findings import rules
 from runner.model.listing.columns import COLUMNS, Score
 from runner.model.listing.summary import UNREADABLE, Summary, is_trial, main_metric, summarise
-from runner.model.loading import start_of
+from runner.model.loading import new_ids, start_of
 from runner.model.metrics import Metric
 from runner.model.run import Run
 from runner.probes.liveness import is_alive
@@ -91,7 +91,11 @@ class Catalogue:
             if entry is None or not self._is_current(entry, files):
                 entry = self._entry(RunFolder(self._reports / name), files)
             self._entries[name] = entry
-        found = (entry.summary for entry in self._entries.values())
+        found = [entry.summary for entry in self._entries.values()]
+        if renamed := new_ids({run.id: run.first_id for run in found}):
+            found = [
+                replace(run, parent=renamed[run.parent]) if run.parent in renamed else run for run in found
+            ]
         return sorted(found, key=lambda summary: (summary.started, summary.id), reverse=True)
 
     def save(self) -> None:

@@ -5,9 +5,12 @@ A run is a child only if its own journal agrees, so a folder from elsewhere can'
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
+from pathlib import Path
 
 from runner.basics.errors import RunnerError
 from runner.journal.events.content import SubReport
@@ -15,7 +18,7 @@ from runner.journal.events.sweep import TrialStart
 from runner.journal.folder import RunFolder
 from runner.journal.reader import JournalReader
 from runner.model.collect.builder import RunBuilder
-from runner.model.loading import run_folders, start_of
+from runner.model.loading import new_ids, run_folders, start_of
 from runner.model.run import Run
 
 # A live report asks for its sub-reports every few seconds, so each journal is read only once.
@@ -37,7 +40,21 @@ def is_child(folder: RunFolder, parent: str | None) -> bool:
 
 
 def parent_folder(run: Run) -> RunFolder | None:
-    return run.folder.sibling(run.parent) if run.parent else None
+    """Also if that folder has been renamed since."""
+    if run.parent is None:
+        return None
+    if found := run.folder.sibling(run.parent):
+        return found
+    reports = run.folder.path.parent
+    try:
+        return run.folder.sibling(_new_ids_in(reports, reports.stat().st_mtime_ns).get(run.parent, ""))
+    except (OSError, RunnerError):
+        return None
+
+
+@lru_cache(1)
+def _new_ids_in(reports: Path, changed: int) -> dict[str, str]:
+    return new_ids({each.id: start.id for each in run_folders(reports) if (start := start_of(each))})
 
 
 def child_status(folder: RunFolder, run_id: str) -> str | None:
@@ -59,22 +76,49 @@ def _follower(folder: RunFolder) -> RunBuilder:
 
 
 def family(folder: RunFolder) -> Family:
-    siblings = {each.id: each for each in run_folders(folder.path.parent) if not each.path.is_symlink()}
-    parents = {name: start.parent for name, each in siblings.items() if (start := start_of(each))}
-    by_parent: dict[str | None, set[str]] = defaultdict(set)
-    for name, parent in parents.items():
-        by_parent[parent].add(name)
-    members, seen = [folder], {folder.id}
-    children: list[RunFolder] = []
-    missing: set[str] = set()
-    for member in members:
-        events = (event for _, event in JournalReader(member).read())
-        named = {event.id for event in events if isinstance(event, SubReport | TrialStart)}
-        adopted = {name for name in named if is_child(member, parents.get(name))}
-        own = sorted((by_parent[member.id] | adopted) - seen, key=lambda name: (len(name), name))
-        seen.update(own)
-        missing |= named
-        members += map(siblings.__getitem__, own)
-        if member is folder:
-            children = members[1:]
-    return Family(tuple(children), tuple(members[1:]), tuple(sorted(missing - seen)))
+    tree = _Tree(folder.path.parent)
+    children = tree.claim([folder], deep=False)
+    return Family(tuple(children), (*children, *tree.claim(children)), tuple(sorted(tree.named - tree.seen)))
+
+
+def with_descendants(folders: Sequence[RunFolder]) -> list[RunFolder]:
+    """Each once. They are all in one reports folder."""
+    return [*dict.fromkeys(folders), *_Tree(folders[0].path.parent).claim(folders)]
+
+
+class _Tree:
+    """The runs of a reports folder by their parents. `named` has the ids that those `seen` call their children."""
+
+    def __init__(self, reports: Path) -> None:
+        self.seen: set[str] = set()
+        self.named: set[str] = set()
+        self._folders = {each.id: each for each in run_folders(reports) if not each.path.is_symlink()}
+        starts = {name: start for name, each in self._folders.items() if (start := start_of(each))}
+        renamed = new_ids({name: start.id for name, start in starts.items()})
+        self._parents = {name: start.parent for name, start in starts.items()}
+        self._children: dict[str | None, set[str]] = defaultdict(set)
+        for name, parent in self._parents.items():
+            self._children[renamed.get(parent or "", parent)].add(name)
+
+    def claim(self, folders: Sequence[RunFolder], *, deep: bool = True) -> list[RunFolder]:
+        """Their children that aren't yet seen, and with `deep` the children of those too."""
+        self.seen.update(folder.id for folder in folders)
+        found: list[RunFolder] = []
+        for member in chain(folders, found if deep else ()):
+            named = _named_by(member)
+            adopted = {name for name in named if is_child(member, self._parents.get(name))}
+            own = sorted(
+                (self._children[member.id] | adopted) - self.seen, key=lambda name: (len(name), name)
+            )
+            self.seen.update(own)
+            self.named |= named
+            found += map(self._folders.__getitem__, own)
+        return found
+
+
+def _named_by(folder: RunFolder) -> set[str]:
+    try:
+        events = (event for _, event in JournalReader(folder).read())
+        return {event.id for event in events if isinstance(event, SubReport | TrialStart)}
+    except (OSError, RunnerError):  # Those that name it as their parent are still found.
+        return set()

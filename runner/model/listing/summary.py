@@ -41,6 +41,7 @@ class Summary:
     started: float
     script: str = ""
     parent: str | None = None
+    first_id: str | None = None
     is_trial: bool = False
     has_report: bool = False
     params: dict[str, str] = field(default_factory=dict)
@@ -74,6 +75,7 @@ def summarise(run: Run, score: Score | None) -> Summary:
         started=run.started.timestamp(),
         script=script,
         parent=run.parent,
+        first_id=run.first_id,
         is_trial=is_trial(run),
         has_report=run.folder.html.is_file(),
         params=params,

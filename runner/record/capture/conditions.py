@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.attempt.environment import record_source
-from runner.journal.events.run import Facts, Note
+from runner.journal.events.run import NOT_SET, Facts, Note
 from runner.masking.secrets import MASK, is_secret
 from runner.record import scopes
 from runner.record.params import add_params, plain
 from runner.record.recorder import Recorder
 
-NOT_SET = "(not set)"
 _MOST_VARIABLES = 200
 _MOST_CHANGES = 3
 _MOST_SEEDS = 8

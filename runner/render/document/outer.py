@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.basics.version import VERSION
+from runner.model.listing.relatives import parent_folder
 from runner.render.document import nodes
 from runner.render.document.labels import how_to_edit, labels
 from runner.render.document.limits import MENTION, NAME, SENTENCE
@@ -16,8 +17,8 @@ def whole(
     scope: PageScope, overview: Iterable[Node], body: Sequence[Node], contents: Sequence[ContentsLine] = ()
 ) -> Document:
     run, links, git = scope.run, scope.links, scope.run.environment.git
-    parent = links.sibling(run.parent) if run.parent else None
-    above = (links.index and link("All runs", links.index), run.parent and link(run.parent, parent))
+    parent = found.id if (found := parent_folder(run)) else run.parent
+    above = (links.index and link("All runs", links.index), parent and link(parent, links.sibling(parent)))
     changes = (" with ", link("uncommitted changes", "#environment"))
     is_open = run.status in ("running", "lost")
     facts: list[Words] = [

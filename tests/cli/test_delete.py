@@ -1,0 +1,115 @@
+"""Deleting runs, and what is left of a family when a folder is gone or renamed."""
+
+import io
+import os
+import shutil
+
+import pytest
+
+from runner.cli.main import main
+from runner.journal.events.content import SubReport
+from runner.journal.events.run import Params
+from runner.model.listing.catalogue import Catalogue
+from runner.model.loading import read
+from runner.probes.liveness import this_host
+from runner.render.page import Page
+from tests.events import run_of
+
+
+@pytest.fixture
+def delete(tmp_path):
+    return lambda *words: main(["delete", "--reports", str(tmp_path), *words])
+
+
+@pytest.fixture
+def family(tmp_path):
+    run_of(tmp_path, id="inner", parent="part")
+    run_of(tmp_path, id="nested", parent="top")
+    run_of(tmp_path, id="part", parent="top", status="failed")
+    run_of(tmp_path, Params(values={"lr": 0.1}), id="other", status="failed")
+    return run_of(tmp_path, SubReport(id="part", name="Fold"), id="top")
+
+
+def names(folder):
+    return sorted(path.parent.name for path in folder.glob("*/journal"))
+
+
+def test_a_run_takes_its_family_along_and_comes_back_whole(tmp_path, family, delete, capsys):
+    assert delete("top", "part") == 0
+    *listed, last = capsys.readouterr().out.splitlines()
+    assert [line.split()[0] for line in listed] == ["top", "part", "nested", "inner"]
+    assert last.startswith("Moved 4 runs to ")
+    assert (names(tmp_path), names(tmp_path / ".trash")) == (["other"], ["inner", "nested", "part", "top"])
+    assert "top" not in (tmp_path / "index.md").read_text()
+    (tmp_path / ".trash/top").rename(tmp_path / "top")
+    assert read(family.folder).sub_reports == family.sub_reports
+
+
+def test_a_link_to_a_run_that_is_gone_is_plain_text(tmp_path, family, delete):
+    assert "[Fold](../part/report.md)" in Page(family).markdown()
+    delete("part")
+    assert "Sub-report Fold\n" in family.folder.markdown.read_text()
+    assert "../part/" not in family.folder.html.read_text()
+    child = read(family.folder.sibling("nested"))
+    assert "[top](../top/report.md)" in Page(child).markdown()
+    shutil.rmtree(family.folder.path)
+    assert "top › nested" in Page(child).markdown()
+
+
+def test_a_parent_whose_folder_is_renamed_keeps_its_family(tmp_path, delete):
+    run_of(tmp_path, id="child", parent="old")
+    parent = run_of(tmp_path, id="old", first_id="old")
+    shutil.copytree(parent.folder.path, tmp_path / "copy")
+    delete("copy")
+    parent.folder.path.rename(tmp_path / "new")
+    assert {run.id: run.parent for run in Catalogue(tmp_path).summaries()} == {"new": None, "child": "new"}
+    assert "[new](../new/report.md)" in Page(read(parent.folder.sibling("child"))).markdown()
+    delete("new")
+    assert names(tmp_path) == []
+
+
+def test_nothing_in_the_trash_is_replaced_or_taken_for_a_run(tmp_path, delete):
+    for name in ("a", "a", "journal"):
+        run_of(tmp_path, id=name)
+        assert delete(name) == 0
+    assert len(list(tmp_path.glob(".trash/**/*.jsonl"))) == 3
+    assert not (tmp_path / ".trash/journal").exists()
+
+
+def test_a_running_member_stops_it_all(tmp_path, family, delete, capsys):
+    run_of(tmp_path, id="busy", parent="top", status=None, host=this_host(), pid=os.getpid())
+    assert delete("other", "top") == 2
+    assert "busy is still running" in capsys.readouterr().err
+    assert len(names(tmp_path)) == 6
+
+
+@pytest.mark.parametrize(
+    ("answer", "flags", "status", "left"),
+    [("y\n", [], 0, 2), ("\n", [], 1, 5), ("", [], 1, 5), (None, [], 2, 5), (None, ["--yes"], 0, 2)],
+)
+def test_a_query_asks_first(tmp_path, family, delete, monkeypatch, capsys, answer, flags, status, left):
+    stdin = io.StringIO(answer or "")
+    stdin.isatty = lambda: answer is not None
+    monkeypatch.setattr("sys.stdin", stdin)
+    assert (delete("--where", "status=failed", *flags), len(names(tmp_path))) == (status, left)
+    assert "inner  finished" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        [],
+        ["top", "missing"],
+        ["top", "--where", "lr=0.1"],
+        ["--where", "", "--yes"],
+        ["--where", "lrr=1", "--yes"],
+    ],
+)
+def test_a_wrong_call_deletes_nothing(tmp_path, family, delete, words):
+    assert (delete(*words), len(names(tmp_path))) == (2, 5)
+
+
+def test_a_run_that_cannot_be_read_can_be_deleted(tmp_path, delete):
+    (file,) = run_of(tmp_path).folder.journal.iterdir()
+    file.write_text(file.read_text().replace('"format":1', '"format":99'))
+    assert (delete("run"), names(tmp_path)) == (0, [])
