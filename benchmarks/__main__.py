@@ -8,6 +8,7 @@ from benchmarks import peers
 from benchmarks.growth import growth
 from benchmarks.measuring import Bench, Row
 from benchmarks.overhead import files, long_run, overhead
+from benchmarks.training import training, training_week
 
 PARTS = {
     part.__name__: part
@@ -22,6 +23,8 @@ PARTS = {
         overhead,
         long_run,
         files,
+        training,
+        training_week,
         growth,
     )
 }

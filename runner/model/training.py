@@ -105,16 +105,14 @@ class Optimizer:
         return " and ".join(self.models) or self.name
 
     @cached_property
-    def has_halved_loss(self) -> bool:
-        """Whether its last tenth of losses are at most half of its first few, which shows that it learns."""
+    def has_learned(self) -> bool:
+        """Whether its last tenth of losses are a fifth below its first few, or below chance, as from a good start."""
         losses = list(filter(math.isfinite, self.curves["loss"].values)) if "loss" in self.curves else []
         if len(losses) < 2:
             return False
-        first, last = (
-            min(losses[0], statistics.median(losses[:3])),
-            statistics.median(losses[-len(losses) // 10 :]),
-        )
-        return last <= first - abs(first) / 2
+        first = min(losses[0], statistics.median(losses[:3]))
+        first = max(first, math.log(self.classes)) if self.classes else first
+        return statistics.median(losses[-len(losses) // 10 :]) <= first - abs(first) / 5
 
     @property
     def classes(self) -> int | None:

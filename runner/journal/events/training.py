@@ -6,6 +6,9 @@ Each process numbers its own models and optimisers. An optimiser's steps count f
 from runner.journal.events.base import Event, Verbatim, stored
 from runner.journal.events.failures import Frame
 
+LOOSE_TENSOR = "tensor "
+"""With a number after it, the name of a tensor that is in no module."""
+
 
 def layer_name(model: str, path: str) -> str:
     """A bare number would mean little in a sentence."""

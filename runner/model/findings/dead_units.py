@@ -42,4 +42,7 @@ def _is_dead(layer: SilentLayer, optimizer: Optimizer) -> bool:
     if layer.units < _FEWEST_UNITS or not any(each.has_units for each in later):
         return False
     share = layer.silent / layer.units
-    return _NEARLY_ALL <= share < 1 if optimizer.has_halved_loss else share >= _MOST
+    if optimizer.has_learned:
+        return _NEARLY_ALL <= share < 1
+    # Only a cross-entropy shows that a loss which doesn't fall is a bad one.
+    return share >= (_MOST if optimizer.classes else _NEARLY_ALL)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from runner.basics.quoting import some_of
-from runner.journal.events.training import StillParameter, Unchanged
+from runner.journal.events.training import LOOSE_TENSOR, StillParameter, Unchanged
 from runner.model.run import Finding, Run
 
 EXPLAINS = ("not-learning", "vanishing-gradients")
@@ -18,6 +18,10 @@ _REASONS = {
     "no-optimizer": (
         "they get gradients, but are in no optimiser",
         f"Make the optimiser from model.parameters(), after the last layer is added or replaced. {_FREEZE}",
+    ),
+    "replaced": (
+        "they get gradients, but are in no optimiser. It holds others that the model no longer has",
+        "A layer was replaced after the optimiser was made. Make the optimiser last, from model.parameters().",
     ),
     "unregistered": (
         "they are in a plain list or dict, so model.parameters() leaves them out of the optimiser",
@@ -49,6 +53,11 @@ def find(run: Run) -> Iterator[Finding]:
         by_reason = defaultdict(list)
         for each in filter(_is_suspect, seen.parameters):
             by_reason[each.reason].append(each)
+        # What a replaced layer leaves in the optimiser belongs to no model, and is the same fault.
+        replaced = by_reason.get("no-gradient", ()) if "no-optimizer" in by_reason else ()
+        if replaced and all(each.name.startswith(LOOSE_TENSOR) for each in replaced):
+            del by_reason["no-gradient"]
+            by_reason["replaced"] = by_reason.pop("no-optimizer")
         for reason, still in by_reason.items():
             if reported.issuperset(names := [each.name for each in still]):
                 continue

@@ -19,7 +19,7 @@ _STEADY_SHARE = 0.75
 
 def find(run: Run) -> Iterator[Finding]:
     for optimizer in run.training.optimizers:
-        if optimizer.steps < _FEWEST_STEPS or optimizer.has_halved_loss:
+        if optimizer.steps < _FEWEST_STEPS or optimizer.has_learned:
             continue
         since = sum(step < optimizer.steps / 4 for step in optimizer.sampled_steps)
         sizes = [

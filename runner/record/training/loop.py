@@ -51,7 +51,7 @@ class TrainingLoop:
         self._stepping: tuple[int, OptimizerWatch | None] | None = None
         self._depth = self._steps = self._flushed = 0
         self._update_start: Moment | None = None
-        self._has_closure = False
+        self._has_closure = self._has_scaled = False
         self._notes: set[str] = set()
         self._timed_at = 0.0
 
@@ -183,11 +183,11 @@ class TrainingLoop:
         loss = self._pending.take(watch)
         for scaler in self._scalers if self._scalers else ():
             if getattr(scaler, "_scale", None) is not None:
-                if optimizer is None:  # Whether it was scaled, and by what, is unknown.
-                    return StepLoss([], forgiven=True)
-                if scaler._per_optimizer_states:
+                self._has_scaled = True
+                if optimizer is not None and scaler._per_optimizer_states:
                     return replace(loss, scale=self._reader.number(scaler._scale), forgiven=True)
-        return loss
+        # Of a step that wasn't heard, it is unknown whether the loss was scaled, and by what.
+        return StepLoss([], forgiven=True) if self._has_scaled and optimizer is None else loss
 
     def _step_by_hand(self) -> bool:
         weights = self._weights

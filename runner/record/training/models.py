@@ -79,8 +79,11 @@ def instances(*bases: type) -> list[Any]:
         new = [each for each in subclasses if id(each) not in known]
         known.update(map(id, new))
         kinds += new
-    objects, again = itertools.tee(itertools.chain.from_iterable(itertools.starmap(gc.get_objects, [()])))
-    return list(itertools.compress(objects, map(known.__contains__, map(id, map(type, again)))))
+    objects: list[object] = []
+    fill: Iterator[None] = filter(None, map(objects.extend, itertools.starmap(gc.get_objects, [()])))
+    pick = itertools.compress(objects, map(known.__contains__, map(id, map(type, objects))))
+    # The list holds itself, so unless it is emptied it keeps everything alive until the next collection.
+    return list(itertools.chain(fill, pick, iter(objects.clear, None)))
 
 
 def outermost(modules: list[Module]) -> list[Module]:

@@ -195,6 +195,7 @@ class OptimizerWatch:
             self._describe_models()
         for evidence in filter(None, (each.at_step(self.number, step) for each in self.modes)):
             self._shared.write(replace(evidence, line=self._line))
+        self.curves.hand_over()  # A loss that wasn't finite came before these gradients.
         shared.reader.later(
             lambda: self._write_sample(step, sample.figures(float(scale) or 1.0), is_forgiven)
         )

@@ -53,7 +53,7 @@ class StepCurves:
         self._unread_parts += len(loss.parts) or 1
         self.steps += 1
         if self._unread_parts >= _MOST_UNREAD or loss.diagnosis:
-            self._hand_over()
+            self.hand_over()
         gap, seconds = self.steps - self._closed, time.perf_counter() - self._closed_at
         return (
             gap * 100 >= self.steps
@@ -67,7 +67,7 @@ class StepCurves:
             return
         start, self._moment = self._moment, self._reader.now(self.device) if is_timed else None
         rates = [self._reader.number(each) if is_ordinary(each) else each for each in self.rates]
-        self._hand_over()
+        self.hand_over()
         self._reader.later(partial(self._write_point, self.steps - 1, gap, rates, start, self._moment))
 
     def write(self, step: int, values: dict[str, float]) -> None:
@@ -84,7 +84,8 @@ class StepCurves:
             self._has_failed = True
             self._write(replace(found, optimizer=self._optimizer, losses=found.losses or tuple(self._latest)))
 
-    def _hand_over(self) -> None:
+    def hand_over(self) -> None:
+        """Queue the losses so far to be read, before whatever is queued next."""
         if self._unread:
             unread, self._unread, self._unread_parts = self._unread, [], 0
             self._reader.later(partial(self._read_losses, unread))

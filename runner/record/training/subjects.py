@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from runner.journal.events.training import LayerPlace, ParameterGroup
+from runner.journal.events.training import LOOSE_TENSOR, LayerPlace, ParameterGroup
 from runner.record.training import models
 from runner.record.training.layer_sample import Layers
 from runner.record.training.models import FoundModel, Module, ParameterPlace
@@ -121,7 +121,7 @@ def _loose(number: int, tensor: Tensor, optimizer: Any) -> ParameterPlace:
             if parameter is tensor
         )
         get = functools.partial(_in_group, weakref.ref(optimizer), *at)
-    return ParameterPlace(f"tensor {number}", f"tensor {number}", get)
+    return ParameterPlace(f"{LOOSE_TENSOR}{number}", f"{LOOSE_TENSOR}{number}", get)
 
 
 def _in_group(optimizer: Callable[[], Any], group: int, index: int) -> Tensor | None:

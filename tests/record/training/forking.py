@@ -73,12 +73,15 @@ def main(module_name, folder, *names):
     module = importlib.import_module(module_name)
     torch.set_num_threads(1)
     gc.freeze()
-    failed = []
-    for name in names or module.SCRIPTS:
+
+    def fails(name):
         script, path = module.SCRIPTS[name], Path(folder, name)
-        ways = {".heard": lambda script=script, path=path: _heard(script, path)}
-        ways |= {".plain": script} if getattr(module, "COMPARED", False) else {}
-        failed += [name for suffix, way in ways.items() if not _in_fork(way, path.with_suffix(suffix))]
+        is_heard = _in_fork(lambda: _heard(script, path), path.with_suffix(".heard"))
+        is_compared = getattr(module, "COMPARED", False)
+        return not is_heard or (is_compared and not _in_fork(script, path.with_suffix(".plain")))
+
+    # A loop here would be taken for the script's outermost one.
+    failed = list(filter(fails, names or module.SCRIPTS))
     sys.exit(f"failed: {failed}" if failed else 0)
 
 

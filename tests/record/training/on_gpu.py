@@ -6,13 +6,15 @@ import sys
 
 import torch
 from torch import nn
-from torch._dynamo.utils import counters
+from torch._dynamo.utils import counters, guard_failures
 from torch.nn.functional import cross_entropy
 from torch.optim import SGD, Adam
 from torch.utils.data import DataLoader
 
 from tests.record.training import toys
 from tests.record.training.toys import adam, evaluate, mlp, regularised, step, train
+
+KEPT = []  # A compiled step shows only by the weights' change, so its last counts only if they still exist.
 
 
 def batches(steps):
@@ -108,12 +110,13 @@ def compiled(is_whole=False, **options):
         step(optimizer, cross_entropy(forward(inputs), labels))
 
     call = torch.compile(one_step, **options) if is_whole else one_step
+    KEPT.append(model)
     for batch in batches(40):
         call(*batch)
     counts = [
         counters["stats"]["unique_graphs"],
         sum(counters["graph_break"].values()),
-        dict(counters["frames"]),
+        sum(map(len, guard_failures.values())),
     ]
     return {"counts": counts, "skips": counters["inductor"]["cudagraph_skips"], "weights": digest(model)}
 

@@ -8,13 +8,14 @@ import weakref
 
 import torch
 from torch import nn
-from torch._dynamo.utils import counters
+from torch._dynamo.utils import counters, guard_failures
 from torch.nn.functional import cross_entropy
 
 from tests.record.training.toys import adam, batches, evaluate, loader, mlp, regularised, step, train
 
 SCRIPTS = {}
 COMPARED = True
+KEPT = []  # A compiled step shows only by the weights' change, so its last counts only if they still exist.
 
 
 def probe(script):
@@ -36,12 +37,13 @@ def compiled(prepare):
         one_step = prepare(
             model, optimizer, lambda code, **more: torch.compile(code, backend=backend, **more)
         )
-        for batch in loader(192):
+        KEPT.append(model)
+        for batch in loader(176):  # The last is smaller, which makes it compile again.
             one_step(*batch)
         return {
             "graphs": [len(each) for each in graphs],
             "breaks": sum(counters["graph_break"].values()),
-            "frames": dict(counters["frames"]),
+            "recompilations": sum(map(len, guard_failures.values())),
             "weights": [each.tolist() for each in model.parameters()],
         }
 
@@ -106,6 +108,15 @@ def freed_at_once():
     references = [weakref.ref(each) for each in (model, model[0], model[0].weight, optimizer)]
     del model, optimizer
     return alive, [each() is None for each in references]
+
+
+@probe
+def alive_at_the_first_step():
+    gc.disable()
+    model, spare = mlp(), torch.ones(1)
+    references = [weakref.ref(each) for each in (train(model, steps=2), spare)]
+    del model, spare
+    return [each() is None for each in references]
 
 
 @probe

@@ -77,7 +77,7 @@ def nan_for_good_under_a_scaler():
         scaler.update()
 
 
-@sick("not-updated", "132 parameters in head", "no optimiser")
+@sick("not-updated", "132 parameters in head", "no optimiser", "no longer has")
 def head_replaced_after_the_optimiser():
     model = Net()
     optimizer = adam(model)

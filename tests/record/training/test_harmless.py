@@ -19,6 +19,7 @@ def test_the_script_cannot_tell(results, name):
 def test_compiled_training_is_still_heard(results, name):
     run = results[name].run
     assert results[name].plain["graphs"]
+    assert results[name].plain["recompilations"] or name == "compiled_optimiser"
     assert [(each.name, each.steps) for each in run.models] == [("Sequential", 6)]
     assert (run.metrics["torch/loss"].count, run.metrics["torch/lr"].last) == (6, 0.1)
 
