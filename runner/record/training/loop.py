@@ -86,7 +86,7 @@ class TrainingLoop:
             self._update_start = self._clock.add("backward", start)
             self._pending.after_backward()
             if self._by_hand:
-                self._by_hand.before_update(has_gradients=accumulates)
+                self._by_hand.before_update(has_gradients=accumulates and not self._has_scaled)
 
         return after
 

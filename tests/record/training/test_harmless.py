@@ -24,9 +24,9 @@ def test_compiled_training_is_still_heard(results, name):
     assert (run.metrics["torch/loss"].count, run.metrics["torch/lr"].last) == (6, 0.1)
 
 
-def test_a_scaled_loss_is_never_shown(results):
-    loss = results["compiled_step_with_scaler"].run.metrics.get("torch/loss")
-    assert loss is None or loss.max < 10
+def test_values_of_an_unknown_scale_are_left_out(results):
+    names = set(results["compiled_step_with_scaler"].run.metrics)
+    assert names == {"torch/lr", "torch/steps_per_second", "torch/update_ratio"}
 
 
 def test_steps_are_counted_after_one_that_raised(results):
