@@ -58,7 +58,7 @@ def write_animations(run: Run) -> Run:
 
 def write_charts(page: Page) -> None:
     for chart in page.author.pictured():
-        from runner.render.charts.static import draw  # matplotlib takes a second to import.
+        from runner.render.charts.static import draw  # A run with no chart needn't import Pillow.
 
         page.run.folder.write(chart.path, draw(chart))
 

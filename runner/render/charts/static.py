@@ -1,141 +1,167 @@
 """Draws a chart as a picture, for Markdown and for pages without JavaScript."""
 
-import io
 import math
-import warnings
+from collections.abc import Sequence
 
-from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
-from PIL import Image
+from PIL import Image, ImageColor
 
 from runner.model.timelines import evenly
 from runner.render import formats
-from runner.render.charts.chart import COLOURS, Chart
-from runner.render.charts.heat_map import NOT_FINITE, RAMP, ZERO, LayerGrid
+from runner.render.charts.axes import Axis, linear_axis, log_axis
+from runner.render.charts.canvas import INK, Box, Canvas, Pen, fitted, text_width
+from runner.render.charts.chart import COLOURS, Chart, Line
+from runner.render.charts.heat_map import NOT_FINITE, RAMP, ZERO, LayerGrid, Measure
+from runner.render.charts.strokes import Stroke, band_outlines, strokes
 
-_POINTS = 1600
-_HUGE = 1e150  # Beyond it, matplotlib overflows in working out ticks.
-_STYLE = {
-    "font.size": 8.5,
-    "text.parse_math": False,
-    "text.color": "#30343b",
-    "axes.edgecolor": "#c4c9d1",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.color": "#e9ebef",
-    "xtick.color": "#5d6570",
-    "ytick.color": "#5d6570",
-    "axes.labelcolor": "#5d6570",
-    "legend.frameon": False,
-}
+_POINTS = 1200
+_WIDTH, _HEIGHT = 728, 406
+_ROW = 21
+_RED = "#c93434"
 
 
 def draw(chart: Chart | LayerGrid) -> bytes:
-    # A user's own matplotlibrc, which may ask for LaTeX, is for the user's figures.
-    with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
-        canvas = FigureCanvasAgg(_curves(chart) if isinstance(chart, Chart) else _heat_map(chart))
-        canvas.draw()  # type: ignore[no-untyped-call]
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())  # type: ignore[no-untyped-call]
-    file = io.BytesIO()
-    image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(file, "PNG")
-    return file.getvalue()
+    return (_curves(chart) if isinstance(chart, Chart) else _heat_map(chart)).png()
 
 
-def _curves(chart: Chart) -> Figure:
-    figure = Figure(figsize=(5.2, 2.9), dpi=140)
-    axes = figure.add_axes((0.125, 0.16, 0.85, 0.73))
-    _plot(axes, chart)
-    _label(axes, chart)
-    return figure
-
-
-def _heat_map(grid: LayerGrid) -> Figure:
-    """Its measures side by side. The margins are worked out here, since matplotlib's layout draws all twice."""
-    width, height = 9.0, 1.2 + max(0.9, 0.15 * len(grid.rows))
-    labels = [formats.shorten(each[::-1], 36)[::-1] for each in grid.rows]
-    left = 0.25 + 0.075 * max(map(len, labels))
-    room = (width - left) / len(grid.measures)
-    figure = Figure(figsize=(width, height), dpi=120)
-    ramp = LinearSegmentedColormap.from_list("", RAMP)
-    ticks = evenly(range(len(grid.steps)), 5)
-    for index, (label, cells, low, high) in enumerate(grid.measures):
-        x, across = (left + index * room) / width, (room - 0.35) / width
-        axes = figure.add_axes((x, 0.9 / height, across, 1 - 1.2 / height))
-        scale = ScalarMappable(Normalize(low, high), ramp)
-        axes.imshow(
-            [[_shade(each, scale) for each in row] for row in cells], aspect="auto", interpolation="nearest"
-        )
-        axes.grid(False)
-        axes.set_title(label, loc="left", weight="bold")
-        axes.set_xticks(ticks, [f"{'' if at else 'step '}{grid.steps[at]:,}" for at in ticks])
-        axes.set_yticks(*(([], []) if index else (range(len(labels)), labels)), size=7.5)
-        key = figure.add_axes((x, 0.42 / height, across, 0.1 / height))
-        figure.colorbar(
-            scale, key, orientation="horizontal", ticks=MaxNLocator(4, integer=True), format="1e%d"
-        )
-    figure.text(
-        left / width, 0.04 / height, "Grey is exactly 0, red is not finite, and white is none.", size=7.5
+def _curves(chart: Chart) -> Canvas:
+    thinned = chart.thinned(_POINTS)
+    parts = list(map(strokes, thinned))
+    ranges = [band_outlines(line, _POINTS) for line in chart.lines]
+    steps = [step for points in thinned for step in points.steps] or [0]
+    values = [value for line in parts + ranges for part in line for _, value in part] or [0]
+    x = linear_axis(min(steps), max(steps), is_count=all(float(step).is_integer() for step in steps))
+    y = (
+        log_axis(min(value for value in values if value > 0), max(values))
+        if chart.is_log
+        else linear_axis(min(values), max(values), chart.unit)
     )
-    return figure
 
-
-def _shade(size: float | None, scale: ScalarMappable) -> tuple[float, ...]:
-    if size is None or not 0 < size < math.inf:
-        return to_rgba("white" if size is None else ZERO if size == 0 else NOT_FINITE)
-    low, high = scale.get_clim()
-    return scale.get_cmap()((math.log10(size) - low) / (high - low))
-
-
-def _plot(axes: Axes, chart: Chart) -> None:
-    named = []
-    for line, points in zip(chart.lines, chart.thinned(_POINTS), strict=True):
-        values = [
-            min(max(value, -_HUGE), _HUGE) if math.isfinite(value) else math.nan for value in points.values
-        ]
-        steps = points.steps.tolist()
-        for index in range(len(steps) - 2, 0, -1):
-            if steps[index - 1] > steps[index] < steps[index + 1]:  # The count starts again: break the line.
-                steps.insert(index, steps[index])
-                values.insert(index, math.nan)
-        (drawn,) = axes.plot(
-            steps,
-            values,
-            color=COLOURS[line.colour % len(COLOURS)],
-            linewidth=1.2,
-            linestyle="" if line.scatter else "--" if line.faint else "-",
-            alpha=0.4 if line.faint else 1,
-            marker="." if line.scatter or len(points) < 30 else "",
+    canvas = Canvas(_WIDTH, _HEIGHT)
+    left = 20 + round(max([40, *(text_width(label) for _, label in y.ticks)]))
+    title = fitted(chart.title, _WIDTH - left - 10, 19, is_bold=True)
+    canvas.text((left, 28), title, "ls", INK, 19, is_bold=True)
+    box = (left, _legend(canvas, chart.lines, left), _WIDTH - 20, _HEIGHT - 60)
+    _frame(canvas, box, x, y, chart.axis)
+    _bands(canvas, box, x, chart)
+    for line, its_parts, outlines in zip(chart.lines, parts, ranges, strict=True):
+        _line(canvas, box, line, _shares(its_parts, x, y), _shares(outlines, x, y))
+    for step, label in chart.marks:
+        at = _across(box, x, step)
+        canvas.rectangle((at, box[1], at + 1, box[3]), _RED)
+        is_left = at > (box[0] + box[2]) / 2
+        canvas.text(
+            (at + (-6 if is_left else 6), box[1] + 16), f"first {label}", "rs" if is_left else "ls", _RED
         )
-        named += [] if line.faint else [(drawn, formats.shorten(line.label, 40))]
-    if 1 < len(named) <= len(COLOURS):
-        axes.legend(*zip(*named, strict=True), loc="upper right")
-    top = axes.get_xaxis_transform()
-    for position, label in chart.marks:
-        axes.axvline(position, color="#c93434", linewidth=1, linestyle=":")
-        axes.text(position, 0.98, f"first {label} ", transform=top, color="#c93434", ha="right", va="top")
-    span = max((band.end for band in chart.bands), default=0)
+    return canvas
+
+
+def _shares(parts: Sequence[Stroke], x: Axis, y: Axis) -> list[Stroke]:
+    return [[(x.share(step), y.share(value)) for step, value in part] for part in parts]
+
+
+def _across(box: Box, axis: Axis, value: float) -> int:
+    return round(box[0] + min(max(axis.share(value), 0), 1) * (box[2] - box[0]))
+
+
+def _legend(canvas: Canvas, lines: Sequence[Line], left: int) -> int:
+    """Under the title, where it hides no curve. Gives the height at which it ends."""
+    named = [line for line in lines if not line.faint]
+    if not 1 < len(named) <= len(COLOURS):
+        return 42
+    x, y = float(left), 48
+    for line in named:
+        label = fitted(line.label, _WIDTH - left - 50)
+        width = 44 + text_width(label)
+        x, y = (x, y) if x + width <= _WIDTH else (left, y + _ROW)
+        canvas.rectangle((x, y - 1, x + 20, y + 1), COLOURS[line.colour % len(COLOURS)])
+        canvas.text((x + 26, y), label, "lm", INK)
+        x += width
+    return y + 16
+
+
+def _frame(canvas: Canvas, box: Box, x: Axis, y: Axis, name: str) -> None:
+    left, top, right, bottom = box
+    for value, label in y.ticks:
+        at = round(bottom - y.share(value) * (bottom - top))
+        canvas.rectangle((left, at, right, at), "#e9ebef")
+        canvas.text((left - 8, at), label, "rm")
+    free = 0.0
+    for value, label in x.ticks:
+        at, half = _across(box, x, value), text_width(label) / 2
+        canvas.rectangle((at, top, at, bottom), "#e9ebef")
+        if free <= at - half and at + half <= _WIDTH:
+            canvas.text((at, bottom + 23), label, "ms")
+            free = at + half + 10
+    canvas.rectangle((left, top, left, bottom), "#c4c9d1")
+    canvas.rectangle((left, bottom, right, bottom), "#c4c9d1")
+    canvas.text(((left + right) / 2, bottom + 48), fitted(name, right - left), "ms")
+
+
+def _bands(canvas: Canvas, box: Box, x: Axis, chart: Chart) -> None:
     for index, band in enumerate(chart.bands):
-        axes.axvspan(band.start, band.end, color="#7d8590", alpha=0.12 if index % 2 else 0.04, linewidth=0)
-        if (room := int(70 * (band.end - band.start) / (span or 1))) > 3:
-            axes.text(
-                band.start, 0.98, " " + formats.shorten(band.label, room), transform=top, va="top", size=7
-            )
+        start, end = _across(box, x, band.start), _across(box, x, max(band.start, band.end))
+        canvas.rectangle((start, box[1], end, box[3]), "#7d8590", 0.12 if index % 2 else 0.04)
+        if end - start > 40:
+            canvas.text((start + 4, box[1] + 15), fitted(band.label, end - start - 8, 14), "ls", INK, 14)
 
 
-def _label(axes: Axes, chart: Chart) -> None:
-    axes.set_title(formats.shorten(" ".join(chart.title.split()), 60), loc="left", weight="bold")
-    axes.set_xlabel(formats.shorten(chart.axis, 40))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    if chart.is_log:
-        axes.set_yscale("log")
-        axes.yaxis.set_minor_locator(NullLocator())
-    if chart.unit:
-        axes.set_ylim(bottom=0)
-    spell = {"bytes": formats.size, "percent": "{:.0f}%".format}.get(chart.unit, "{:.5g}".format)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: spell(value)))
+def _line(canvas: Canvas, box: Box, line: Line, parts: Sequence[Stroke], outlines: Sequence[Stroke]) -> None:
+    pen = Pen(box, 0.35 if line.faint else 1)
+    for outline in outlines:
+        pen.shade(outline)
+    is_dotted = line.scatter or len(line.points) < 30
+    for part in parts:
+        if not line.scatter:
+            pen.line(part)
+        if is_dotted or len(part) == 1:
+            pen.dots(part)
+    pen.put_on(canvas, COLOURS[line.colour % len(COLOURS)])
+
+
+def _heat_map(grid: LayerGrid) -> Canvas:
+    """Its measures side by side."""
+    labels = [formats.shorten(" ".join(each.split())[::-1], 36)[::-1] for each in grid.rows]
+    left, top = 20 + round(max(text_width(label, 13) for label in labels)), 36
+    row = max(18, 108 // len(labels))
+    bottom = top + row * len(labels)
+    canvas = Canvas(1080, bottom + 104)
+    for index, label in enumerate(labels):
+        canvas.text((left - 8, top + row * (index + 0.5)), label, "rm", size=13)
+    room = (1080 - left) // len(grid.measures)
+    for index, measure in enumerate(grid.measures):
+        start = left + index * room
+        _measure(canvas, (start, top, start + room - 44, bottom), measure, grid.steps)
+    canvas.text(
+        (left, bottom + 96), "Grey is exactly 0, red is not finite, and white is none.", "ls", size=13
+    )
+    return canvas
+
+
+def _measure(canvas: Canvas, box: Box, measure: Measure, steps: Sequence[int]) -> None:
+    left, top, right, bottom = box
+    width = right - left
+    ramp = Image.new("RGB", (len(RAMP), 1))
+    ramp.putdata([ImageColor.getrgb(colour) for colour in RAMP])
+    ramp = ramp.resize((width, 1), Image.Resampling.BILINEAR, (0.5, 0, len(RAMP) - 0.5, 1))
+    shades = [ramp.crop((at, 0, at + 1, 1)).tobytes() for at in range(width)]
+    cells = Image.frombytes(
+        "RGB",
+        (len(steps), len(measure.cells)),
+        b"".join(_shade(size, measure, shades) for row in measure.cells for size in row),
+    )
+    canvas.text((left, top - 10), measure.label, "ls", INK, 17, is_bold=True)
+    canvas.image.paste(cells.resize((width, bottom - top), Image.Resampling.NEAREST), box)
+    for at in evenly(range(len(steps)), 5):
+        label = f"{'' if at else 'step '}{steps[at]:,}"
+        canvas.text((left + width * (at + 0.5) / len(steps), bottom + 20), label, "ms", size=14)
+    canvas.image.paste(ramp.resize((width, 12)), (left, bottom + 38))
+    span = measure.high - measure.low
+    for power in range(measure.low, measure.high + 1, math.ceil(span / 6)):
+        canvas.text((left + width * (power - measure.low) / span, bottom + 68), f"1e{power}", "ms", size=13)
+
+
+def _shade(size: float | None, measure: Measure, shades: Sequence[bytes]) -> bytes:
+    if size is None or not 0 < size < math.inf:
+        return bytes(ImageColor.getrgb("white" if size is None else ZERO if size == 0 else NOT_FINITE))
+    share = (math.log10(size) - measure.low) / (measure.high - measure.low)
+    return shades[round(min(max(share, 0), 1) * (len(shades) - 1))]

@@ -58,7 +58,7 @@ def write(run: Run, path: Path) -> list[str]:
     document = author.document(PageScope(run, links, _EVERYTHING))
     embedded = embed_pictures(run.folder, +links.uses, _PICTURES_BYTES)
     for chart in links.charts.values():
-        from runner.render.charts.static import draw  # matplotlib takes a second to import.
+        from runner.render.charts.static import draw  # A run with no chart needn't import Pillow.
 
         embedded.pictures[chart.path] = encode(draw(chart), "image/png")
     cells = list(_Cells(run, embedded.pictures).of_document(document, embedded.remarks))

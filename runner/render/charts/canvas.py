@@ -1,0 +1,94 @@
+"""What the pictures of charts are drawn on. It uses Pillow, since importing matplotlib takes longer than a run."""
+
+import importlib.util
+import io
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from PIL import Image, ImageColor, ImageDraw, ImageFont
+
+INK = "#30343b"
+MUTED = "#5d6570"
+
+Box = tuple[int, int, int, int]
+Position = tuple[float, float]
+
+_FINE = 2  # Pillow's lines have hard edges, so they are drawn this much larger and then shrunk.
+
+
+@cache
+def _font(size: int, is_bold: bool) -> ImageFont.FreeTypeFont:
+    """matplotlib's own font, which has most alphabets. Where it isn't there, Pillow takes the system's copy."""
+    spec = importlib.util.find_spec("matplotlib")
+    package = Path((spec and spec.origin) or "").parent
+    file = package / "mpl-data/fonts/ttf" / f"DejaVuSans{'-Bold' if is_bold else ''}.ttf"
+    return ImageFont.truetype(str(file), size, layout_engine=ImageFont.Layout.BASIC)
+
+
+def text_width(text: str, size: int = 16, *, is_bold: bool = False) -> float:
+    return _font(size, is_bold).getlength(text)
+
+
+def fitted(text: str, room: float, size: int = 16, *, is_bold: bool = False) -> str:
+    """On one line, and cut to so many pixels."""
+    text = " ".join(text[:200].split())
+    while len(text) > 1 and (width := text_width(text, size, is_bold=is_bold)) > room:
+        text = text[: max(0, min(int(len(text) * room / width), len(text) - 2))] + "…"
+    return text
+
+
+class Canvas:
+    def __init__(self, width: int, height: int) -> None:
+        self.image = Image.new("RGB", (width, height), "white")
+        self._draw = ImageDraw.Draw(self.image, "RGBA")
+
+    def text(
+        self,
+        at: Position,
+        text: str,
+        anchor: str,
+        colour: str = MUTED,
+        size: int = 16,
+        *,
+        is_bold: bool = False,
+    ) -> None:
+        """`anchor` is Pillow's: `l`, `m` or `r`, then `t`, `m` or `s` for the top, the middle or the baseline."""
+        self._draw.text(at, text, colour, _font(size, is_bold), anchor)
+
+    def rectangle(self, box: tuple[float, float, float, float], colour: str, opacity: float = 1) -> None:
+        self._draw.rectangle(box, (*ImageColor.getrgb(colour)[:3], round(255 * opacity)))
+
+    def png(self) -> bytes:
+        file = io.BytesIO()
+        self.image.quantize(256, Image.Quantize.FASTOCTREE).save(file, "PNG", compress_level=4)
+        return file.getvalue()
+
+
+class Pen:
+    """Smooth marks of one colour inside a box. A position is a share of the box, from its lower left corner."""
+
+    def __init__(self, box: Box, opacity: float = 1) -> None:
+        self._box = box
+        self._size = (box[2] - box[0]) * _FINE, (box[3] - box[1]) * _FINE
+        self._mask = Image.new("L", self._size)
+        self._draw = ImageDraw.Draw(self._mask)
+        self._ink = round(255 * opacity)
+
+    def line(self, positions: Sequence[Position]) -> None:
+        self._draw.line(self._pixels(positions), self._ink, 2 * _FINE)
+
+    def dots(self, positions: Sequence[Position]) -> None:
+        radius = 3 * _FINE
+        for x, y in self._pixels(positions):
+            self._draw.ellipse((x - radius, y - radius, x + radius, y + radius), self._ink)
+
+    def shade(self, outline: Sequence[Position]) -> None:
+        self._draw.polygon(self._pixels(outline), self._ink // 5)
+
+    def put_on(self, canvas: Canvas, colour: str) -> None:
+        canvas.image.paste(colour, self._box, self._mask.reduce(_FINE))
+
+    def _pixels(self, positions: Sequence[Position]) -> list[Position]:
+        width, height = self._size
+        return [(x * width, (1 - y) * height) for x, y in positions]
