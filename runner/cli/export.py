@@ -12,7 +12,7 @@ from runner.cli.arguments import RUN_HELP, check_output, find_run
 from runner.journal.folder import RunFolder
 from runner.model.loading import read
 from runner.render import terminal
-from runner.render.export import archive, movie, notebook, single_page, table
+from runner.render.export import archive, figure, movie, notebook, single_page, table
 from runner.render.export.mp4 import find_ffmpeg
 
 _DOCUMENTS = {".html": single_page.write, ".ipynb": notebook.write, ".csv": table.write}
@@ -20,13 +20,20 @@ _DOCUMENTS = {".html": single_page.write, ".ipynb": notebook.write, ".csv": tabl
 _HIGHEST_FPS = {".gif": 50, ".webp": 90, ".mp4": 240}
 _LOWEST_FPS = 0.01
 _USUAL_FPS = 10
-_ENDINGS = (*_DOCUMENTS, ".zip", *_HIGHEST_FPS)
+_ENDINGS = (*_DOCUMENTS, ".zip", *figure.ENDINGS, *_HIGHEST_FPS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help=RUN_HELP)
     parser.add_argument(
         "-o", dest="output", metavar="FILE", type=Path, required=True, help=f"ends in {' '.join(_ENDINGS)}"
+    )
+    parser.add_argument(
+        "--metric",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="the curve to draw in a figure; repeat it for several (default: the report's first chart)",
     )
     parser.add_argument("--timeline", metavar="NAME", help="the one to animate, if the run has several")
     parser.add_argument(
@@ -61,6 +68,8 @@ def _check(output: Path, arguments: argparse.Namespace) -> None:
         raise RunnerError(f"can't tell what to write to {output}: end it in one of {' '.join(_ENDINGS)}")
     if ending not in _HIGHEST_FPS and (arguments.timeline, arguments.fps) != (None, None):
         raise RunnerError(f"--timeline and --fps are for {' '.join(_HIGHEST_FPS)}, not for {output}")
+    if arguments.metric and ending not in figure.ENDINGS:
+        raise RunnerError(f"--metric is for {' '.join(figure.ENDINGS)}, not for {output}")
     if arguments.fps is not None and not _LOWEST_FPS <= arguments.fps <= _HIGHEST_FPS[ending]:
         raise RunnerError(
             f"--fps for a {ending} is from {_LOWEST_FPS} to {_HIGHEST_FPS[ending]}, not {arguments.fps:g}"
@@ -75,6 +84,8 @@ def _write(folder: RunFolder, path: Path, arguments: argparse.Namespace) -> list
     ending = path.suffix.lower()
     if ending == ".zip":
         return archive.write(folder, path)
+    if ending in figure.ENDINGS:
+        return figure.write(figure.chart_of(read(folder), arguments.metric), path)
     if ending in _DOCUMENTS:
         return _DOCUMENTS[ending](read(folder), path)
     return movie.write(read(folder), path, arguments.timeline, arguments.fps or _USUAL_FPS)

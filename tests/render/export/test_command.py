@@ -16,7 +16,9 @@ from tests.support import wait_for
 @pytest.mark.parametrize(
     ("run", "name", "flags", "cause"),
     [
-        ("main", "run.pdf", (), ".html .ipynb .csv .zip .gif .webp .mp4"),
+        ("main", "run.docx", (), ".html .ipynb .csv .zip .pdf .svg .png .gif .webp .mp4"),
+        ("main", "run.csv", ("--metric", "loss"), "--metric is for .pdf .svg .png"),
+        ("main", "run.pdf", ("--metric", "los"), "has no metric 'los'. The nearest names are: loss"),
         ("main", "no/run.csv", (), "there is no folder"),
         ("main", "x" * 300 + ".csv", (), "File name too long"),
         ("main", "run.csv", ("--fps", "5"), "are for .gif .webp .mp4"),
@@ -27,7 +29,7 @@ from tests.support import wait_for
         ("grid", "run.gif", (), "is a sweep"),
         ("Level-3", "run.gif", (), "has no timeline"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_wrong_call_is_one_line_and_writes_nothing(reports, export, run, name, flags, cause):
     assert export(run, name, *flags) is None
