@@ -94,7 +94,7 @@ def write(chart: Chart, path: Path) -> list[str]:
 
 
 def _plot(axes: "Axes", chart: Chart) -> None:
-    named: list[tuple["Line2D", str]] = []
+    named: list[tuple[Line2D, str]] = []
     for line, points in zip(chart.lines, chart.thinned(_POINTS), strict=True):
         if line.faint:
             continue
