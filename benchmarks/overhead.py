@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import psutil
 
 from benchmarks.measuring import PYTHON, RUNNER, Bench, Row
+from runner.basics.paths import WRAPPER
 from runner.supervise.watch import spy
 
 SECONDS = 300
@@ -35,6 +36,57 @@ while time.monotonic() - began < {SECONDS}:
         Image.fromarray((output[:256].clamp(0, 1) * 255).byte().reshape(128, 128).numpy()).save("now.png")
     step += 1
 """
+LIGHTNING = f"""
+import lightning, torch
+from lightning.pytorch.loggers import TensorBoardLogger
+from PIL import Image
+from sklearn.datasets import load_digits
+
+class Denoiser(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.Sequential(
+            torch.nn.Linear(64, 512), torch.nn.ReLU(), torch.nn.Linear(512, 512), torch.nn.Linear(512, 64)
+        )
+    def training_step(self, digits):
+        loss = (self.layers(digits + 0.2 * torch.randn_like(digits)) - digits).square().mean()
+        self.log("train_loss", loss, prog_bar=True)
+        return loss
+    def validation_step(self, digits):
+        output = self.layers(digits)
+        self.log("val_loss", (output - digits).square().mean(), prog_bar=True)
+        Image.fromarray((output.clamp(0, 1) * 255).byte().reshape(128, 128).numpy()).save("now.png")
+    def configure_optimizers(self):
+        return torch.optim.Adam(self.parameters())
+
+torch.set_num_threads(1)
+digits = torch.tensor(load_digits().data, dtype=torch.float32) / 16
+loaders = [torch.utils.data.DataLoader(each, 256) for each in (digits[256:].repeat(30, 1), digits[:256])]
+trainer = lightning.Trainer(max_epochs=-1, max_time={{"seconds": {SECONDS}}}, logger=TensorBoardLogger("events"))
+open("begun", "w").close()
+with Sampled():
+    trainer.fit(Denoiser(), *loaders)
+"""
+# Two runs differ by more than our part of the script's process, so one run samples its own stack for it.
+SAMPLED = """
+import signal, sys, time, traceback
+class Sampled:
+    def __enter__(self):
+        self.ours, self.last = 0, time.process_time()
+        self.package, self.began = sys.modules["runner"].__path__[0], time.monotonic()
+        signal.signal(signal.SIGPROF, self.sample)
+        signal.setitimer(signal.ITIMER_PROF, 0.007, 0.007)
+    def sample(self, number, frame):
+        # The launcher and the wrappers are also on the stack while the script's own code runs.
+        files = [each.f_code.co_filename for each, _ in traceback.walk_stack(frame)]
+        callers = [each for each in files[1:] if "/launch/" not in each and not each.endswith("/taps.py")]
+        is_ours = files[0].endswith(WRAPPER) or any(each.startswith(self.package) for each in [files[0], *callers])
+        self.ours += is_ours * (time.process_time() - self.last)
+        self.last = time.process_time()
+    def __exit__(self, *error):
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        open("ours", "w").write(str(self.ours / (time.monotonic() - self.began)))
+""".replace("WRAPPER", repr(WRAPPER))
 # It stands for a run of a week: what such a run has recorded, and then its usual pace for five minutes.
 # Being young, it redraws its static charts more often than the old run would.
 LONG = """
@@ -68,6 +120,14 @@ def overhead(bench: Bench) -> Iterator[Row]:
     work = "five minutes of training, all capture on, the report live"
     yield Row(work, f"{report + rest:.1%} of a core", "", "under 5%", report + rest < 0.05)
     yield Row("of which sampling, gauges and output", f"{rest:.1%}", "", "under 3%", rest < 0.03)
+
+
+def lightning(bench: Bench) -> Row:
+    report, rest = _shares(bench, SAMPLED + LIGHTNING)
+    inside = float((bench.folder / "ours").read_text())
+    work, total = "five minutes of Lightning, all capture on, the report live", report + rest + inside
+    parts = f"the live report {report:.1%}, sampling and output {rest:.1%}, in the script {inside:.1%}"
+    return Row(work, f"{total:.1%} of a core", parts, "under 5%", total < 0.05)
 
 
 def long_run(bench: Bench) -> Row:
