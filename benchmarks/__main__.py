@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md. Run it when nothing else runs."""
+"""Prints the rows of docs/performance.md, and exits with 1 if one misses. Run it when nothing else runs."""
 
 import argparse
 import tempfile
@@ -7,13 +7,15 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.growth import growth
 from benchmarks.measuring import Bench, Row
-from benchmarks.overhead import files, long_run, overhead
+from benchmarks.overhead import files, lightning, long_run, overhead
 from benchmarks.training import training, training_week
+from benchmarks.waiting import waiting
 
 PARTS = {
     part.__name__: part
     for part in (
         peers.start_up,
+        waiting,
         peers.cells,
         peers.log,
         peers.snapshot,
@@ -21,6 +23,7 @@ PARTS = {
         peers.render,
         peers.animation,
         overhead,
+        lightning,
         long_run,
         files,
         training,
@@ -38,11 +41,15 @@ def main() -> None:
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part called {', '.join(sorted(unknown))}")
     print("| work | runner | beside it | target | holds |\n|---|---|---|---|---|")
+    missed = []
     for name in arguments.parts or PARTS:
         with tempfile.TemporaryDirectory() as folder:
             result = PARTS[name](Bench(Path(folder), arguments.repeats))
             for row in [result] if isinstance(result, Row) else result:
                 print(row, flush=True)
+                missed += [] if row.holds else [row.work]
+    if missed:
+        raise SystemExit(f"These rows miss their targets: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":
