@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from runner.basics.files import slug
-from runner.journal.events.content import Snapshot
+from runner.journal.events.content import Purge, Snapshot
 from runner.journal.events.series import FORMS, SeriesFrame
 
 Each = TypeVar("Each")
@@ -176,6 +176,12 @@ class TimelineCollector:
     def withdraw(self, paths: frozenset[str]) -> None:
         for kept in {self._captured.pop(path) for path in paths if path in self._captured}:
             kept.frames = [frame for frame in kept.frames if frame.path not in paths]
+
+    def on_purge(self, event: Purge) -> None:
+        """Images are withdrawn one by one, since their files are deleted."""
+        for (name, _), kept in self._others.items():
+            if name in event.names and event.step is not None:
+                kept.frames = [each for each in kept.frames if each.step < event.step or not each.content.automatic]
 
     def timelines(self) -> dict[str, Timeline]:
         return {

@@ -84,6 +84,7 @@ class Optimizer:
     line: Frame | None = None
     curves: dict[str, Metric] = field(default_factory=dict, repr=False)
     sampled_steps: tuple[int, ...] = field(default=(), repr=False)
+    sampled_seconds: tuple[float, ...] = field(default=(), repr=False)
     layers: tuple[Layer, ...] = field(default=(), repr=False)
     evidence: tuple[Evidence, ...] = field(default=(), repr=False)
 

@@ -60,7 +60,7 @@ class RunBuilder:
         }
         self._handlers: dict[type, Callable[[Any, Writer, AttemptCollector], None]] = {
             Logs: self._on_logs,
-            Purge: lambda event, writer, attempt: self._curves.on_purge(event),
+            Purge: self._on_purge,
             Span: self._on_span,
             Snapshot: self._on_frame,
             SeriesFrame: self._on_frame,
@@ -124,6 +124,10 @@ class RunBuilder:
         self._curves.on_logs(event, writer, attempt.zero)
         if isinstance(latest := event.rows[-1].get("time"), int) and latest < 2**63:
             attempt.last_seen = max(attempt.last_seen, latest)
+
+    def _on_purge(self, event: Purge, writer: Writer, attempt: AttemptCollector) -> None:
+        self._curves.on_purge(event)
+        self._timelines.on_purge(event)
 
     def _on_params(self, event: Params, writer: Writer, attempt: AttemptCollector) -> None:
         self._parameters.on_params(event)
@@ -216,7 +220,7 @@ class RunBuilder:
             models=models,
             training=training,
             timelines=timelines,
-            series=self._timelines.series(),
+            series=self._timelines.series() | self._training.histograms(training),
             figures=tuple(self._items[Figure]),
             attachments=tuple(self._items[Attachment]),
             dumps=watched.dumps,

@@ -15,12 +15,15 @@ from runner.journal.events.training import (
     StepTime,
     layer_name,
 )
+from runner.journal.events.series import LayerHistograms
+from runner.model.collect.layer_histograms import LayerHistogramCollector
+from runner.model.timelines import Series
 from runner.journal.reader import Logs, Writer
 from runner.model.collect.curves import CurveCollector
 from runner.model.metrics import Metric
 from runner.model.training import Layer, Model, Optimizer, Training
 
-EVENTS = (ModelSeen, OptimizerEvent, StepTime)
+EVENTS = (ModelSeen, OptimizerEvent, StepTime, LayerHistograms)
 _LIVE_SAMPLES = 200
 
 Key = tuple[Writer, int]
@@ -35,6 +38,8 @@ class _Heard:
     before: int
     latest: Stepped | None = None
     samples: list[LayersMeasured] = field(default_factory=list)
+    histograms: LayerHistogramCollector = field(default_factory=LayerHistogramCollector)
+    zero: int = 0
     evidence: dict[type, Evidence] = field(default_factory=dict)
 
     @property
@@ -55,7 +60,7 @@ class TrainingCollector:
         self._heard: dict[Key, _Heard] = {}
         self._time: StepTime | None = None
 
-    def on_event(self, event: ModelSeen | OptimizerEvent | StepTime, writer: Writer, zero: int) -> None:
+    def on_event(self, event: ModelSeen | OptimizerEvent | StepTime | LayerHistograms, writer: Writer, zero: int) -> None:
         """Raises LookupError for an event about something that the journal hasn't described."""
         if writer.file.attempt != self._attempt:
             if not self.starts_over:
@@ -69,6 +74,9 @@ class TrainingCollector:
             self._time = event
         elif isinstance(event, OptimizerSeen):
             self._on_optimizer(event, writer)
+        elif isinstance(event, LayerHistograms):
+            heard = self._heard[writer, event.optimizer]
+            heard.histograms.add(replace(event, step=event.step + heard.before), self._attempt, zero)
         elif isinstance(event, Stepped | LayersMeasured | Evidence):
             heard = self._heard[writer, event.optimizer]
             self._on_step(replace(event, step=event.step + heard.before), heard, writer, zero)
@@ -87,6 +95,7 @@ class TrainingCollector:
         if isinstance(event, Evidence):
             heard.evidence[type(event)] = event
         elif isinstance(event, LayersMeasured):
+            heard.zero = zero
             heard.samples.append(
                 replace(event, gradients=_numbers(event.gradients), updates=_numbers(event.updates))
             )
@@ -120,6 +129,15 @@ class TrainingCollector:
             Training(optimizers, self._time),
             {metric.name: metric for own in curves.values() for metric in own.values()},
         )
+
+    def histograms(self, training: Training) -> dict[str, Series]:
+        """Of the layers in what `collected` gave, by names such as `torch/weights/fc1`."""
+        several = len(training.optimizers) > 1
+        return {
+            series.name: series
+            for heard, optimizer in zip(self._heard.values(), training.optimizers, strict=True)
+            for series in heard.histograms.series(optimizer.layers, f"/{optimizer.name}" if several else "")
+        }
 
     def _optimizer_names(self, models: dict[Key, str]) -> dict[Key, str]:
         """By their types if those differ, else by the models that they train, and else by number."""
@@ -180,6 +198,7 @@ def _optimizer(heard: _Heard, name: str, curves: dict[str, Metric], model: Calla
         line=seen.line,
         curves=curves,
         sampled_steps=tuple(sample.step for sample in heard.samples),
+        sampled_seconds=tuple((sample.time - heard.zero) / 1e9 for sample in heard.samples),
         layers=tuple(layers),
         evidence=tuple(heard.evidence.values()),
     )

@@ -1,4 +1,4 @@
-"""Records what a script gives to a framework or a tracker: numbers, parameters, images and tables.
+"""Records what a script gives to a framework or a tracker: numbers, parameters and the frames of timelines.
 
 A library's hook has one `Tracker`. Each call names its source: one of that library's runs, or a trainer.
 """
@@ -6,7 +6,6 @@ A library's hook has one `Tracker`. Each call names its source: one of that libr
 import contextlib
 import math
 import threading
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,9 +14,10 @@ from runner.record.capture.point_queue import PointQueue
 from runner.record.capture.weak_table import WeakTable
 from runner.record.capture.wrapping import Hook
 from runner.record.params import add_params, plain
-from runner.record.values.tables import Rows, add_table
+from runner.record.values.tables import Rows
+from runner.record.values.series import of_table
+from runner.record.capture.series import LoadContent, offer_frame
 
-MOST_TABLES = 100
 
 
 class _Relay(threading.local):
@@ -125,14 +125,15 @@ class Tracker:
                 (self._origin, full), lambda: LoggedImages(full, step, caption), (step, caption), load
             )
 
-    def table(self, source: object, name: str, step: int | None, rows: Rows) -> None:
+    def frame(
+        self, source: object, name: str, step: int | None, load: LoadContent, caption: str | None = None
+    ) -> None:
+        """Text, a table, a sound, a video or a histogram."""
         if heard := self._heard():
-            name = heard.prefix(self._token(source), {name: None}, step) + name
-            heard.tables[name] += 1
-            if heard.tables[name] <= MOST_TABLES:
-                add_table(heard.kept.recorder, rows, titled(name, step))
-            else:
-                heard.kept.note(f"Only the first {MOST_TABLES} tables called “{name}” were captured.")
+            offer_frame(heard.prefix(self._token(source), {name: None}, step) + name, step, load, caption)
+
+    def table(self, source: object, name: str, step: int | None, rows: Rows) -> None:
+        self.frame(source, name, step, lambda recorder: of_table(recorder, rows))
 
     def start_over(self, source: object) -> None:
         """From now on this object counts as another source."""
@@ -163,7 +164,6 @@ class _Heard:
     def __init__(self, kept: Captures, origin: str, noun: str) -> None:
         self.kept = kept
         self.points = PointQueue(kept.recorder, origin)
-        self.tables: Counter[str] = Counter()
         self._noun = noun
         self._prefixes: dict[object, str] = {}
         self._latest: dict[str, tuple[object, int | None]] = {}

@@ -2,19 +2,22 @@
 
 import io
 import os
-import re
-from collections import Counter
+import functools
+import math
 from collections.abc import Mapping
 from typing import Any
 
-from runner.journal.events.content import Purge, Text
+from runner.journal.events.content import Purge
+from runner.journal.events.series import Bins
+from runner.record.capture.series import offer_frame
+from runner.record.values.histograms import rebinned
 from runner.record.capture import image_files
-from runner.record.capture.image_series import MOST_FRAMES, captures
+from runner.record.capture.image_series import captures
 from runner.record.capture.tracked import LoggedImages, is_relayed
 from runner.record.capture.wrapping import Hook, Listener, muted, recording
 from runner.record.imports import ImportWatcher
 from runner.record.params import add_params
-from runner.record.values import images
+from runner.record.values import images, series
 
 _ORIGIN = b'"origin":"tensorboard",'
 _PLACEHOLDER = ("hp_metric", -1)  # Lightning logs it only to make TensorBoard list the hyperparameters.
@@ -24,7 +27,6 @@ class _Board:
     def __init__(self) -> None:
         self._names: dict[tuple[str, str], str] = {}
         self._owners: dict[str, str] = {}
-        self._texts: Counter[str] = Counter()
         self._purges: dict[str, int] = {}
 
     def on_open(
@@ -70,27 +72,20 @@ class _Board:
         self, writer: Any, tag: str, text_string: str, global_step: Any = None, *_: Any, **options: Any
     ) -> Hook:
         yield None
-        if kept := captures():
-            self._texts[tag] += 1
-            if self._texts[tag] > MOST_FRAMES:
-                kept.note(f"Only the first {MOST_FRAMES:,} texts with the tag “{tag}” were captured.")
-                return
-            mask = kept.recorder.masker
-            title = re.sub(r"[^\w\s/.,-]|_", lambda match: f"&#{ord(match[0])};", mask.text(str(tag)))
-            kept.recorder.add(Text(markdown=f"**{title}**{_at(global_step)}\n\n{mask.source(text_string)}"))
+        name = self._name(_folder(writer), tag)
+        offer_frame(name, _whole(global_step), lambda run: series.of_text(run, text_string, is_markdown=True))
 
     def on_summary(self, writer: Any, summary: Any, global_step: Any = None, *_: Any, **options: Any) -> Hook:
-        """Every way to add an image or a figure ends here, encoded as TensorBoard will show it."""
+        """Every way to add an image, a video, a sound or a histogram ends here, as TensorBoard will show it."""
         yield None
         for value in getattr(summary, "value", ()):
-            if value.HasField("image"):
-                name = self._name(writer.get_logdir(), value.tag)
-                _add_image(name, value.image.encoded_image_string, global_step)
+            if (field := value.WhichOneof("value")) in ("image", "audio", "histo"):
+                _add_frame(self._name(writer.get_logdir(), value.tag), _whole(global_step), field, value)
 
     def _log(self, folder: Any, values: Mapping[str, Any], step: Any) -> None:
         if not is_relayed() and (recorder := recording()):
             named = {self._name(folder, tag): value for tag, value in values.items()}
-            recorder.curves.add(named, None if step is None else int(step), _ORIGIN)
+            recorder.curves.add(named, _whole(step), _ORIGIN)
 
     def _name(self, folder: Any, tag: str) -> str:
         """A tag is its first writer's. Another writer's goes under that one's folder, as in `valid/loss`."""
@@ -116,17 +111,28 @@ def _purge(names: list[str], step: int) -> None:
             kept.take_back(("tensorboard", name), lambda label: (label[0] or 0) >= step)
 
 
-def _at(step: Any) -> str:
-    return "" if step is None else f", step {int(step)}"
+def _whole(step: Any) -> int | None:
+    return None if step is None else int(step)
 
 
-def _add_image(name: str, data: bytes, step: Any) -> None:
-    if kept := captures():
-        step = None if step is None else int(step)
-        series = LoggedImages(name, step)
-        kept.offer(
-            ("tensorboard", name), lambda: series, (step, None), lambda: image_files.read(io.BytesIO(data))
-        )
+def _add_frame(name: str, step: int | None, field: str, value: Any) -> None:
+    if field == "histo":
+        offer_frame(name, step, lambda run: series.of_bins(_bins(value.histo)))
+    elif field == "audio":
+        offer_frame(name, step, lambda run: series.of_media(value.audio.encoded_audio_string, ".wav"))
+    elif (data := value.image.encoded_image_string).startswith(b"GIF"):  # That is how it stores a video.
+        offer_frame(name, step, lambda run: series.of_media(data, ".gif"))
+    elif kept := captures():
+        begin = functools.partial(LoggedImages, name, step)
+        kept.offer(("tensorboard", name), begin, (step, None), lambda: image_files.read(io.BytesIO(data)))
+
+
+def _bins(histogram: Any) -> Bins:
+    """It has each bin's upper edge, and the outer ones may lie far beyond the values."""
+    limits = list(histogram.bucket_limit)
+    low = histogram.min if math.isfinite(histogram.min) else min(limits, default=0.0)
+    high = histogram.max if math.isfinite(histogram.max) else max(limits, default=0.0)
+    return rebinned([low, *(min(max(limit, low), high) for limit in limits)], list(histogram.bucket))
 
 
 def _add_hparams(values: Mapping[str, Any] | None) -> None:

@@ -1,6 +1,9 @@
 """What is sent to Weights & Biases, online, offline or disabled. A disabled run is of a class of its own."""
 
 import functools
+import html
+import os
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -9,9 +12,10 @@ from runner.record.capture import image_files
 from runner.record.capture.image_series import captures
 from runner.record.capture.tracked import Tracker, flattened, is_number, is_relayed
 from runner.record.capture.weak_table import WeakTable
-from runner.record.capture.wrapping import Hook, Listener, muted
+from runner.record.capture.wrapping import Hook, Listener, muted, silence
 from runner.record.imports import ImportWatcher
-from runner.record.values import images
+from runner.record.values import images, series
+from runner.record.values.histograms import rebinned
 from runner.record.values.tables import Rows, rows_of
 
 _tracker = Tracker("wandb")
@@ -78,8 +82,31 @@ class _History:
             _tracker.image(self.id, name, step, load, captions or None)
         elif (rows := _rows(value)) is not None:
             _tracker.table(self.id, name, step, rows)
+        elif all(_is(each, "Audio") or _is(each, "Video") for each in several):
+            for index, each in enumerate(several):
+                self._add_clip(f"{name}/{index}" if len(several) > 1 else name, step, each)
+        elif _is(value, "Histogram"):
+            edges, counts = value.bins, value.histogram
+            _tracker.frame(self.id, name, step, lambda run: series.of_bins(rebinned(edges, counts)))
+        elif isinstance(value, str) or _is(value, "Html"):
+            text = value if isinstance(value, str) else _words_of(value.html)
+            _tracker.frame(self.id, name, step, lambda run: series.of_text(run, text))
         elif type(several[0]).__module__.startswith("wandb."):
             _note(f"Values of the type wandb.{type(several[0]).__name__} are not shown.")
+
+    def _add_clip(self, name: str, step: int, clip: Any) -> None:
+        path, caption = clip._path, getattr(clip, "_caption", None)
+        if path and os.path.isfile(path):
+            _tracker.frame(self.id, name, step, lambda run: series.of_media_file(path), caption and str(caption))
+        else:
+            _note("Sounds and videos that wandb has only an address of are not shown.")
+
+
+def _words_of(page: str) -> str:
+    """Its markup could run scripts, so only its text is kept."""
+    page = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)", "", page)
+    page = re.sub(r"(?i)<br\s*/?>|</(p|div|li|tr|h\d)>", "\n", page)
+    return html.unescape(re.sub(r"</?[A-Za-z!][^<>]*>", "", page)).strip()
 
 
 def _is(value: Any, kind: str) -> bool:
@@ -178,6 +205,8 @@ def install(watcher: ImportWatcher) -> None:
     hooks = _WandbHooks(listener)
     listener.listen("wandb.sdk.wandb_init", "init", hooks.on_init)
     listener.listen("wandb.sdk.data_types.image", "Image.__init__", _on_image)
+    for module, kind in (("audio", "Audio"), ("video", "Video")):  # Their temporary files are no news.
+        listener.listen(f"wandb.sdk.data_types.{module}", f"{kind}.__init__", silence)
     for module, run in (("wandb.sdk.wandb_run", "Run"), ("wandb.sdk.lib.noop_run", "NoopRun")):
         listener.listen(module, f"{run}.log", hooks.on_log)
         listener.listen(module, f"{run}.define_metric", hooks.on_define)

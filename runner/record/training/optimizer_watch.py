@@ -14,6 +14,7 @@ from runner.journal.events.failures import Frame
 from runner.record.training import models, planned_steps, silent_units
 from runner.record.training.kept_gradients import KeptGradients
 from runner.record.training.layer_sample import LayerFigures, LayerSample
+from runner.record.training.layer_values import LayerValues, next_due
 from runner.record.training.modes import ModelModes, Modes
 from runner.record.training.readings import DeviceReader, Number
 from runner.record.training.step_curves import StepCurves, StepLoss
@@ -53,6 +54,8 @@ class OptimizerWatch:
         self.modes: list[ModelModes] = []
         self.optimizer: Callable[[], Any] = lambda: None
         self.sample: LayerSample | None = None
+        self._values: LayerValues | None = None
+        self._values_due = 0
         self._shared = shared
         self._units = silent_units.UnitHistory()
         self._line = shared.line()
@@ -177,8 +180,12 @@ class OptimizerWatch:
         if optimizer is not None and len(held := held_by(optimizer)) != self._held:
             self.adopt(optimizer, held)
         self.sample = LayerSample(self.subjects.layers, self._shared.reader)
+        is_due = self.curves.steps >= self._values_due and self.subjects.layers
+        self._values = LayerValues(self.subjects.layers, self._shared.reader) if is_due else None
         if has_gradients:
             self.sample.read_gradients()
+            if self._values:
+                self._values.read_gradients()
 
     def _end_sample(self, read_gradients: bool, scale: Number, is_forgiven: bool) -> None:
         sample, self.sample, shared, step = self.sample, None, self._shared, self.curves.steps - 1
@@ -199,6 +206,16 @@ class OptimizerWatch:
         shared.reader.later(
             lambda: self._write_sample(step, sample.figures(float(scale) or 1.0), is_forgiven)
         )
+        if not is_forgiven:
+            self._end_values(step, read_gradients, scale)
+
+    def _end_values(self, step: int, read_gradients: bool, scale: Number) -> None:
+        values, self._values, shared = self._values, None, self._shared
+        if values:
+            self._values_due = next_due(step, len(self.subjects.layers))
+            if read_gradients:
+                values.read_gradients()
+            shared.reader.later(lambda: shared.write(values.counted(self.number, step, float(scale) or 1.0)))
 
     def _write_sample(self, step: int, figures: LayerFigures, is_forgiven: bool) -> None:
         if not all(map(math.isfinite, figures.gradients.values())) and is_forgiven:

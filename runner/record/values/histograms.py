@@ -11,8 +11,8 @@ BINS = 32
 MOST_VALUES = 10_000_000
 
 
-def bins_of(values: Any) -> Bins:
-    """Of an array, a tensor or a list. Of more than `MOST_VALUES`, an evenly spread sample is counted."""
+def bins_of(values: Any, scale: float = 1.0) -> Bins:
+    """Of an array, a tensor or a list, divided by `scale`. Past `MOST_VALUES`, an even sample is counted."""
     import numpy
 
     is_tensor = is_instance(values, "torch", "Tensor")
@@ -32,7 +32,7 @@ def bins_of(values: Any) -> Bins:
         with numpy.errstate(all="ignore"):  # The script may have made an underflow an error.
             places = ((finite / 2 - low / 2) / width * BINS).astype(numpy.intp)
         counts = numpy.bincount(numpy.minimum(places, BINS - 1), minlength=BINS).tolist()
-    return Bins(low=low, high=high, counts=tuple(counts), non_finite=flat.size - finite.size)
+    return Bins(low=low / scale, high=high / scale, counts=tuple(counts), non_finite=flat.size - finite.size)
 
 
 def rebinned(edges: Sequence[float], counts: Sequence[float]) -> Bins:
