@@ -1,16 +1,20 @@
 """Collects frames of every kind into timelines, across sub-reports and attempts."""
 
+import math
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from runner.basics.files import slug
 from runner.journal.events.content import Purge, Snapshot
 from runner.journal.events.series import FORMS, SeriesFrame
 
 Each = TypeVar("Each")
+
+_NUMBERED = re.compile(r"(^|: )(Iteration|Frame) -?\d+(:|$)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +35,15 @@ class Taken:
     @property
     def label(self) -> str:
         return f"frame {self.step + 1:,}" if self.counted else f"step {self.step:,}"
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its caption says the step, as one of ours does."""
+        return bool(_NUMBERED.search(self.caption))
+
+    @property
+    def full_caption(self) -> str:
+        return self.caption if self.is_numbered else f"{self.label}: {self.caption}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +85,11 @@ class Series:
     def last_step(self) -> int:
         return self.frames[-1].step
 
+    @property
+    def is_lone(self) -> bool:
+        """Whether it is one thing that was captured unasked, or shown with no step."""
+        return self.count == 1 and (self.frames[0].content.automatic or self.frames[0].counted)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Timeline:
@@ -81,6 +99,7 @@ class Timeline:
     frames: tuple[TimelineFrame, ...]
     earlier: tuple[TimelineFrame, ...] = ()
     animation: str | None = None
+    kind: ClassVar[str] = "image"
 
     @property
     def count(self) -> int:
@@ -201,6 +220,8 @@ class TimelineCollector:
 
 
 def _is_whole(event: SeriesFrame) -> bool:
-    """Not one of a form that only a newer version knows."""
+    """Not one that is damaged, or of a form that only a newer version knows."""
     needed = {"histogram": event.bins, "audio": event.path, "video": event.path}
+    if (bins := event.bins) and not (math.isfinite(bins.low) and bins.low <= bins.high < math.inf):
+        return False
     return event.form in FORMS and needed.get(event.form, True) is not None

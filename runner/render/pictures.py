@@ -1,4 +1,4 @@
-"""Reads the pictures in a run's folder. One that is missing, damaged or outside the folder gives None."""
+"""Reads the pictures, sounds and videos in a run's folder. One that is missing, damaged or outside the folder gives None."""
 
 import base64
 import io
@@ -13,6 +13,12 @@ from runner.journal.folder import RunFolder
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 _QUALITY = 80
+_CLIPS = {
+    **{f".{kind}": f"audio/{kind}" for kind in ("wav", "ogg", "flac")},
+    **{f".{kind}": f"video/{kind}" for kind in ("mp4", "webm")},
+    ".mp3": "audio/mpeg",
+    ".m4a": "audio/mp4",
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,10 @@ def encode(data: bytes, mime: str, *, reduced: bool = False) -> EncodedPicture:
     return EncodedPicture(mime, base64.b64encode(data).decode(), reduced)
 
 
+def is_clip(path: str) -> bool:
+    return os.path.splitext(path)[1] in _CLIPS
+
+
 def text_size(folder: RunFolder, path: str) -> int:
     """Of the stored file as base64, and 0 without one."""
     file = _file(folder, path)
@@ -42,6 +52,8 @@ def as_stored(folder: RunFolder, path: str) -> EncodedPicture | None:
     if (file := _file(folder, path)) is None:
         return None
     try:
+        if mime := _CLIPS.get(file.suffix):
+            return encode(file.read_bytes(), mime)
         with Image.open(file, formats=_FORMATS) as image:
             return encode(file.read_bytes(), Image.MIME[str(image.format)])
     except _UNREADABLE:

@@ -13,6 +13,7 @@ from runner.render import formats
 from runner.render.document import player
 from runner.render.document.limits import FINDINGS, SENTENCE
 from runner.render.document.links import Links
+from runner.render.histograms import write_histograms
 from runner.render.index import update_index
 from runner.render.page import LIVE_SCRIPT, Page, news
 from runner.render.templates import script_json
@@ -46,7 +47,8 @@ def _write_pages(page: Page) -> Run:
 
 
 def write_animations(run: Run) -> Run:
-    """Return the run with its timelines' animations set."""
+    """Return the run with its timelines' animations set. Its histograms are drawn too."""
+    write_histograms(run)
     timelines = dict(run.timelines)
     for name, timeline in timelines.items():
         from runner.render.animation import write_animation
@@ -71,8 +73,8 @@ def write_markdown(page: Page) -> None:
 def write_html(page: Page) -> None:
     run, body = page.run, page.body()
     links = Links(run.folder)
-    if player.has_frames_script(run.timelines.values()):
-        tracks = script_json(player.tracks(run.timelines.values(), links))
+    if player.has_frames_script(run):
+        tracks = script_json(player.main_tracks(run, links))
         run.folder.write(player.FRAMES_SCRIPT, f"runner.frames({tracks});\n".encode())
     # A page that was opened while the run went on learns of its end from the same script.
     if run.status == "running" or links.file(LIVE_SCRIPT):

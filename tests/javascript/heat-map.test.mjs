@@ -14,9 +14,8 @@ test("none, zero and not finite are three different things", () => {
   assert.deepEqual(shades(null, 0, -1), ["transparent", "grey", "red"]);
 });
 
-test("the player's step finds the nearest column by the optimiser's", () => {
-  const grid = { steps: [0, 1, 10, 100], playerSteps: [[1, 8], [2, 70]] };
-  assert.deepEqual([0, 1, 2, 3].map((step) => columnOf(grid, step)), [null, 2, 3, 3]);
+test("a moment lies between the columns that were measured around it", () => {
+  assert.deepEqual([0, 1, 3, 6, 99].map((time) => columnOf([1, 2, 6], time)), [null, 0, 1.25, 2, 2]);
 });
 
 test("ticks have both ends, and no column twice", () => {

@@ -19,7 +19,6 @@ ZERO = "#8b919b"
 
 _MOST_ROWS = 48
 _MOST_COLUMNS = 80
-_MOST_PLAYER_STEPS = 500
 _FEWEST_DECADES = 3  # So that layers that hardly differ look alike.
 _MOST_DECADES = 12
 _LONGEST_LABEL = 60
@@ -40,7 +39,7 @@ class Measure(NamedTuple):
 class LayerGrid:
     """One optimiser's, with a `title` where there are several, and a column for each of the `steps`.
 
-    `player_steps` pairs the player's steps with the optimiser's.
+    `seconds` has the time of each column, by which the player's cursor is placed.
     """
 
     id: str
@@ -49,7 +48,7 @@ class LayerGrid:
     rows: Sequence[str]
     steps: Sequence[int]
     measures: Sequence[Measure]
-    player_steps: Sequence[tuple[int, int]]
+    seconds: Sequence[float]
 
     @property
     def path(self) -> str:
@@ -60,7 +59,7 @@ class LayerGrid:
         return {
             "rows": self.rows,
             "steps": self.steps,
-            "playerSteps": self.player_steps,
+            "seconds": self.seconds,
             "colours": {"ramp": RAMP, "notFinite": NOT_FINITE, "zero": ZERO},
             "measures": [
                 {**each._asdict(), "cells": [list(map(_short, row)) for row in each.cells]}
@@ -73,13 +72,13 @@ def layer_grids(run: Run, most: int) -> list[LayerGrid]:
     optimizers = run.training.optimizers
     measured = [each for each in optimizers if each.layers and len(each.sampled_steps) > 1][:most]
     grids = (
-        _grid(run, each, number, each.name if len(optimizers) > 1 else "")
+        _grid(each, number, each.name if len(optimizers) > 1 else "")
         for number, each in enumerate(measured, 1)
     )
     return [grid for grid in grids if grid.measures]
 
 
-def _grid(run: Run, optimizer: Optimizer, number: int, title: str) -> LayerGrid:
+def _grid(optimizer: Optimizer, number: int, title: str) -> LayerGrid:
     layers, columns = optimizer.layers, evenly(range(len(optimizer.sampled_steps)), _MOST_COLUMNS)
     width = math.ceil(len(layers) / _MOST_ROWS)
     groups = [layers[start : start + width] for start in range(0, len(layers), width)]
@@ -102,7 +101,7 @@ def _grid(run: Run, optimizer: Optimizer, number: int, title: str) -> LayerGrid:
         rows=list(map(_label, groups)),
         steps=[optimizer.sampled_steps[at] for at in columns],
         measures=list(filter(None, measures)),
-        player_steps=_player_steps(run, optimizer),
+        seconds=[round(optimizer.sampled_seconds[at], 6) for at in columns],
     )
 
 
@@ -131,20 +130,6 @@ def _measure(label: str, cells: Cells) -> Measure | None:
     high = math.ceil(powers[-1 - spare])
     low = max(min(math.floor(powers[spare]), high - _FEWEST_DECADES), high - _MOST_DECADES)
     return Measure(label, cells, low, high)
-
-
-def _player_steps(run: Run, optimizer: Optimizer) -> list[tuple[int, int]]:
-    """A timeline may count epochs or files, so its frames are placed by their time."""
-    clock = max((each.points for each in optimizer.curves.values()), key=len, default=None)
-    if not clock:
-        return []
-    before = sum(attempt.seconds for attempt in run.earlier)
-    frames = (frame for each in run.timelines.values() for frame in evenly(each.frames, _MOST_PLAYER_STEPS))
-    times = {frame.step: frame.time for frame in frames if frame.attempt == run.attempts}
-    return [
-        (step, round(clock.step_at(before + (time - run.watched.start) / 1e9)))
-        for step, time in evenly(sorted(times.items()), _MOST_PLAYER_STEPS)
-    ]
 
 
 def _short(value: float | None) -> float | None:

@@ -7,7 +7,7 @@ from runner.model.blocks import Block, Item
 from runner.model.failures import Failure
 from runner.model.profile import Profiles
 from runner.model.timelines import Timeline, TimelineFrame, evenly
-from runner.render.document import saved, slow_code, source
+from runner.render.document import saved, series, slow_code, source
 from runner.render.document.items import nodes_of
 from runner.render.document.limits import NAME, STRIP_FRAMES
 from runner.render.document.nodes import CodeCell, Gallery, Node, Paragraph
@@ -32,6 +32,8 @@ class Flow:
         for timeline in list(scope.run.timelines.values())[: scope.detail.rows]:
             for block_id, strip in _strips(timeline, scope):
                 self._strips[block_id if block_id in ids else None].append(strip)
+        for block_id, strip in series.strips(scope):
+            self._strips[block_id if block_id in ids else None].append(strip)
 
     def nodes(self) -> Iterator[Node]:
         run = self._scope.run

@@ -200,10 +200,21 @@ class HeatMap(Node, macro="heat_map"):
 
 
 class Player(Node, macro="player"):
-    """`data` is for the page's script. Where none runs, `animations` show, each a name and an address."""
+    """`data` is for the page's script. Where none runs, `animations`, each a name and an address, and `stills` show."""
 
     data: dict[str, Any]
     animations: Sequence[tuple[str, str]]
+    stills: Sequence[Node] = ()
+    anchor: str = "player"
+
+
+class Clip(Node, macro="clip"):
+    """`kind` is `audio`, `video` or `gif`. What can't play the `address` links to `target`."""
+
+    kind: str
+    address: str | None
+    target: str | None
+    caption: Words
 
 
 class Segment(NamedTuple):

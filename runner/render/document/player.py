@@ -1,48 +1,109 @@
-"""The data of the timeline player."""
+"""The timeline player of the first screen, and that of the layers' histograms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any
 
-from runner.model.timelines import Timeline
-from runner.render.document.limits import NAME
+from runner.model.metrics import by_importance
+from runner.model.run import Run
+from runner.model.same_count import is_same_count
+from runner.model.timelines import Series, Timeline, evenly
+from runner.render.document import series
+from runner.render.document.limits import HISTOGRAM_LAYERS, LEVELS, NAME, STILL_SERIES, TRACKS
 from runner.render.document.links import Links
-from runner.render.document.nodes import Player
+from runner.render.document.nodes import Chapter, Node, Player
 from runner.render.document.scope import PageScope
-from runner.render.formats import shorten
+from runner.render.document.tracks import Track, tracks, weight
+from runner.render.document.words import hint, left_out, strong
+from runner.render.formats import plural, shorten
+from runner.render.histograms import LAYERS_PICTURE
 
-# Past this many frames their list goes in a script of its own, which keeps the page under its limit.
+# Past either of these, the frames go in a script of their own, which keeps the page under its limit.
 MOST_LISTED_FRAMES = 4000
+_MOST_LISTED_BYTES = 400_000
 FRAMES_SCRIPT = "assets/frames.js"
+_SCRIPT_BYTES = 5_000_000
+_HISTOGRAMS_SIDE_BY_SIDE = 2
 
 
-def track(label: str, timeline: Timeline, links: Links) -> dict[str, Any]:
-    """One picture of the player. Each frame is its step, its address and its caption."""
-    return {
-        "name": label,
-        "width": max(frame.width for frame in timeline.frames),
-        "height": max(frame.height for frame in timeline.frames),
-        "frames": [
-            [each.step, url, each.caption] for each in timeline.frames if (url := links.frame(each.path))
-        ],
-    }
+def played(run: Run) -> list[Timeline | Series]:
+    """What was captured only once is no timeline, and stands in its block."""
+    own = (each for each in run.series.values() if each.layer is None)
+    return [*run.timelines.values(), *(each for each in own if not each.is_lone)]
 
 
-def tracks(timelines: Iterable[Timeline], links: Links) -> list[dict[str, Any]]:
-    return [each for timeline in timelines if (each := track(timeline.name, timeline, links))["frames"]]
+def has_frames_script(run: Run) -> bool:
+    size = sum(weight(each) for each in played(run) if isinstance(each, Series))
+    return size > _MOST_LISTED_BYTES or sum(each.count for each in run.timelines.values()) > MOST_LISTED_FRAMES
 
 
-def has_frames_script(timelines: Iterable[Timeline]) -> bool:
-    return sum(timeline.count for timeline in timelines) > MOST_LISTED_FRAMES
+def main_tracks(run: Run, links: Links, room: int = _SCRIPT_BYTES) -> list[Track]:
+    """Many histograms take turns in one place."""
+    timelines = played(run)[: len(run.timelines) + TRACKS]
+    made = tracks(timelines, links, room)
+    by_name = {(shorten(each.name, NAME), each.kind): each for each in timelines}
+    metrics = by_importance(run.metrics)[: LEVELS[0].charts]
+    histograms = [track for track in made if track["kind"] == "histogram"]
+    for track in histograms if len(histograms) > _HISTOGRAMS_SIDE_BY_SIDE else ():
+        track["group"] = track["name"]
+    for track in made:
+        frames = by_name[track["name"], track["kind"]].frames
+        track["metrics"] = [each.name for each in metrics if is_same_count(frames, each.points)]
+    return made
 
 
 def player(scope: PageScope) -> Player:
-    """A page that stands alone has no animations, which would only repeat its frames."""
-    timelines, links = scope.run.timelines.values(), scope.links
-    animations = [
-        (shorten(each.name, NAME), url) for each in timelines if (url := links.file(each.animation))
-    ]
-    if has_frames_script(timelines) and not links.standalone:
-        data: dict[str, Any] = {"source": f"{FRAMES_SCRIPT}?{sum(each.count for each in timelines)}"}
+    run, links = scope.run, scope.links
+    data: dict[str, Any] = {"byTime": True}
+    if has_frames_script(run) and not links.standalone:
+        data["source"] = f"{FRAMES_SCRIPT}?{sum(each.count for each in played(run))}"
     else:
-        data = {"tracks": tracks(timelines, links)}
-    return Player(data, animations[: scope.detail.rows])
+        data["tracks"] = main_tracks(run, links, _room(scope))
+    if (more := len(played(run)) - len(run.timelines) - TRACKS) > 0:
+        data["note"] = f"{plural(more, 'more timeline')} left out."
+    timelines = list(run.timelines.values())[: scope.detail.rows]
+    animations = [(shorten(each.name, NAME), url) for each in timelines if (url := links.file(each.animation))]
+    return Player(data, animations, list(_stills(scope)))
+
+
+def _room(scope: PageScope) -> int:
+    return _MOST_LISTED_BYTES * scope.detail.points // LEVELS[0].points
+
+
+def _stills(scope: PageScope) -> Iterator[Node]:
+    """Where no script runs: the latest frames of those that have no animation."""
+    unanimated = [
+        each
+        for each in played(scope.run)
+        if each.kind != "histogram" and not (isinstance(each, Timeline) and scope.links.file(each.animation))
+    ]
+    most = min(STILL_SERIES, scope.detail.items)
+    for each in unanimated[:most]:
+        if isinstance(each, Series):
+            yield from series.frame_nodes(each, each.frames[-1], scope, is_brief=True)
+        else:
+            last = each.frames[-1]
+            yield scope.picture(last, (strong(shorten(each.name, NAME)), " ", scope.line(last.full_caption)))
+    if rest := len(unanimated[most:]) + sum(each.kind == "histogram" for each in played(scope.run)):
+        yield hint(f"See the blocks below for {plural(rest, 'timeline')} that only the player would show here.")
+
+
+def layer_histograms(scope: PageScope) -> Iterator[Chapter]:
+    """It follows the first player where there is one."""
+    run = scope.run
+    measured = [each for each in run.series.values() if each.layer is not None and each.count > 1]
+    layers = list(dict.fromkeys(each.layer for each in measured))
+    chosen = set(evenly(layers, min(HISTOGRAM_LAYERS, scope.detail.rows)))
+    if shown := [each for each in measured if each.layer in chosen]:
+        made = tracks(shown, scope.links, _room(scope))
+        for track, each in zip(made, shown, strict=True):
+            track |= {"group": shorten(each.layer or "", NAME), "label": each.name.split("/")[1]}
+        data = {"byTime": True, "tracks": made, "isSecond": True, "follows": bool(played(run))}
+        children = [
+            Player(data, (), list(series.sheet(LAYERS_PICTURE, measured, scope)), "layer-player"),
+            hint(
+                "Each counts up to 2,000 evenly spread values of the layer's largest parameter, before the step's "
+                "update. Early steps are measured more often."
+            ),
+            *left_out(len(layers) - len(chosen), "layer", ""),
+        ]
+        yield Chapter("Weights and gradients", "histograms", children)

@@ -34,7 +34,7 @@ class RunReport:
         self._curves = group_curves(run.metrics)
         main = [each for each in self._curves if not each.is_minor] or self._curves
         main = [each for each in main if not each.is_measured] or main
-        self._main_curves = main[: 2 if run.timelines else 4]
+        self._main_curves = main[: 2 if player.played(run) else 4]
         self._training = training.TrainingSections(run)
         self._cited = {name for finding in run.findings for name in finding.curves}
 
@@ -80,7 +80,7 @@ class RunReport:
         yield from overview.notes(scope)
         plots = self._plots(self._main_curves, scope)
         shown: list[Node] = [Plots(plots, "main-charts", lead=True)] if plots else []
-        shown += [player.player(scope)] if self._run.timelines else []
+        shown += [player.player(scope)] if player.played(self._run) else []
         if shown:
             yield nodes.Box("highlights", shown, "highlights")
         yield from overview.time_bar(scope)

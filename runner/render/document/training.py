@@ -17,6 +17,7 @@ from runner.render.document.limits import (
     SENTENCE,
 )
 from runner.render.document.nodes import Chapter, DataTable, Node, Paragraph, Phrases, Segment, Styled, Words
+from runner.render.document.player import layer_histograms
 from runner.render.document.scope import PageScope
 from runner.render.document.words import aside, code, hint, left_out, strong
 from runner.render.formats import duration, number, percent, plural, shorten
@@ -44,6 +45,7 @@ class TrainingSections:
         if self.grids and not self._leads:
             more = left_out(len(run.training.optimizers) - HEAT_MAPS, "optimiser", "")
             yield Chapter("Layers over time", "layers", [*self._heat_maps(scope), *more])
+        yield from layer_histograms(scope)
         if run.models or run.training.optimizers:
             yield Chapter("Model", "model", list(_models(scope)))
         if (time := run.training.time) and (children := list(_step_time(time))):

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from runner.journal.folder import RunFolder
 from runner.model.run import Run
-from runner.model.timelines import Timeline
+from runner.model.timelines import Series, Timeline
+from runner.render.document.player import played
 from runner.render import formats, pictures
 from runner.render.document.links import Links
 from runner.render.pictures import EncodedPicture
@@ -65,26 +66,29 @@ def embed_pictures(folder: RunFolder, uses: Mapping[str, int], allowance: int) -
             f"This file has {formats.plural(reduced, 'picture')} at a lower quality, to fit."
         )
     if lost := len(uses) - len(result.pictures):
-        result.remarks.append(f"It leaves out {formats.plural(lost, 'picture')}, unreadable or without room.")
+        clips = sum(pictures.is_clip(path) for path in uses if path not in result.pictures)
+        counts = (formats.plural(count, noun) for count, noun in ((lost - clips, "picture"), (clips, "clip")) if count)
+        result.remarks.append(f"It leaves out {' and '.join(counts)}, unreadable or without room.")
     return result
 
 
 def embed_frames(run: Run, allowance: int) -> Embedded:
     """The timelines share the allowance in the same way."""
     result = Embedded()
-    timelines = list(run.timelines.values())[:MOST_TIMELINES]
+    every = [each for each in played(run) if each.kind in ("image", "audio", "video")]
+    timelines = every[:MOST_TIMELINES]
     sizes = {
-        each.name: sum(pictures.text_size(run.folder, frame.path) for frame in each.frames)
+        id(each): sum(pictures.text_size(run.folder, path) for path in _paths(each))
         for each in timelines
     }
-    for index, timeline in enumerate(sorted(timelines, key=lambda each: sizes[each.name])):
+    for index, timeline in enumerate(sorted(timelines, key=lambda each: sizes[id(each)])):
         share = (allowance - result.size) // (len(timelines) - index)
-        kept = _frames(run.folder, timeline, share, MOST_FRAMES // len(timelines), sizes[timeline.name])
+        kept = _frames(run.folder, timeline, share, MOST_FRAMES // len(timelines), sizes[id(timeline)])
         result.pictures |= kept
-        shown = [kept[frame.path] for frame in timeline.frames if frame.path in kept]
+        shown = [kept[path] for path in _paths(timeline) if path in kept]
         result.size += sum(len(picture.text) for picture in shown)
         is_reduced = any(picture.reduced for picture in shown)
-        if not sizes[timeline.name]:
+        if not sizes[id(timeline)]:
             result.remarks.append(f"The frames of {formats.shorten(timeline.name, 120)} are missing.")
         elif len(shown) < timeline.count or is_reduced:
             count = "all" if len(shown) == timeline.count else f"{len(shown):,} of the"
@@ -93,25 +97,29 @@ def embed_frames(run: Run, allowance: int) -> Embedded:
                 f"The player is thinned to fit: it has {count} {formats.plural(timeline.count, 'frame')} "
                 f"of {formats.shorten(timeline.name, 120)}{quality}."
             )
-    if len(run.timelines) > MOST_TIMELINES:
+    if len(every) > MOST_TIMELINES:
         result.remarks.append(
-            f"The player has the first {MOST_TIMELINES} of {len(run.timelines):,} timelines."
+            f"The player has the first {MOST_TIMELINES} of {len(every):,} timelines."
         )
     return result
 
 
+def _paths(timeline: Timeline | Series) -> list[str]:
+    return [frame.path for frame in timeline.frames if frame.path]
+
+
 def _frames(
-    folder: RunFolder, timeline: Timeline, share: int, most: int, size: int
+    folder: RunFolder, timeline: Timeline | Series, share: int, most: int, size: int
 ) -> dict[str, EncodedPicture]:
     kept = {}
-    is_tiny = all(max(frame.width, frame.height) <= _TINY_SIDE for frame in timeline.frames)
+    can_shrink = isinstance(timeline, Timeline) and any(max(frame.width, frame.height) > _TINY_SIDE for frame in timeline.frames)
     fits = size * min(1, most / timeline.count) <= share
-    uses = Counter(frame.path for frame in timeline.frames)
-    paths = dict.fromkeys(timeline.frames[index].path for index in _coarse_to_fine(timeline.frames))
+    uses = Counter(every := _paths(timeline))
+    paths = dict.fromkeys(every[index] for index in _coarse_to_fine(every))
     for path in with_progress(list(paths)[:most], "Embedding frames"):
         picture = (
             pictures.as_stored(folder, path)
-            if fits or is_tiny
+            if fits or not can_shrink
             else pictures.smaller(folder, path, FRAME_SIDE)
         )
         if picture:

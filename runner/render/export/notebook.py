@@ -137,6 +137,10 @@ class _Cells:
                     size = {picture.mime: {"width": _FRAME_WIDTH}} if is_small else {}
                     yield {**_display("<image>", {picture.mime: picture.text}), "metadata": size}
                 yield from [_display(plain(node.caption))] if node.caption else []
+            case nodes.Clip():
+                clip = self._pictures.get(unquote(node.address or ""))
+                playable = html_writer().draw(replace(node, address=clip and clip.address))
+                yield _display(plain(node.caption), {"text/html": str(playable)})
             case nodes.Paragraph() | nodes.Printout():
                 yield _display(_text(node))
             case nodes.DataTable() | Prose(anchor=""):

@@ -7,7 +7,7 @@
  * @typedef {object} LayerGrid
  * @property {string[]} rows
  * @property {number[]} steps The optimiser's, one for each column.
- * @property {[number, number][]} playerSteps The player's steps in order, each with the optimiser's.
+ * @property {number[]} seconds The run's, one for each column.
  * @property {HeatColours} colours
  * @property {Measure[]} measures
  */
@@ -31,14 +31,14 @@ runner.heat = (() => {
   }
 
   /**
-   * The column that is nearest to a step of the player, or null if that has no place among the optimiser's.
-   * @param {Pick<LayerGrid, "steps" | "playerSteps">} grid
-   * @param {number} playerStep
+   * Where a moment lies among the columns, with a fraction. Null before the training began.
+   * @param {number[]} seconds
+   * @param {number} time
    */
-  function columnOf({ steps, playerSteps }, playerStep) {
-    const step = playerSteps.findLast(([own]) => own <= playerStep)?.[1];
-    if (step === undefined) return null;
-    return steps.reduce((best, each, at) => (Math.abs(each - step) < Math.abs(steps[best] - step) ? at : best), 0);
+  function columnOf(seconds, time) {
+    const before = seconds.findLastIndex((each) => each <= time);
+    if (before < 0) return null;
+    return before === seconds.length - 1 ? before : before + (time - seconds[before]) / (seconds[before + 1] - seconds[before]);
   }
 
   /**
@@ -109,7 +109,7 @@ runner.widgets.heatMap = (host) => {
   }
 
   function placeCursor() {
-    const at = heat.columnOf(grid, runner.playerStep ?? -Infinity);
+    const at = heat.columnOf(grid.seconds, runner.playerMoment?.time ?? -Infinity);
     cursor.hidden = at === null;
     cursor.style.left = percent(at + 0.5, grid.steps.length);
   }
@@ -135,7 +135,8 @@ runner.widgets.heatMap = (host) => {
     event.preventDefault();
     read(row + move[0], column + move[1]);
   };
-  document.addEventListener("player-step", placeCursor);
+  area.onclick = () => document.dispatchEvent(new CustomEvent("runner:seek", { detail: { time: grid.seconds[column], step: null } }));
+  document.addEventListener("runner:cursor", placeCursor);
 
   return {
     /** @param {LayerGrid} newer */
