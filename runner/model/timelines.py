@@ -200,7 +200,9 @@ class TimelineCollector:
         """Images are withdrawn one by one, since their files are deleted."""
         for (name, _), kept in self._others.items():
             if name in event.names and event.step is not None:
-                kept.frames = [each for each in kept.frames if each.step < event.step or not each.content.automatic]
+                kept.frames = [
+                    each for each in kept.frames if each.step < event.step or not each.content.automatic
+                ]
 
     def timelines(self) -> dict[str, Timeline]:
         return {

@@ -7,13 +7,15 @@ import io
 import itertools
 import math
 from collections.abc import Sequence
-
-from PIL import Image, ImageDraw, ImageFont
+from typing import TYPE_CHECKING
 
 from runner.journal.events.series import Bins
 from runner.model.run import Run
 from runner.model.timelines import Series, evenly
 from runner.render.formats import number, shorten
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 OWN_PICTURE = "assets/histograms.png"
 LAYERS_PICTURE = "assets/layer-histograms.png"
@@ -42,33 +44,47 @@ def write_histograms(run: Run) -> None:
     layers = [each for each in every if each.layer is not None and each.count > 1]
     for path, some in ((OWN_PICTURE, own), (LAYERS_PICTURE, layers)):
         if some:
-            shown = pictured(some)
-            sheet = Image.new("RGB", size(len(shown)), "white")
-            for index, series in enumerate(shown):
-                sheet.paste(_panel(series), (index % 2 * _PANEL[0], index // 2 * _PANEL[1]))
-            sheet.save(file := io.BytesIO(), "PNG")
-            run.folder.write(path, file.getvalue())
+            run.folder.write(path, _sheet(pictured(some)))
+
+
+def _sheet(shown: Sequence[Series]) -> bytes:
+    from PIL import Image
+
+    sheet, file = Image.new("RGB", size(len(shown)), "white"), io.BytesIO()
+    for index, series in enumerate(shown):
+        sheet.paste(_panel(series), (index % 2 * _PANEL[0], index // 2 * _PANEL[1]))
+    sheet.save(file, "PNG", compress_level=3)
+    return file.getvalue()
 
 
 def shades(bins: Bins, low: float, high: float, rows: int) -> list[float]:
     """How full each of some equal rows from `low` to `high` is, against the fullest."""
     filled = [0.0] * rows
-    start, end = ((edge / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.5 for edge in (bins.low, bins.high))
+    start, end = (
+        (edge / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.5
+        for edge in (bins.low, bins.high)
+    )
     width = (end - start) * rows / max(1, len(bins.counts))
     for index, count in enumerate(bins.counts):
         bottom = start * rows + index * width
         for row in range(min(int(bottom), rows - 1), min(int(bottom + width) + 1, rows)):
-            filled[row] += count * (max(0, min(row + 1, bottom + width) - max(row, bottom)) / width if width > 1e-9 else 1)
+            filled[row] += count * (
+                max(0, min(row + 1, bottom + width) - max(row, bottom)) / width if width > 1e-9 else 1
+            )
     fullest = max(filled) or 1
     return [each / fullest for each in filled]
 
 
-def _panel(series: Series) -> Image.Image:
+def _panel(series: Series) -> "Picture":
+    from PIL import Image, ImageDraw, ImageFont
+
     frames = evenly(series.frames, _MOST_COLUMNS)
     columns = [frame.content.bins for frame in frames if frame.content.bins]
     low = min((each.low for each in columns if each.counts), default=0.0)
     high = max((each.high for each in columns if each.counts), default=0.0)
-    levels = (round(255 * math.sqrt(max(0, shade))) for bins in columns for shade in shades(bins, low, high, _ROWS))
+    levels = (
+        round(255 * math.sqrt(max(0, shade))) for bins in columns for shade in shades(bins, low, high, _ROWS)
+    )
     mask = Image.frombytes("L", (_ROWS, len(columns)), bytes(levels)).transpose(Image.Transpose.ROTATE_90)
     left, top, right, bottom = _AREA
     panel = Image.new("RGB", _PANEL, "white")
@@ -81,7 +97,13 @@ def _panel(series: Series) -> Image.Image:
     pen.text((left, bottom + 5), frames[0].label, _FAINT, font, "lt")
     if len(frames) > 2:
         middle = len(frames) // 2
-        pen.text((left + (right - left) * (middle + 0.5) / len(frames), bottom + 5), frames[middle].label, _FAINT, font, "mt")
+        pen.text(
+            (left + (right - left) * (middle + 0.5) / len(frames), bottom + 5),
+            frames[middle].label,
+            _FAINT,
+            font,
+            "mt",
+        )
     if len(frames) > 1:
         pen.text((right, bottom + 5), frames[-1].label, _FAINT, font, "rt")
     return panel

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from runner.journal.events.series import LayerHistograms
 from runner.journal.events.training import (
     Evidence,
     LayersMeasured,
@@ -15,12 +16,11 @@ from runner.journal.events.training import (
     StepTime,
     layer_name,
 )
-from runner.journal.events.series import LayerHistograms
-from runner.model.collect.layer_histograms import LayerHistogramCollector
-from runner.model.timelines import Series
 from runner.journal.reader import Logs, Writer
 from runner.model.collect.curves import CurveCollector
+from runner.model.collect.layer_histograms import LayerHistogramCollector
 from runner.model.metrics import Metric
+from runner.model.timelines import Series
 from runner.model.training import Layer, Model, Optimizer, Training
 
 EVENTS = (ModelSeen, OptimizerEvent, StepTime, LayerHistograms)
@@ -60,7 +60,9 @@ class TrainingCollector:
         self._heard: dict[Key, _Heard] = {}
         self._time: StepTime | None = None
 
-    def on_event(self, event: ModelSeen | OptimizerEvent | StepTime | LayerHistograms, writer: Writer, zero: int) -> None:
+    def on_event(
+        self, event: ModelSeen | OptimizerEvent | StepTime | LayerHistograms, writer: Writer, zero: int
+    ) -> None:
         """Raises LookupError for an event about something that the journal hasn't described."""
         if writer.file.attempt != self._attempt:
             if not self.starts_over:

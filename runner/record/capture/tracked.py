@@ -11,13 +11,12 @@ from typing import Any
 
 from runner.record.capture.image_series import Captures, ImageSeries, Load, captures
 from runner.record.capture.point_queue import PointQueue
+from runner.record.capture.series import LoadContent, offer_frame
 from runner.record.capture.weak_table import WeakTable
 from runner.record.capture.wrapping import Hook
 from runner.record.params import add_params, plain
-from runner.record.values.tables import Rows
 from runner.record.values.series import of_table
-from runner.record.capture.series import LoadContent, offer_frame
-
+from runner.record.values.tables import Rows
 
 
 class _Relay(threading.local):

@@ -1,23 +1,23 @@
 """What is sent to the `SummaryWriter` of torch or tensorboardX. Each hook runs after the writer has accepted the value."""
 
-import io
-import os
 import functools
+import io
 import math
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from runner.journal.events.content import Purge
 from runner.journal.events.series import Bins
-from runner.record.capture.series import offer_frame
-from runner.record.values.histograms import rebinned
 from runner.record.capture import image_files
 from runner.record.capture.image_series import captures
+from runner.record.capture.series import offer_frame
 from runner.record.capture.tracked import LoggedImages, is_relayed
 from runner.record.capture.wrapping import Hook, Listener, muted, recording
 from runner.record.imports import ImportWatcher
 from runner.record.params import add_params
 from runner.record.values import images, series
+from runner.record.values.histograms import rebinned
 
 _ORIGIN = b'"origin":"tensorboard",'
 _PLACEHOLDER = ("hp_metric", -1)  # Lightning logs it only to make TensorBoard list the hyperparameters.

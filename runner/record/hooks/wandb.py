@@ -97,7 +97,9 @@ class _History:
     def _add_clip(self, name: str, step: int, clip: Any) -> None:
         path, caption = clip._path, getattr(clip, "_caption", None)
         if path and os.path.isfile(path):
-            _tracker.frame(self.id, name, step, lambda run: series.of_media_file(path), caption and str(caption))
+            _tracker.frame(
+                self.id, name, step, lambda run: series.of_media_file(path), caption and str(caption)
+            )
         else:
             _note("Sounds and videos that wandb has only an address of are not shown.")
 

@@ -45,7 +45,9 @@ class LayerValues:
     def counted(self, optimizer: int, step: int, scale: float) -> LayerHistograms:
         """In a callback of the reader's `later`. The gradients were `scale` times too large."""
         weights, gradients = self._bins(self._weights, 1.0), self._bins(self._gradients, scale)
-        return LayerHistograms(time=self._time, optimizer=optimizer, step=step, weights=weights, gradients=gradients)
+        return LayerHistograms(
+            time=self._time, optimizer=optimizer, step=step, weights=weights, gradients=gradients
+        )
 
     def _largest(self) -> dict[int, Tensor]:
         largest = {}

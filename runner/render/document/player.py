@@ -12,7 +12,8 @@ from runner.render.document.limits import HISTOGRAM_LAYERS, LEVELS, NAME, STILL_
 from runner.render.document.links import Links
 from runner.render.document.nodes import Chapter, Node, Player
 from runner.render.document.scope import PageScope
-from runner.render.document.tracks import Track, tracks, weight
+from runner.render.document.tracks import Track, weight
+from runner.render.document.tracks import tracks as tracks
 from runner.render.document.words import hint, left_out, strong
 from runner.render.formats import plural, shorten
 from runner.render.histograms import LAYERS_PICTURE
@@ -33,7 +34,9 @@ def played(run: Run) -> list[Timeline | Series]:
 
 def has_frames_script(run: Run) -> bool:
     size = sum(weight(each) for each in played(run) if isinstance(each, Series))
-    return size > _MOST_LISTED_BYTES or sum(each.count for each in run.timelines.values()) > MOST_LISTED_FRAMES
+    return (
+        size > _MOST_LISTED_BYTES or sum(each.count for each in run.timelines.values()) > MOST_LISTED_FRAMES
+    )
 
 
 def main_tracks(run: Run, links: Links, room: int = _SCRIPT_BYTES) -> list[Track]:
@@ -61,7 +64,9 @@ def player(scope: PageScope) -> Player:
     if (more := len(played(run)) - len(run.timelines) - TRACKS) > 0:
         data["note"] = f"{plural(more, 'more timeline')} left out."
     timelines = list(run.timelines.values())[: scope.detail.rows]
-    animations = [(shorten(each.name, NAME), url) for each in timelines if (url := links.file(each.animation))]
+    animations = [
+        (shorten(each.name, NAME), url) for each in timelines if (url := links.file(each.animation))
+    ]
     return Player(data, animations, list(_stills(scope)))
 
 
@@ -84,7 +89,9 @@ def _stills(scope: PageScope) -> Iterator[Node]:
             last = each.frames[-1]
             yield scope.picture(last, (strong(shorten(each.name, NAME)), " ", scope.line(last.full_caption)))
     if rest := len(unanimated[most:]) + sum(each.kind == "histogram" for each in played(scope.run)):
-        yield hint(f"See the blocks below for {plural(rest, 'timeline')} that only the player would show here.")
+        yield hint(
+            f"See the blocks below for {plural(rest, 'timeline')} that only the player would show here."
+        )
 
 
 def layer_histograms(scope: PageScope) -> Iterator[Chapter]:

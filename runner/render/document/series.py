@@ -31,7 +31,9 @@ def strips(scope: PageScope) -> Iterator[Strip]:
         yield _block(last, scope), (last.time, sheet(histograms.OWN_PICTURE, counted, scope))
 
 
-def frame_nodes(series: Series, frame: ContentFrame, scope: PageScope, *, is_brief: bool = False) -> Iterator[Node]:
+def frame_nodes(
+    series: Series, frame: ContentFrame, scope: PageScope, *, is_brief: bool = False
+) -> Iterator[Node]:
     content = frame.content
     caption = scope.line(content.caption if series.count == 1 and frame.counted else frame.full_caption)
     title: Words = strong(shorten(series.name, NAME)), caption and " ", caption
@@ -43,10 +45,14 @@ def frame_nodes(series: Series, frame: ContentFrame, scope: PageScope, *, is_bri
     yield Paragraph(title, "frame-title")
     if content.form == "table":
         rows = content.rows[:BRIEF_ROWS] if is_brief else content.rows
-        yield from nodes_of(Table(columns=content.columns, rows=rows, shape=content.shape, path=content.path), scope)
+        yield from nodes_of(
+            Table(columns=content.columns, rows=rows, shape=content.shape, path=content.path), scope
+        )
         return
     text = shorten(content.text, SENTENCE) if is_brief else content.text
-    yield from scope.prose(text) if content.is_markdown else [Printout(shorten(text, scope.detail.text), "value")]
+    yield from (
+        scope.prose(text) if content.is_markdown else [Printout(shorten(text, scope.detail.text), "value")]
+    )
     if offer := scope.offer("The whole text", content.path):
         yield hint(offer)
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from runner.journal.folder import RunFolder
 from runner.model.run import Run
 from runner.model.timelines import Series, Timeline
-from runner.render.document.player import played
 from runner.render import formats, pictures
 from runner.render.document.links import Links
+from runner.render.document.player import played
 from runner.render.pictures import EncodedPicture
 from runner.render.terminal import with_progress
 
@@ -67,7 +67,11 @@ def embed_pictures(folder: RunFolder, uses: Mapping[str, int], allowance: int) -
         )
     if lost := len(uses) - len(result.pictures):
         clips = sum(pictures.is_clip(path) for path in uses if path not in result.pictures)
-        counts = (formats.plural(count, noun) for count, noun in ((lost - clips, "picture"), (clips, "clip")) if count)
+        counts = (
+            formats.plural(count, noun)
+            for count, noun in ((lost - clips, "picture"), (clips, "clip"))
+            if count
+        )
         result.remarks.append(f"It leaves out {' and '.join(counts)}, unreadable or without room.")
     return result
 
@@ -78,8 +82,7 @@ def embed_frames(run: Run, allowance: int) -> Embedded:
     every = [each for each in played(run) if each.kind in ("image", "audio", "video")]
     timelines = every[:MOST_TIMELINES]
     sizes = {
-        id(each): sum(pictures.text_size(run.folder, path) for path in _paths(each))
-        for each in timelines
+        id(each): sum(pictures.text_size(run.folder, path) for path in _paths(each)) for each in timelines
     }
     for index, timeline in enumerate(sorted(timelines, key=lambda each: sizes[id(each)])):
         share = (allowance - result.size) // (len(timelines) - index)
@@ -98,9 +101,7 @@ def embed_frames(run: Run, allowance: int) -> Embedded:
                 f"of {formats.shorten(timeline.name, 120)}{quality}."
             )
     if len(every) > MOST_TIMELINES:
-        result.remarks.append(
-            f"The player has the first {MOST_TIMELINES} of {len(every):,} timelines."
-        )
+        result.remarks.append(f"The player has the first {MOST_TIMELINES} of {len(every):,} timelines.")
     return result
 
 
@@ -112,7 +113,9 @@ def _frames(
     folder: RunFolder, timeline: Timeline | Series, share: int, most: int, size: int
 ) -> dict[str, EncodedPicture]:
     kept = {}
-    can_shrink = isinstance(timeline, Timeline) and any(max(frame.width, frame.height) > _TINY_SIDE for frame in timeline.frames)
+    can_shrink = isinstance(timeline, Timeline) and any(
+        max(frame.width, frame.height) > _TINY_SIDE for frame in timeline.frames
+    )
     fits = size * min(1, most / timeline.count) <= share
     uses = Counter(every := _paths(timeline))
     paths = dict.fromkeys(every[index] for index in _coarse_to_fine(every))

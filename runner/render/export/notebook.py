@@ -139,7 +139,7 @@ class _Cells:
                 yield from [_display(plain(node.caption))] if node.caption else []
             case nodes.Clip():
                 clip = self._pictures.get(unquote(node.address or ""))
-                playable = html_writer().draw(replace(node, address=clip and clip.address))
+                playable = html_writer().draw(replace(node, address=clip.address if clip else None))
                 yield _display(plain(node.caption), {"text/html": str(playable)})
             case nodes.Paragraph() | nodes.Printout():
                 yield _display(_text(node))

@@ -1,6 +1,5 @@
 import pytest
 
-from runner.journal.events.content import Table
 from tests.record.hooks.oracle import curves, items, notes, picture, run_offline, steps
 
 SCRIPT = """
@@ -67,6 +66,4 @@ def test_images_figures_and_tables_appear_once_under_their_names(result):
     }
     assert {picture(run, each.frames[0]).getpixel((0, 0)) for each in run.timelines.values()} == {(0, 255, 0)}
     assert [figure.caption for figure in run.figures] == ["roc.svg"]
-    assert [(table.caption, table.rows) for table in items(run, Table)] == [
-        ("guesses.json", (("cat",), ("dog",)))
-    ]
+    assert run.series["guesses.json"].frames[0].content.rows == (("cat",), ("dog",))

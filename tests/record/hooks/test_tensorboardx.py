@@ -27,6 +27,9 @@ if __name__ == "__main__":
         for step in range(4):
             writer.add_scalar("val_loss", 0.01 if step == 3 else 1, step)
             writer.add_image("samples", numpy.zeros((3, 4, 4)), step)
+            writer.add_text("words", "some", step)
+            writer.add_histogram("weights", numpy.arange(5), step)
+        writer.add_audio("voice", numpy.zeros(80), 0)
         writer.add_scalar("late", 1, 3)
         other.add_scalars("accuracy", {"top1": 0.5}, 3)
         other.add_hparams({"lr": 0.1}, {"score": 2}, "final", 7)
@@ -52,6 +55,7 @@ def test_purged_points_and_images_are_gone(run):
     assert curves(run)["val_loss"] == [(0, 1), (1, 1), (2, 0.5)]
     assert "late" not in run.metrics
     assert steps(run.timelines["samples"]) == [0, 1]
+    assert {name: steps(each) for name, each in run.series.items()} == {"words": [0, 1], "weights": [0, 1], "voice": [0]}
 
 
 def test_spawned_workers_are_heard_but_not_as_they_import_the_script(run):

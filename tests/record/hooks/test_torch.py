@@ -1,11 +1,11 @@
 """TensorBoard and `torch.save`, in one run, since importing torch is slow."""
 
 import math
+import wave
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from runner.journal.events.content import Text
 from tests.record.hooks.oracle import notes, picture, pictures_in, steps
 
 SCRIPT = """
@@ -24,6 +24,7 @@ for step in (10, 20):
     train.add_scalars("accuracy", {"top1": 0.1, "top5": 0.5}, step)
 train.add_scalar("broken", float("nan"))
 train.add_histogram("weights", torch.arange(9.0), 0)
+train.add_histogram("weights", torch.ones(3), 1)
 
 # %% Images
 red = torch.tensor([1.0, 0, 0]).reshape(3, 1, 1).expand(3, 4, 4)
@@ -36,6 +37,10 @@ for step in (10, 20):
 
 # %% Text
 train.add_text("notes_*", "Some **bold** words", 5)
+train.add_audio("voice", torch.zeros(80), 7, sample_rate=8000)
+from tensorboard.compat.proto.summary_pb2 import Summary
+video = Summary.Image(encoded_image_string=b"GIF89a")  # As `add_video` makes it, with moviepy.
+train.file_writer.add_summary(Summary(value=[Summary.Value(tag="rollout", image=video)]), 8)
 
 # %% Hyperparameters
 train.add_hparams({"lr": 0.1, "optimiser": "adam"}, {"loss": 0.25, "score": 2})
@@ -86,9 +91,21 @@ def test_images_and_figures_appear_once_under_their_tags(run):
 
 
 def test_text_is_markdown_and_its_tag_is_not(run):
-    (block,) = [block for block in run.blocks if block.title == "Text"]
-    texts = [item.markdown for item in block.passes[0].items if isinstance(item, Text)]
-    assert texts == ["**notes&#95;&#42;**, step 5\n\nSome **bold** words"]
+    assert "**notes\\_\\*** Iteration 5\n\nSome **bold** words" in run.folder.markdown.read_text()
+
+
+def test_histograms_sounds_and_videos_are_series(run):
+    assert {name: (each.kind, steps(each)) for name, each in run.series.items()} == {
+        "weights": ("histogram", [0, 1]),
+        "notes_*": ("text", [5]),
+        "voice": ("audio", [7]),
+        "rollout": ("video", [8]),
+    }
+    even, constant = (frame.content.bins for frame in run.series["weights"].frames)
+    assert (even.low, even.high, sum(even.counts), sum(even.counts[:15])) == (0, 8, 9, 4)
+    assert (constant.low, constant.high, constant.counts) == (1, 1, (3,))
+    with wave.open(str(run.folder.inside(run.series["voice"].frames[0].path))) as sound:
+        assert (sound.getframerate(), sound.getnframes()) == (8000, 80)
 
 
 def test_hyperparameters_are_parameters(run):

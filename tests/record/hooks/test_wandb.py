@@ -2,7 +2,6 @@
 
 import pytest
 
-from runner.journal.events.content import Table
 from tests.record.hooks.oracle import curves, items, notes, picture, run_offline, steps
 
 SCRIPT = """
@@ -41,7 +40,11 @@ for step in (20, 30):
     pair = [wandb.Image(square(8, 255, 0, 0)), wandb.Image(square(4, 0, 0, 255))]
     wandb.log({"pair": pair, "plot": wandb.Image(plt if step == 20 else figure, caption="rising")}, step=step)
 table = wandb.Table(columns=["guess", "input"], data=[["cat", wandb.Image(square(4, 0, 0, 0))]])
-wandb.log({"guesses": table, "weights": wandb.Histogram([1, 2])})
+wandb.log({"guesses": table, "weights": wandb.Histogram([1, 2]), "cloud": wandb.Object3D(numpy.eye(3))})
+with open("clip.mp4", "wb") as file:
+    file.write(b"a video")
+sound = wandb.Audio(numpy.zeros(80), sample_rate=8000, caption="quiet")
+wandb.log({"voice": sound, "clip": wandb.Video("clip.mp4"), "story": wandb.Html("<p>1 &lt; 2</p>")})
 
 # %% An axis of its own
 run.define_metric("test/*", step_metric="epoch")
@@ -93,16 +96,18 @@ def test_images_appear_once_under_their_names(result):
     assert colours == {(255, 0, 0), (0, 0, 255), (0, 0, 0)}
 
 
-def test_a_table_is_shown(result):
-    (table,) = items(result.run, Table)
-    assert (table.caption, table.columns, table.rows) == (
-        "guesses, step 30",
-        ("guess", "input"),
-        (("cat", "[Image]"),),
-    )
+def test_tables_text_histograms_sounds_and_videos_are_series(result):
+    series = result.run.series
+    kinds = {"guesses": "table", "weights": "histogram", "voice": "audio", "clip": "video", "story": "text"}
+    assert {name: series[name].kind for name in kinds} == kinds
+    table, weights, voice, clip, story = (series[name].frames[0].content for name in kinds)
+    assert (table.step, table.columns, table.rows) == (30, ("guess", "input"), (("cat", "[Image]"),))
+    assert (weights.bins.low, weights.bins.high, weights.bins.counts) == (1, 2, (1, *[0] * 30, 1))
+    assert (voice.caption, story.text, series["name"].frames[0].content.text) == ("quiet", "1 < 2", "text")
+    assert result.run.folder.inside(clip.path).read_bytes() == b"a video"
 
 
 def test_what_is_left_out_is_noted(result):
-    dropped, histogram = notes(result.run)
+    dropped, cloud = notes(result.run)
     assert "earlier step" in dropped
-    assert "wandb.Histogram" in histogram
+    assert "wandb.Object3D" in cloud

@@ -36,6 +36,21 @@ def own_figures():
 
 
 @measured
+def own_ranges():
+    model, ranges = mlp(), []
+    optimizer, scaler = torch.optim.SGD(model.parameters(), 0.1), torch.amp.GradScaler("cpu")
+    for inputs, labels in batches(2):
+        optimizer.zero_grad()
+        scaler.scale(cross_entropy(model(inputs), labels)).backward()
+        weight = model[0].weight
+        gradient = weight.grad / scaler.get_scale()
+        ranges.append([bound.item() for each in (weight, gradient) for bound in each.detach().aminmax()])
+        scaler.step(optimizer)
+        scaler.update()
+    return ranges
+
+
+@measured
 def known_times():
     class Slow(TensorDataset):
         def __getitem__(self, index):

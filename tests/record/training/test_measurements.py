@@ -24,6 +24,16 @@ def test_curves_and_layers_are_what_the_script_measures_itself(results):
     assert (row.type, row.parameters, row.dtype, row.device) == ("Linear", 544, "float32", "cpu")
 
 
+def test_each_layers_weights_and_unscaled_gradients_have_histograms(results):
+    series = results["own_ranges"].run.series
+    assert set(series) == {f"torch/{what}/Sequential.{at}" for what in ("weights", "gradients") for at in (0, 2, 4)}
+    pairs = zip(series["torch/weights/Sequential.0"].frames, series["torch/gradients/Sequential.0"].frames, strict=True)
+    for frames, expected in zip(pairs, results["own_ranges"].heard, strict=True):
+        weights, gradients = (frame.content.bins for frame in frames)
+        assert [weights.low, weights.high, gradients.low, gradients.high] == pytest.approx(expected)
+        assert sum(weights.counts) == sum(gradients.counts) == 512
+
+
 def test_a_steps_time_is_split_and_the_total_comes_from_the_outer_loop(results):
     training = results["known_times"].run.training
     time = training.time
@@ -42,6 +52,7 @@ def test_nothing_waits_for_a_gpu_and_a_nan_still_has_its_exact_step(results):
     assert (results["on_a_stand_in_gpu"].heard, run.notes) == ([], ())
     assert [(each.kind, each.step) for each in run.findings] == [("non-finite", 150)]
     assert (run.training.time.on_gpu, run.models[0].steps) == (True, 200)
+    assert max(each.frames[-1].content.bins.non_finite for each in run.series.values()) > 0
 
 
 def test_a_week_takes_little_room_and_no_growing_memory(results):

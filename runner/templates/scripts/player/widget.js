@@ -23,7 +23,7 @@ runner.widgets.player = (host) => {
   let shown = [];
   /** @type {PlayerStop[]} */
   let stops = [];
-  let [position, timer, isUsed] = [-1, 0, false];
+  let [position, timer] = [-1, 0];
 
   const panels = element("div", { className: "tracks" });
   const picker = element("select", { ariaLabel: "Histogram", className: "picker", onchange: arrange });
@@ -69,7 +69,6 @@ runner.widgets.player = (host) => {
 
   /** @param {number} index */
   function move(index) {
-    isUsed = true;
     show(index);
     announce();
   }
@@ -120,7 +119,14 @@ runner.widgets.player = (host) => {
     stops = clock.stops(tracks, byTime);
     slider.max = String(stops.length - 1);
     show(place ? stopAt(place) : stops.length - 1);
-    if (!data.isSecond || (isUsed && runner.playerMoment?.host === host)) announce();
+    const mover = runner.playerMoment?.host;
+    if (mover?.isConnected && mover !== host) follow(runner.playerMoment.time);
+    else if (!data.isSecond || mover === host) announce();
+  }
+
+  /** @param {number | null} time */
+  function follow(time) {
+    if (data.byTime && time !== null) show(stopAt([time, Infinity]));
   }
 
   /** @param {PlayerTrack[]} tracks */
@@ -152,9 +158,9 @@ runner.widgets.player = (host) => {
   });
   document.addEventListener("runner:cursor", (event) => {
     const { time, host: mover } = /** @type {CustomEvent} */ (event).detail;
-    if (mover === host || !data.byTime || !Number.isFinite(time)) return;
+    if (mover === host) return;
     pause();
-    show(stopAt([time, Infinity]));
+    follow(time);
   });
 
   return {

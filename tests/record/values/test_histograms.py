@@ -1,0 +1,50 @@
+import math
+
+import numpy
+import pytest
+
+from runner.record.values import histograms
+from runner.record.values.histograms import BINS, bins_of, rebinned
+
+
+def test_values_are_counted_as_numpy_counts_them():
+    values = numpy.random.default_rng(0).normal(size=(50, 20))
+    bins = bins_of(values)
+    assert (bins.low, bins.high) == (values.min(), values.max())
+    assert list(bins.counts) == numpy.histogram(values, BINS)[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([3, 3], (3, 3, 2, 0)),
+        (7.5, (7.5, 7.5, 1, 0)),
+        ([True, False], (0, 1, 2, 0)),
+        ([math.nan, 1, 2, -math.inf], (1, 2, 2, 2)),
+        ([math.nan], (0, 0, 0, 1)),
+        ([-1.7e308, 1.7e308], (-1.7e308, 1.7e308, 2, 0)),
+        ([0, 5e-324, 1], (0, 1, 3, 0)),
+    ],
+)
+def test_odd_values(values, expected):
+    with numpy.errstate(all="raise"):
+        bins = bins_of(values)
+    assert (bins.low, bins.high, sum(bins.counts), bins.non_finite) == expected
+
+
+@pytest.mark.parametrize(("values", "words"), [([], "no values"), (["a"], "real numbers"), ([1j], "real numbers")])
+def test_what_has_no_histogram_is_refused(values, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        bins_of(values)
+
+
+def test_of_very_many_values_some_are_counted(monkeypatch):
+    monkeypatch.setattr(histograms, "MOST_VALUES", 100)
+    assert sum(bins_of(numpy.arange(1100)).counts) == 100
+
+
+def test_uneven_bins_are_shared_out_and_no_value_is_lost():
+    assert rebinned([0, 8, 32], [80, 24]).counts == (10,) * 8 + (1,) * 24
+    assert sum(rebinned([0, 0, 1, 1], [5, 1, 7]).counts) == 13
+    with pytest.raises(ValueError, match="one finite edge more"):
+        rebinned([0, 1], [1, 2])
