@@ -31,7 +31,7 @@ def published(reports, *events):
         file.writeframes(bytes(8000))
     for step in (0, 10, 20):
         folder.write(f"assets/{step}.wav", sound.getvalue())
-    return publish(folder)
+    return publish(folder, index=False)
 
 
 def snapshot(step, **fields):
@@ -58,7 +58,7 @@ def run(tmp_path_factory, require):
     run = published(tmp_path_factory.mktemp("reports"), outline("Train"), *events)
     source = ["-f", "lavfi", "-i", "color=size=32x16:duration=0.2"]
     subprocess.run(["ffmpeg", "-v", "error", *source, run.folder.path / "assets/clip.webm"], check=True)
-    return publish(run.folder)
+    return publish(run.folder, index=False)
 
 
 @pytest.mark.parametrize("is_one_file", [False, True])

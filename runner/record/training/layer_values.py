@@ -42,9 +42,11 @@ class LayerValues:
             }
         )
 
-    def counted(self, optimizer: int, step: int, scale: float) -> LayerHistograms:
+    def counted(self, optimizer: int, step: int, scale: float, may_overflow: bool) -> LayerHistograms:
         """In a callback of the reader's `later`. The gradients were `scale` times too large."""
         weights, gradients = self._bins(self._weights, 1.0), self._bins(self._gradients, scale)
+        if may_overflow and any(each and each.non_finite for each in gradients):
+            gradients = ()  # A gradient scaler skips this step, which is no fault.
         return LayerHistograms(
             time=self._time, optimizer=optimizer, step=step, weights=weights, gradients=gradients
         )

@@ -206,16 +206,12 @@ class OptimizerWatch:
         shared.reader.later(
             lambda: self._write_sample(step, sample.figures(float(scale) or 1.0), is_forgiven)
         )
-        if not is_forgiven:
-            self._end_values(step, read_gradients, scale)
-
-    def _end_values(self, step: int, read_gradients: bool, scale: Number) -> None:
-        values, self._values, shared = self._values, None, self._shared
+        values, self._values = self._values, None
         if values:
             self._values_due = next_due(step, len(self.subjects.layers))
             if read_gradients:
                 values.read_gradients()
-            shared.reader.later(lambda: shared.write(values.counted(self.number, step, float(scale) or 1.0)))
+            shared.reader.later(lambda: shared.write(values.counted(self.number, step, float(scale) or 1.0, is_forgiven)))
 
     def _write_sample(self, step: int, figures: LayerFigures, is_forgiven: bool) -> None:
         if not all(map(math.isfinite, figures.gradients.values())) and is_forgiven:

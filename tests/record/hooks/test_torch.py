@@ -123,6 +123,7 @@ def test_the_event_files_have_what_the_script_sent(run, shared_project):
         "inputs": 1,
         "samples": 2,
         "plot": 2,
+        "rollout": 1,
     }
 
 

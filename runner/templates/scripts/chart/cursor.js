@@ -54,10 +54,6 @@ runner.cursor = (() => {
       moment = { time: null, step: null, .../** @type {CustomEvent} */ (event).detail };
       moved();
     });
-    document.addEventListener("player-step", (event) => {
-      moment = { time: null, step: /** @type {CustomEvent} */ (event).detail };
-      moved();
-    });
   }
 
   /** @type {(data: ChartData, curve: ChartCurve, index: number) => void} */
