@@ -8,7 +8,10 @@ from runner.model.timelines import Taken
 
 
 def frames(pairs, **fields):
-    return [Taken(step=step, seconds=at, caption="", time=0, block=None, attempt=1, **fields) for step, at in pairs]
+    return [
+        Taken(step=step, seconds=at, caption="", time=0, block=None, attempt=1, **fields)
+        for step, at in pairs
+    ]
 
 
 EPOCHS = Points(*(array("d", each) for each in (range(1, 11), [0] * 10, range(10, 101, 10))))

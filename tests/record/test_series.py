@@ -79,4 +79,6 @@ def test_a_long_series_is_thinned_and_keeps_its_latest(run):
 def test_files_past_the_limit_are_deleted_but_never_the_latest(run):
     clips = run.series["clips"]
     assert (clips.count <= 10, clips.last_step) == (True, 29)
-    assert {run.folder.inside(each.path) for each in clips.frames} == set(run.folder.path.glob("assets/frames/*.mp4"))
+    assert {run.folder.inside(each.path) for each in clips.frames} == set(
+        run.folder.path.glob("assets/frames/*.mp4")
+    )

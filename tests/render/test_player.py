@@ -2,8 +2,8 @@
 
 import io
 import json
-import subprocess
 import shutil
+import subprocess
 import wave
 
 import pytest
@@ -45,7 +45,10 @@ def moment(step):
         "guesses": {"form": "table", "columns": (HOSTILE,), "rows": ((f"cell {step}",),), "shape": (1, 1)},
         "voice": {"form": "audio", "path": f"assets/{step}.wav"},
         "rollout": {"form": "video", "path": "assets/clip.webm"},
-        "logits": {"form": "histogram", "bins": Bins(low=-step - 1.0, high=2.0, counts=(1, 4), non_finite=step)},
+        "logits": {
+            "form": "histogram",
+            "bins": Bins(low=-step - 1.0, high=2.0, counts=(1, 4), non_finite=step),
+        },
     }
     others = (SeriesFrame(name=name, step=step, **fields) for name, fields in frames.items())
     return [Log(values={"loss": 30.0 - step}, step=step), snapshot(step, caption="long " * 40), *others]
@@ -102,7 +105,8 @@ def test_markdown_and_the_notebook_have_every_kind(run, tmp_path):
     text = run.folder.markdown.read_text()
     for words in ("*said* 10\n```", "**bold** 20", "| cell 20 |", "(assets/10.wav)", "assets/histograms.png"):
         assert words in text
-    assert notebook.write(run, path := tmp_path / "run.ipynb") == []
+    path = tmp_path / "run.ipynb"
+    assert notebook.write(run, path) == []
     outputs = json.dumps([cell.get("outputs") for cell in json.loads(path.read_text())["cells"]])
     for words in ("*said* 10", "cell 20", "data:audio/wav;base64,UklG", "data:video/webm", "1 histogram"):
         assert words in outputs
@@ -122,8 +126,8 @@ def cursor_of(page, name):
     chart = page.locator(".chart", has=page.locator(f"figcaption b:text-is('{name}')"))
     return chart.evaluate(
         """chart => {
-          const [cursor, curve] = [".cursor", ".curve"].map((each) => chart.querySelector(each)?.getBBox());
-          return cursor?.height ? (cursor.x - curve.x) / curve.width : null;
+          const [cursor, curve] = [".cursor", ".curve"].map((each) => chart.querySelector(each).getBoundingClientRect());
+          return cursor.height ? (cursor.x - curve.x) / curve.width : null;
         }"""
     )
 
@@ -133,7 +137,11 @@ def test_the_cursor_is_in_each_charts_own_unit_and_a_click_moves_the_player(tmp_
     for step in range(1, 41):
         events += [Log(values={"reward": float(step)}, step=step), *[snapshot(step)] * (step % 5 == 0)]
         events += [Log(values={"val_loss": 10 / step}, step=step // 10)] * (step % 10 == 0)
-    page.goto(published(tmp_path, *events, Log(values={"late": 1.0}), Log(values={"late": 2.0})).folder.html.as_uri())
+    page.goto(
+        published(
+            tmp_path, *events, Log(values={"late": 1.0}), Log(values={"late": 2.0})
+        ).folder.html.as_uri()
+    )
     page.get_by_label("Timeline").fill("2")
     assert 1 + 39 * cursor_of(page, "reward") == pytest.approx(15, abs=0.1)
     assert 1 + 3 * cursor_of(page, "val_loss") == pytest.approx(1.54, abs=0.02)

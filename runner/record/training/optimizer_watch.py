@@ -211,7 +211,9 @@ class OptimizerWatch:
             self._values_due = next_due(step, len(self.subjects.layers))
             if read_gradients:
                 values.read_gradients()
-            shared.reader.later(lambda: shared.write(values.counted(self.number, step, float(scale) or 1.0, is_forgiven)))
+            shared.reader.later(
+                lambda: shared.write(values.counted(self.number, step, float(scale) or 1.0, is_forgiven))
+            )
 
     def _write_sample(self, step: int, figures: LayerFigures, is_forgiven: bool) -> None:
         if not all(map(math.isfinite, figures.gradients.values())) and is_forgiven:

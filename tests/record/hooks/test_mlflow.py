@@ -1,6 +1,6 @@
 import pytest
 
-from tests.record.hooks.oracle import curves, items, notes, picture, run_offline, steps
+from tests.record.hooks.oracle import curves, notes, picture, run_offline, steps
 
 SCRIPT = """
 import os

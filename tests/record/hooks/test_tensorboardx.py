@@ -55,7 +55,11 @@ def test_purged_points_and_images_are_gone(run):
     assert curves(run)["val_loss"] == [(0, 1), (1, 1), (2, 0.5)]
     assert "late" not in run.metrics
     assert steps(run.timelines["samples"]) == [0, 1]
-    assert {name: steps(each) for name, each in run.series.items()} == {"words": [0, 1], "weights": [0, 1], "voice": [0]}
+    assert {name: steps(each) for name, each in run.series.items()} == {
+        "words": [0, 1],
+        "weights": [0, 1],
+        "voice": [0],
+    }
 
 
 def test_spawned_workers_are_heard_but_not_as_they_import_the_script(run):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.record.hooks.oracle import curves, items, notes, picture, run_offline, steps
+from tests.record.hooks.oracle import curves, notes, picture, run_offline, steps
 
 SCRIPT = """
 import matplotlib.pyplot as plt

@@ -26,8 +26,14 @@ def test_curves_and_layers_are_what_the_script_measures_itself(results):
 
 def test_each_layers_weights_and_unscaled_gradients_have_histograms(results):
     series = results["own_ranges"].run.series
-    assert set(series) == {f"torch/{what}/Sequential.{at}" for what in ("weights", "gradients") for at in (0, 2, 4)}
-    pairs = zip(series["torch/weights/Sequential.0"].frames, series["torch/gradients/Sequential.0"].frames, strict=True)
+    assert set(series) == {
+        f"torch/{what}/Sequential.{at}" for what in ("weights", "gradients") for at in (0, 2, 4)
+    }
+    pairs = zip(
+        series["torch/weights/Sequential.0"].frames,
+        series["torch/gradients/Sequential.0"].frames,
+        strict=True,
+    )
     for frames, expected in zip(pairs, results["own_ranges"].heard, strict=True):
         weights, gradients = (frame.content.bins for frame in frames)
         assert [weights.low, weights.high, gradients.low, gradients.high] == pytest.approx(expected)

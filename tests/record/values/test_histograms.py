@@ -32,7 +32,9 @@ def test_odd_values(values, expected):
     assert (bins.low, bins.high, sum(bins.counts), bins.non_finite) == expected
 
 
-@pytest.mark.parametrize(("values", "words"), [([], "no values"), (["a"], "real numbers"), ([1j], "real numbers")])
+@pytest.mark.parametrize(
+    ("values", "words"), [([], "no values"), (["a"], "real numbers"), ([1j], "real numbers")]
+)
 def test_what_has_no_histogram_is_refused(values, words):
     with pytest.raises((TypeError, ValueError), match=words):
         bins_of(values)
