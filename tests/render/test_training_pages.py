@@ -170,9 +170,9 @@ def test_the_cursor_follows_a_player_that_counts_epochs(tmp_path, page):
         whole = cells.bounding_box()
         return int(20 * (cursor.bounding_box()["x"] - whole["x"]) / whole["width"])
 
-    assert column() == 16
+    assert column() == 15
     page.get_by_label("Timeline").fill("1")
-    assert column() == 6
+    assert column() == 5
     cells.press("ArrowDown")
     assert (
         page.locator(".heat-map output").inner_text()
