@@ -146,7 +146,7 @@ def test_the_cursor_is_in_each_charts_own_unit_and_a_click_moves_the_player(tmp_
     assert 1 + 39 * cursor_of(page, "reward") == pytest.approx(15, abs=0.1)
     assert 1 + 3 * cursor_of(page, "val_loss") == pytest.approx(1 + 6 / 13, abs=0.02)  # Of 13 events.
     assert cursor_of(page, "late") is None
-    plot = page.locator(".chart", has_text="val_loss").locator(".plot")
+    plot = page.get_by_label("Chart of val_loss")
     plot.click(position={"x": plot.bounding_box()["width"] - 20, "y": 60})
     assert page.locator("#player figcaption span").inner_text() == "Iteration 40"
 
