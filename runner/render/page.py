@@ -1,6 +1,7 @@
 """A run's report as HTML and as Markdown, each with as much detail as fits its limit."""
 
 import time
+import zlib
 
 from markupsafe import Markup
 
@@ -15,6 +16,7 @@ from runner.render.templates import render
 from runner.render.writers import NodeWriter, html_writer, markdown_writer
 
 LIVE_SCRIPT = "assets/live.js"
+PULSE_SCRIPT = "assets/pulse.js"
 
 
 class Page:
@@ -37,9 +39,10 @@ class Page:
         text = self._fitted(markdown_writer(), links or MarkdownLinks(self.run.folder), LARGEST_MARKDOWN)
         return text.removesuffix("\n")
 
-    def html(self, body: Markup, *, follows: bool = True) -> str:
+    def html(self, body: Markup, news: dict[str, object] | None = None) -> str:
+        """With the `news` of this body, an open page follows the run."""
         run = self.run
-        live = {**news(run), "source": LIVE_SCRIPT} if follows and run.status == "running" else None
+        live = news and (news, PULSE_SCRIPT, LOST_AFTER_SECONDS)
         title = f"{shorten(run.name, NAME)} · {run.status}"
         return render("page.html.j2", title=title, is_sweep=run.sweep, body=body, live=live)
 
@@ -52,6 +55,16 @@ class Page:
         return text
 
 
-def news(run: Run) -> dict[str, object]:
-    """What an open page needs to tell a run that goes on from one that has gone quiet."""
-    return {"status": run.status, "written": round(time.time(), 3), "lostAfter": LOST_AFTER_SECONDS}
+def news_of(run: Run, body: Markup) -> dict[str, object]:
+    """What an open page needs to tell whether it is current, and a run that goes on from one that has gone quiet.
+
+    The body has a script of its own wherever a page may be open from before: during a run, or an earlier attempt.
+    """
+    is_running = run.status == "running"
+    is_followed = is_running or run.attempts > 1 or Links(run.folder).file(LIVE_SCRIPT)
+    return {
+        "status": run.status,
+        "written": round(time.time(), 3) if is_running else 0,
+        "version": f"{zlib.crc32(body.encode()):08x}",
+        "source": LIVE_SCRIPT if is_followed else None,
+    }

@@ -10,12 +10,13 @@ from runner.model.listing.summary import is_trial
 from runner.model.loading import read
 from runner.model.run import Finding, Run
 from runner.render import formats
+from runner.render.charts.point_files import PointFiles
 from runner.render.document import player
 from runner.render.document.limits import FINDINGS, SENTENCE
 from runner.render.document.links import Links
 from runner.render.histograms import write_histograms
 from runner.render.index import update_index
-from runner.render.page import LIVE_SCRIPT, Page, news
+from runner.render.page import LIVE_SCRIPT, PULSE_SCRIPT, Page, news_of
 from runner.render.templates import script_json
 
 
@@ -71,16 +72,21 @@ def write_markdown(page: Page) -> None:
 
 
 def write_html(page: Page) -> None:
-    run, body = page.run, page.body()
-    links = Links(run.folder)
+    run, points = page.run, PointFiles(page.run.folder)
+    has_ended = run.status != "running"  # Until then long curves are thinned, and all change by the second.
+    links = Links(run.folder, points.store if has_ended else None)
+    body = page.body(links)
     if player.has_frames_script(run):
         tracks = script_json(player.main_tracks(run, links))
         run.folder.write(player.FRAMES_SCRIPT, f"runner.frames({tracks});\n".encode())
-    # A page that was opened while the run went on learns of its end from the same script.
-    if run.status == "running" or links.file(LIVE_SCRIPT):
-        update = script_json({**news(run), "body": str(body)})
+    news = news_of(run, body)
+    if news["source"]:
+        update = script_json({**news, "body": str(body)})
         run.folder.write(LIVE_SCRIPT, f"runner.update({update});\n".encode())
-    run.folder.write(run.folder.html.name, page.html(body).encode())
+    run.folder.write(PULSE_SCRIPT, f"runner.pulse({script_json(news)});\n".encode())
+    run.folder.write(run.folder.html.name, page.html(body, news).encode())
+    if has_ended:
+        points.remove_others()
 
 
 def announcement(run: Run) -> str:

@@ -12,8 +12,9 @@ from urllib.parse import quote, unquote
 
 from runner.journal.folder import RunFolder
 from runner.model.listing.catalogue import CACHE_FOLDER
+from runner.render.charts.point_files import POINT_FILE
 from runner.render.document.player import FRAMES_SCRIPT
-from runner.render.page import LIVE_SCRIPT
+from runner.render.page import LIVE_SCRIPT, PULSE_SCRIPT
 
 HOST = "127.0.0.1"
 # With any port, since a tunnel may have its own.
@@ -96,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
         if (top, rest) == ("index.html", "") or (is_run and rest == "report.html"):
             return _PAGE
         if (top == CACHE_FOLDER and rest.endswith(".js")) or (
-            is_run and rest in (LIVE_SCRIPT, FRAMES_SCRIPT)
+            is_run and (rest in (LIVE_SCRIPT, PULSE_SCRIPT, FRAMES_SCRIPT) or POINT_FILE.fullmatch(rest))
         ):
             return _SCRIPT
         guessed, packing = mimetypes.guess_type(f"file{path.suffix}")

@@ -50,7 +50,7 @@ def _subject(metric: Metric) -> str:
 
 def _about_thinning(metrics: tuple[Metric, ...]) -> str:
     count = max(metric.count for metric in metrics)
-    is_thinned = count > MOST_POINTS_A_LINE or any(metric.trend is not None for metric in metrics)
+    is_thinned = count > MOST_POINTS_A_LINE or any(len(each.points) < each.count for each in metrics)
     return f"{count:,} points, drawn by the lowest and highest of each stretch." if is_thinned else ""
 
 

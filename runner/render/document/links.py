@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 from runner.journal.folder import RunFolder
+from runner.render.charts.chart import Store
 
 
 class Links:
@@ -18,8 +19,9 @@ class Links:
     player: str | None = "#player"
     html: str | None = None
 
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, store: Store | None = None) -> None:
         self.folder = folder
+        self.store = store  # For all points of the lines that the page thins.
 
     def image(self, path: str) -> str | None:
         return self.file(path)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias, dataclass_transform
 
-from runner.render.charts.chart import Chart
+from runner.render.charts.chart import Chart, Store
 from runner.render.charts.heat_map import LayerGrid
 
 
@@ -182,6 +182,7 @@ class Plot(NamedTuple):
     picture: str | None
     readings: Sequence[tuple[str, Words]]
     is_cited: bool = False
+    store: Store | None = None
 
 
 class Plots(Node, macro="plots"):
@@ -190,6 +191,10 @@ class Plots(Node, macro="plots"):
     plots: Sequence[Plot]
     anchor: str = ""
     lead: bool = False
+
+
+class MetricFilter(Node, macro="metric_filter"):
+    """A box that narrows its chapter's charts and table by name. Only HTML has it."""
 
 
 class HeatMap(Node, macro="heat_map"):

@@ -10,6 +10,7 @@ from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
 from runner.render.charts.heat_map import LayerGrid
 from runner.render.document import nodes, outer, overview, player, slow_code, training
+from runner.render.document.chart_groups import chart_groups
 from runner.render.document.findings import Evidence
 from runner.render.document.flow import Flow
 from runner.render.document.limits import LABEL, LEVELS, MENTION, NAME, PICTURED_CHARTS, Detail
@@ -94,7 +95,7 @@ class RunReport:
         others = self._plots([each for each in self._curves[: detail.charts] if id(each) not in main], scope)
         numbers = ((name, "number") for name in ("last", "best", "min", "max", "points"))
         children = [
-            *([Plots(others, "other-charts")] if others else []),
+            *chart_groups(others),
             *left_out(len(self._curves) - detail.charts, "chart", "runner export"),
             nodes.DataTable([("name", ""), *numbers, ("from", "")], list(map(_row, metrics[: detail.rows]))),
             *left_out(len(metrics) - detail.rows, "metric"),

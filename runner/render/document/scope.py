@@ -55,4 +55,6 @@ class PageScope:
 
     def plot(self, chart: Chart, points: int, readings: Sequence[tuple[str, Words]] = ()) -> Plot:
         title, note = shorten(chart.title, NAME), shorten(chart.note, SENTENCE)
-        return Plot(chart, title, note, points, self.links.image(chart.path), readings)
+        return Plot(
+            chart, title, note, points, self.links.image(chart.path), readings, store=self.links.store
+        )

@@ -67,4 +67,4 @@ def _page(run: Run, marks: _Marks, remarks: list[str]) -> str:
     about = f"This is a one-file copy{when}. The full output, sources and {others} are in the .zip export."
     notes = (Note(message=message, time=run.last_seen) for message in (about, *remarks))
     page = Page(replace(run, notes=(*notes, *run.notes)))
-    return page.html(page.body(marks), follows=False)
+    return page.html(page.body(marks))

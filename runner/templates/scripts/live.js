@@ -1,38 +1,62 @@
-// Follows a running run. Its recorder keeps rewriting a script that calls `runner.update`.
-runner.follow = (first) => {
+// Follows a run, also after its end, since it may be resumed. Its recorder keeps rewriting two scripts: a small one
+// that calls `runner.pulse`, and the page's body, which calls `runner.update` and is loaded only when it has changed.
+// After each change, `runner:updated` is dispatched on `document`.
+
+/**
+ * @typedef {object} RunNews
+ * @property {string} status
+ * @property {number} written When, in seconds on the clock of the run's machine.
+ * @property {string} version Of the body.
+ * @property {string | null} source The address of the body's script, if there is one.
+ */
+
+/** @type {(first: RunNews, pulseAddress: string, lostAfter: number) => void} */
+runner.follow = (first, pulseAddress, lostAfter) => {
   const QUIET_SECONDS = 20;
-  const pulse = document.getElementById("pulse");
-  let news = first;
+  const [RUNNING_PAUSE, ENDED_PAUSE] = [1000, 4000];
+  const pulse = /** @type {HTMLElement} */ (document.getElementById("pulse"));
+  let [news, shown, isAnswered] = [first, first.version, false];
   // Once news has come, its age is counted on this machine's clock, which may differ from the run's.
   let heard = Math.min(Date.now(), first.written * 1000);
+  const setTitle = (/** @type {string} */ status) => (document.title = document.title.replace(/\w+$/, status));
+  const load = (/** @type {string} */ address) => runner.load(`${address}?${Date.now()}`);
 
-  runner.update = (update) => {
-    if (update.written <= news.written) return;
-    [news, heard] = [update, Date.now()];
-    runner.morph(document.getElementById("page"), update.body);
-    document.title = document.title.replace(/\w+$/, update.status);
+  runner.pulse = (/** @type {RunNews} */ newer) => {
+    if (newer.written !== news.written) heard = Date.now();
+    [news, isAnswered] = [newer, true];
   };
 
+  runner.update = (/** @type {RunNews & {body: string}} */ update) => {
+    shown = update.version;
+    runner.morph(document.getElementById("page"), update.body);
+    setTitle(update.status);
+    queueMicrotask(() => document.dispatchEvent(new Event("runner:updated"))); // Once the charts are drawn.
+  };
+
+  /** @param {number} age */
   function showAge(age) {
     const ago = runner.scales.speller("seconds")(Math.round(age));
-    const isLost = age > news.lostAfter;
+    const isLost = age > lostAfter;
     pulse.hidden = news.status !== "running";
     pulse.className = age > QUIET_SECONDS ? "quiet" : "";
     pulse.textContent = isLost ? `This run has gone quiet for good: last heard from ${ago} ago` : `Live, last heard from ${ago} ago`;
     if (isLost && !pulse.hidden) {
-      document.title = document.title.replace(/\w+$/, "lost");
+      setTitle("lost");
       for (const each of document.querySelectorAll(".running")) each.classList.replace("running", "lost");
       for (const each of document.querySelectorAll(".status.lost")) each.textContent = "lost";
-      for (const each of document.querySelectorAll("[data-lost]")) each.textContent = each.dataset.lost;
+      for (const each of document.querySelectorAll("[data-lost]")) each.textContent = each.getAttribute("data-lost");
     }
   }
 
   async function poll() {
-    await runner.load(`${first.source}?${Date.now()}`);
+    if (news.status !== "running" && document.hidden) return document.addEventListener("visibilitychange", poll, { once: true });
+    await load(pulseAddress);
+    if (news.source && news.version !== shown) await load(news.source);
     const age = (Date.now() - heard) / 1000;
     showAge(age);
-    if (news.status === "running") setTimeout(poll, age > news.lostAfter ? 15000 : 1000);
+    // The page of an ended run that never gets an answer was copied without its folder.
+    if (news.status === "running" || isAnswered) setTimeout(poll, news.status === "running" && age <= lostAfter ? RUNNING_PAUSE : ENDED_PAUSE);
   }
 
-  poll();
+  setTimeout(poll, first.status === "running" ? 0 : ENDED_PAUSE);
 };
