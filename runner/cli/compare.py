@@ -1,37 +1,160 @@
 """`runner compare`."""
 
 import argparse
+import difflib
+import tempfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from runner.basics.errors import RunnerError
 from runner.basics.files import write_atomically
-from runner.basics.quoting import printable
+from runner.basics.quoting import printable, some_of
+from runner.basics.stderr import say
 from runner.cli.arguments import RUN_HELP, check_output, find_run
-from runner.model.loading import read
+from runner.journal.folder import RunFolder
+from runner.model.listing.query import matching
+from runner.model.listing.summary import UNREADABLE
+from runner.model.stages import with_stages
+from runner.model.study.entries import Entry, entry_of
+from runner.model.study.groups import study
+from runner.model.study.results import main_metrics, results
 from runner.render import terminal
-from runner.render.compare.comparison_page import comparison
+from runner.render.compare.chart import chart_of
+from runner.render.compare.comparison_page import MOST_RUNS, comparison
+from runner.render.compare.selection import Selection, select
+from runner.render.compare.table import WRITERS, ResultTable
+from runner.render.export.figure import ENDINGS, write
+
+_MOST_COLUMNS = 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("runs", metavar="RUN", nargs="+", help=f"two or more, each {RUN_HELP}")
-    parser.add_argument("-o", dest="output", metavar="FILE.html", type=Path, required=True, help="the page")
+    parser.epilog = "example: runner compare --where tag=study --metric valid/loss -o table.tex"
+    add = parser.add_argument
+    add("runs", metavar="RUN", nargs="*", help=f"{RUN_HELP}; a sweep stands for its trials")
+    add("--where", metavar="QUERY", help="also compare the runs that match, as in 'tag=study lr<0.1'")
+    add(
+        "--group-by",
+        metavar="NAME,…",
+        help="average runs that agree in these parameters, or `none` (default: in all but the seed)",
+    )
+    add(
+        "--metric",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a metric to show, or best:NAME; can be repeated",
+    )
+    endings = "a page (.html), a table (.md, .csv, .tex) or a chart (.pdf, .svg, .png)"
+    add("-o", dest="output", metavar="FILE", type=Path, required=True, help=endings)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     output: Path = arguments.output
-    if output.suffix.lower() != ".html":
-        raise RunnerError(f"a comparison is a web page, so {output} should end in .html")
+    ending, endings = output.suffix.lower(), (".html", *WRITERS, *ENDINGS)
+    if ending not in endings:
+        raise RunnerError(f"{output} should end in one of {', '.join(endings)}")
     check_output(output, arguments.reports)
-    folders = [find_run(arguments, name) for name in arguments.runs]
-    different = list({folder.path.resolve(): folder for folder in folders}.values())
-    if len(different) < 2:
-        raise RunnerError(f"name at least two different runs to compare, not only {folders[0].id}")
-    page = comparison(
-        [read(folder) for folder in different], lambda runs: terminal.with_progress(runs, "Comparing")
-    )
+    chosen = select(_folders(arguments))
+    if len(chosen.runs) < 2:
+        found = f"only {chosen.runs[0].id}" if chosen.runs else "none"
+        raise RunnerError(f"name at least two different runs to compare, not {found}")
+    if ending == ".html" and len(chosen.runs) > MOST_RUNS:
+        raise RunnerError(
+            f"a page has up to {MOST_RUNS} runs, not {len(chosen.runs):,}: choose fewer, or write a table"
+        )
     try:
-        write_atomically(output, page.encode())
+        content, remarks = _content(chosen, ending, arguments)
+        write_atomically(output, content)
     except OSError as error:
         raise RunnerError(f"can't write {output}: {error.strerror}") from error
+    for remark in (*chosen.remarks, *remarks):
+        say(printable(remark))
     print(printable(output))
     return 0
+
+
+def _folders(arguments: argparse.Namespace) -> list[RunFolder]:
+    folders = [find_run(arguments, name) for name in arguments.runs]
+    if arguments.where is not None:
+        found = [run for run in matching(arguments.reports, arguments.where) if run.status != UNREADABLE]
+        if not found:
+            raise RunnerError(f"no run matches {arguments.where!r} in {arguments.reports}")
+        # Oldest first. A sweep that matches has its own status and values, and must not bring trials that don't.
+        parents = {run.parent for run in found if run.is_trial}
+        folders += [
+            RunFolder(arguments.reports.absolute() / run.id) for run in found[::-1] if run.id not in parents
+        ]
+    return folders
+
+
+def _content(chosen: Selection, ending: str, arguments: argparse.Namespace) -> tuple[bytes, list[str]]:
+    runs = [with_stages(run) for run in chosen.runs]
+    entries, goal = [entry_of(run) for run in runs], chosen.goal
+    by = _grouping(arguments.group_by, entries)
+    known = {name: None for entry in entries for name in entry.readings}
+    named = [
+        _checked(name.removeprefix("last:") if name not in known else name, known, "metric")
+        for name in arguments.metric
+    ]
+    if ending == ".html":
+        page = comparison(
+            chosen.runs,
+            lambda runs: terminal.with_progress(runs, "Comparing"),
+            group_by=by,
+            metrics=named,
+            goal=goal,
+            remarks=chosen.remarks,
+        )
+        return page.encode(), []
+    first = [goal.metric] if goal and goal.metric in known else []
+    names = list(dict.fromkeys(named or [*first, *main_metrics(entries)]))
+    if not names:
+        raise RunnerError(
+            "these runs have no metrics: a page, as in -o comparison.html, shows what else differs"
+        )
+    grouped = study(entries, by)
+    if ending in WRITERS:
+        shown = names if named or ending == ".csv" else names[:_MOST_COLUMNS]
+        directions = {goal.metric: goal.direction} if goal else {}
+        table = ResultTable(grouped, [results(grouped, name, directions.get(name)) for name in shown])
+        more = [f"--metric adds other columns: {some_of(names[len(shown) :])}"] if shown != names else []
+        return WRITERS[ending](table).encode(errors="replace"), [
+            *(each.verdict for each in table.results[:1] if each.verdict),
+            *more,
+        ]
+    curves = [
+        name for name in names if any(name in run.metrics and run.metrics[name].count > 1 for run in runs)
+    ]
+    name = (curves or names)[0]
+    if len(named) > 1 or not any(name in run.metrics for run in runs):
+        raise RunnerError("a chart shows the curve of one metric: give one --metric, without best:")
+    chart, remarks = chart_of(
+        grouped, name, {run.id: run.metrics[name] for run in runs if name in run.metrics}
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        remarks += write(chart, path := Path(scratch, f"chart{ending}"))
+        return path.read_bytes(), remarks
+
+
+def _grouping(text: str | None, entries: Sequence[Entry]) -> list[str] | None:
+    if text is None or text == "none":
+        return [] if text else None
+    known = {name: None for entry in entries for name in entry.settings}
+    names = (
+        [text] if text in known else [_checked(name.strip(), known, "parameter") for name in text.split(",")]
+    )
+    for name in names:
+        if any(not entry.settings[name].is_known for entry in entries if name in entry.settings):
+            raise RunnerError(
+                f"can't group by {name}: its values are masked or shortened, so different ones may look alike"
+            )
+    return list(dict.fromkeys(names))
+
+
+def _checked(name: str, known: Collection[str], noun: str) -> str:
+    if name in known:
+        return name
+    nearest = difflib.get_close_matches(name, list(known), 8, cutoff=0)
+    hint = f". The nearest names are: {', '.join(nearest)}" if nearest else ""
+    raise RunnerError(f"none of these runs has the {noun} {name!r}{hint}")

@@ -27,7 +27,7 @@ COMMANDS = {
     "dump": "write a running run's threads into its report and to stdout",
     "stop": "dump a running run's threads, then end it",
     "serve": "serve the reports folder on 127.0.0.1",
-    "compare": "write one page that compares runs",
+    "compare": "compare runs in a page, a table or a chart",
     "export": "write a run as one file to share",
     "sweep": "run a script over a grid of values, with one leaderboard",
 }

@@ -6,23 +6,27 @@ from typing import Any
 from urllib.parse import quote
 
 from runner.journal.folder import RunFolder
-from runner.model.listing.summary import cause_of, main_metric
-from runner.model.metrics import Metric, by_importance
+from runner.model.listing.summary import cause_of
+from runner.model.metrics import Metric
 from runner.model.run import Run
+from runner.model.stages import MOST_STAGES, with_stages
+from runner.model.study.entries import Reading, Setting, entry_of, in_order
 from runner.model.timelines import Timeline, evenly
 from runner.render import formats
 from runner.render.charts.chart import Chart, Line
+from runner.render.compare.selection import members_of
 from runner.render.document import player
 from runner.render.document.links import Links
 
 MOST_TIMELINES = 8
+MOST_POINTS = 1000
 _MOST_METRICS = 500
 _MOST_CURVES = 24
-_MOST_POINTS = 1000
 _MOST_FRAMES = 2000
 _MOST_BLOCKS = 500
 _SOURCE_BYTES = 2_000_000
 _PATCH_BYTES = 500_000
+_JSON_NAMES = {"is_minor": "isMinor", "is_known": "isKnown"}
 
 
 class Neighbour(Links):
@@ -32,13 +36,21 @@ class Neighbour(Links):
         return f"{quote(self.folder.id, safe='')}/{quote(path)}"
 
 
-def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str, Any]:
-    main = main_metric(run.metrics)
-    metrics = sorted(by_importance(run.metrics), key=lambda metric: metric is not main)
+def dossier(
+    run: Run, links: Links, most_frames: int = _MOST_FRAMES, most_points: int = MOST_POINTS
+) -> dict[str, Any]:
+    """`templates/compare/types.d.ts` has its type."""
+    members, goal = members_of(run)
+    # An index asks again every few seconds while a run goes on, which is too often to read its sub-reports.
+    has_stages = bool(run.sub_reports) and not members
+    is_waiting = has_stages and run.status == "running" and not links.standalone
+    run = with_stages(run) if has_stages and not is_waiting else run
+    entry, metrics = entry_of(run), in_order(run.metrics)
+    shown = {name for metric in metrics[:_MOST_METRICS] for name in (metric.name, f"best:{metric.name}")}
     curves = [metric for metric in metrics if metric.count > 1]
     timelines = list(run.timelines.values())
     environment, git = run.environment, run.environment.git
-    patch = _read(run.folder, git.diff, _PATCH_BYTES) if git and git.diff else None
+    patch = _read(run.folder, git.diff, _PATCH_BYTES) if git and git.diff else ""
     left_out = [
         f"the first {most:,} of its {len(things):,} {noun}"
         for things, most, noun in (
@@ -46,6 +58,7 @@ def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str
             (curves, _MOST_CURVES, "curves"),
             (timelines, MOST_TIMELINES, "timelines"),
             (run.blocks, _MOST_BLOCKS, "blocks"),
+            (run.sub_reports if has_stages else (), MOST_STAGES, "sub-reports"),
         )
         if len(things) > most
     ]
@@ -54,6 +67,8 @@ def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str
         for each in timelines[:MOST_TIMELINES]
         if each.count > most_frames
     ]
+    if is_waiting:
+        left_out.append("its own metrics while it runs, and not those of its sub-reports")
     if git and git.diff and patch is None:
         left_out.append(
             "those of its uncommitted changes that are in the script, its modules and its config files"
@@ -64,51 +79,43 @@ def dossier(run: Run, links: Links, most_frames: int = _MOST_FRAMES) -> dict[str
     )
     return {
         "id": run.id,
-        "name": run.name,
+        "name": entry.name,
         "status": run.status,
         "link": None if links.standalone or not run.folder.html.is_file() else links.frame("report.html"),
-        "started": formats.moment(run.started),
+        "started": entry.started,
+        "startedText": formats.moment(run.started),
         "duration": formats.duration(run.seconds),
         "command": formats.command(run.invocation),
-        "commit": git.commit[:8] + (" with changes" if git.diff else "") if git else "",
+        "commit": git.commit[:8] if git else "",
         "cause": cause_of(run),
-        "params": [(each.name, formats.setting(each.value)) for each in run.parameters],
-        "conditions": [
-            *((f"{generator} seed", seeds) for generator, seeds in environment.seeds.items()),
-            *((f"${name}", formats.setting(value)) for name, value in environment.variables.items()),
-            *((f"file {each.file}", f"checksum {each.digest}") for each in environment.configs),
-        ],
-        "metrics": [_reading(metric) for metric in metrics[:_MOST_METRICS]],
-        "curves": [_curve(metric) for metric in curves[:_MOST_CURVES]],
+        "errors": [each.message for each in run.findings if each.severity == "error"][:1],
+        "members": members,
+        "goal": goal and {"metric": goal.metric, "direction": goal.direction},
+        "settings": [_plain(each) for each in entry.settings.values()],
+        "readings": [_plain(each) for each in entry.readings.values() if each.name in shown],
+        "curves": [_curve(metric, most_points) for metric in curves[:_MOST_CURVES]],
         "tracks": player.tracks(thinned, links),
         "blocks": _blocks(run),
         "packages": list(environment.packages.items()),
         "system": list(environment.system.items()),
         "sources": _sources(run),
-        "patches": _by_file(patch or ""),
+        "patches": None if patch is None else _by_file(patch),
         "only": left_out,
     }
 
 
-def _reading(metric: Metric) -> dict[str, Any]:
-    best = metric.best
-    return {
-        "name": metric.name,
-        "direction": metric.direction,
-        "last": formats.number(metric.last),
-        "best": best and (best[1], formats.number(best[1]), formats.number(best[0])),
-        "count": metric.count,
-    }
+def _plain(fact: Setting | Reading) -> dict[str, Any]:
+    return {_JSON_NAMES.get(name, name): value for name, value in vars(fact).items()}
 
 
-def _curve(metric: Metric) -> dict[str, Any]:
+def _curve(metric: Metric, most_points: int) -> dict[str, Any]:
     chart = Chart(
         key=metric.name,
         title=metric.name,
         lines=(Line("", metric.points, trend=metric.trend),),
         axis=metric.axis,
     )
-    return {"name": metric.name, **chart.data(_MOST_POINTS)}
+    return {"name": metric.name, **chart.data(most_points)}
 
 
 def _blocks(run: Run) -> list[dict[str, Any]]:

@@ -1,52 +1,84 @@
 // How one run's code differs from another's: the script, its local modules and config files, and other uncommitted changes.
-runner.sourceChanges = (() => {
+runner.source = (() => {
   const { element } = runner;
   const MOST_LINES = 3000;
   const MOST_OPEN_LINES = 300;
+  /** @typedef {Compare.Run} Run */
+  /** @typedef {Compare.Source} Source */
 
-  function listing(title, lines, isOpen = lines.length <= MOST_OPEN_LINES) {
+  /** @type {(title: string, lines: Compare.DiffLine[], mayOpen?: boolean) => HTMLElement} */
+  const listing = (title, lines, mayOpen = true) => {
+    /** @param {string} sign */
     const count = (sign) => lines.filter((line) => line.sign === sign).length;
     const rows = lines.slice(0, MOST_LINES).map(({ sign, text, number }) => {
-      const row = element({ "+": "ins", "-": "del" }[sign] ?? "span", {}, `${sign} ${text}\n`);
-      row.dataset.line = number;
+      const row = element(sign === "+" ? "ins" : sign === "-" ? "del" : "span", {}, `${sign} ${text}\n`);
+      row.dataset.line = String(number);
       return row;
     });
     if (lines.length > MOST_LINES) rows.push(element("span", {}, `… and ${lines.length - MOST_LINES} more lines`));
     const summary = element("summary", {}, element("code", {}, title), ` +${count("+")} −${count("-")}`);
-    return element("details", { className: "diff", open: isOpen }, summary, element("pre", { tabIndex: 0 }, element("code", {}, ...rows)));
-  }
+    const open = mayOpen && lines.length <= MOST_OPEN_LINES;
+    return element("details", { className: "diff", open }, summary, element("pre", { tabIndex: 0 }, element("code", {}, ...rows)));
+  };
 
-  function file(old, fresh, base, run) {
-    const name = old && fresh && old.file !== fresh.file ? `${old.file} → ${fresh.file}` : (fresh ?? old).file;
-    if (old && fresh && (old.text !== null && fresh.text !== null ? old.text === fresh.text : old.digest === fresh.digest)) return [];
-    if (old?.text === null || fresh?.text === null) return [element("p", { className: "hint" }, `${name} differs, but a copy of it is missing or too large to show.`)];
-    const title = old && fresh ? name : `${name}, ${(old ?? fresh).role === "config" ? "read" : "imported"} only by ${(old ? base : run).label}`;
-    return [listing(title, runner.diff(old?.text ?? "", fresh?.text ?? ""), old && fresh ? undefined : false)];
-  }
-
-  // Of files that the runs didn't import, such as settings, there is only each run's diff from its commit.
-  function patches(base, run) {
-    const isShown = (name) => [base, run].every((each) => each.sources.some((source) => source.file === name));
-    return [[base, run], [run, base]].flatMap(([one, other]) => {
-      const others = new Map(other.patches);
-      return one.patches
-        .filter(([name, text]) => others.get(name) !== text && !isShown(name))
-        .map(([name, text]) => {
-          const lines = text.trimEnd().split("\n").map((line) => (/^[-+ ]/.test(line) ? { sign: line[0], text: line.slice(1) } : { sign: " ", text: line }));
-          return listing(`${name}, uncommitted in ${one.label}`, lines.map((line) => ({ ...line, number: "" })));
-        });
-    });
-  }
+  /** @type {(old: Source | undefined, fresh: Source | undefined, base: Run, run: Run) => HTMLElement[]} */
+  const file = (old, fresh, base, run) => {
+    const either = /** @type {Source} */ (fresh ?? old);
+    const name = old && fresh && old.file !== fresh.file ? `${old.file} → ${fresh.file}` : either.file;
+    if (old?.digest === fresh?.digest) return old?.file === fresh?.file ? [] : [runner.parts.hint(`${name}: the text is the same.`)];
+    if (old?.text === null || fresh?.text === null) return [runner.parts.hint(`${name} differs, but a copy of it is missing or too large to show.`)];
+    const title = old && fresh ? name : `${name}, ${either.role === "config" ? "read" : "imported"} only by ${(old ? base : run).label}`;
+    return [listing(title, runner.diff(old?.text ?? "", fresh?.text ?? ""), !!old && !!fresh)];
+  };
 
   // The two scripts are a pair whatever their names, since people copy a script to change it. So are two config files
   // of which each run read one.
-  return function sourceChanges(base, run) {
-    const unmatched = (one, other) => one.sources.filter((source) => source.role === "config" && !other.sources.some((each) => each.file === source.file));
-    const lone = [unmatched(base, run), unmatched(run, base)];
+  /** @type {(base: Run, run: Run) => HTMLElement[]} */
+  const copies = (base, run) => {
+    const both = [base.data.sources, run.data.sources];
+    const lone = both.map((sources, side) => sources.filter((source) => source.role === "config" && !both[1 - side].some((each) => each.file === source.file)));
     const swapped = lone.every((configs) => configs.length === 1) ? lone.flat() : [];
+    /** @type {(source: Source, index: number) => string} */
     const key = (source, index) => (swapped.includes(source) ? "/" : index || source.role === "config" ? source.file : "");
-    const [old, fresh] = [base, run].map((each) => new Map(each.sources.map((source, index) => [key(source, index), source])));
-    const files = [...new Set([...old.keys(), ...fresh.keys()])].flatMap((name) => file(old.get(name), fresh.get(name), base, run));
-    return [...files, ...patches(base, run)];
+    const [old, fresh] = both.map((sources) => new Map(sources.map((source, index) => [key(source, index), source])));
+    return [...new Set([...old.keys(), ...fresh.keys()])].flatMap((name) => file(old.get(name), fresh.get(name), base, run));
   };
+
+  // Of files that the runs didn't import, such as data, there is only each run's diff from its commit.
+  /** @type {(base: Run, run: Run) => HTMLElement[]} */
+  const uncommitted = (base, run) => {
+    if (!base.data.patches || !run.data.patches) return [runner.parts.hint("Other uncommitted changes are too large to compare.")];
+    /** @param {string} name */
+    const hasCopies = (name) => [base, run].every((each) => each.data.sources.some((source) => source.file === name));
+    const [old, fresh] = [new Map(base.data.patches), new Map(run.data.patches)];
+    const names = [...new Set([...old.keys(), ...fresh.keys()])].filter((name) => old.get(name) !== fresh.get(name) && !hasCopies(name));
+    return names.flatMap((name) => {
+      const [before, after] = [old.get(name) ?? "", fresh.get(name) ?? ""];
+      const pairs = base.data.commit === run.data.commit ? [[`${name}, uncommitted`, before, after]] : [
+        [`${name}, without what was uncommitted in ${base.label}`, before, ""],
+        [`${name}, with what was uncommitted in ${run.label}`, "", after],
+      ];
+      return pairs.filter(([, ...sides]) => sides.some(Boolean)).map(([title, ...sides]) => {
+        const lines = runner.patches(...sides);
+        return lines.length ? listing(title, lines) : runner.parts.hint(`${title}: it changed, but has no lines to show.`);
+      });
+    });
+  };
+
+  // Runs with the same files. One that didn't finish may have ended before it read them all.
+  /** @type {(runs: Run[]) => Run[][]} */
+  const versions = (runs) => {
+    /** @param {Run} run */
+    const files = (run) => run.data.sources.map((source) => JSON.stringify([source.file, source.digest])).sort();
+    const whole = runs.filter((run) => run.status === "finished").map(files);
+    /** @param {Run} run */
+    const key = (run) => {
+      const own = files(run);
+      const fuller = run.status !== "finished" && own.length ? whole.find((other) => own.every((each) => other.includes(each))) : null;
+      return JSON.stringify([fuller ?? own, run.data.patches]);
+    };
+    return [...runner.groups.partition(runs, key).values()];
+  };
+
+  return { versions, changes: (/** @type {Run} */ base, /** @type {Run} */ run) => [...copies(base, run), ...uncommitted(base, run)] };
 })();

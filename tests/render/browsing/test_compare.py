@@ -69,7 +69,7 @@ def test_a_comparison_has_every_part(page, pages, where):
         page.get_by_label("Compare two").check()
         page.get_by_role("button", name="Compare 2 runs").click()
     expect(page.get_by_role("heading", name="2 runs compared")).to_be_visible()
-    assert cells(page, "#parameters .differing") == [["lr", "0.1", "0.2"]]
+    assert cells(page, "#parameters .differing") == [["lr", "0.1", "0.2"], ["arguments", "0.1", "0.2"]]
     assert cells(page, "#packages .differing") == [["example", "1.0", "2.0"]]
     assert page.locator("#code del").all_text_contents() == ["- SCALE = 1\n", "- size: 1\n"]
     assert page.locator("#code ins").all_text_contents() == ["+ SCALE = 2 * 1\n", "+ size: 2\n"]
@@ -78,9 +78,10 @@ def test_a_comparison_has_every_part(page, pages, where):
     assert all(time.endswith("s") for time in blocks["Train"])
 
     page.locator("#curves .plot").hover(position={"x": 52, "y": 50})
-    assert page.locator(".tip div").all_text_contents() == ["lr=0.1 1", "lr=0.2 2"]
+    assert page.locator(".tip div").all_text_contents() == ["lr=0.1 1", "lr=0.2 (failed) 2"]
     page.get_by_label("Timeline", exact=True).fill("1")
     assert page.locator(".tracks figcaption span").all_text_contents() == ["Iteration 10"] * 2
+    assert page.locator(".tracks figcaption b").all_text_contents() == ["lr=0.1: canvas", "lr=0.2: canvas"]
     page.wait_for_function(
         "[...document.querySelectorAll('.tracks img')].every(image => image.naturalWidth === 8)"
     )
@@ -122,8 +123,9 @@ def test_parameters_are_the_same_only_if_configs_variables_and_seeds_are(page, t
     runs = [with_conditions(tmp_path, "one"), with_conditions(tmp_path, "two", **change)]
     (tmp_path / "both.html").write_text(comparison(runs))
     page.goto((tmp_path / "both.html").as_uri())
-    expect(page.locator("#parameters")).to_contain_text("Masked values aren't compared.")
-    assert page.get_by_text("The parameters are the same.").count() == (not rows)
+    expect(page.locator("#parameters")).to_contain_text("Masked or shortened, and so not compared: $RATE.")
+    assert page.get_by_text("The parameters are the same.").count() == 0
+    assert page.get_by_text("The other parameters are the same.").count() == (not rows)
     assert [row[0] for row in cells(page, "#parameters .differing")] == rows
     assert page.locator("#code summary code").all_text_contents() == diff
     assert page.locator("#code ins").all_text_contents() == ["+ lr: 2\n"] * len(diff)
@@ -196,7 +198,7 @@ def test_the_diff_is_right_and_as_short_as_can_be(page, pages):
     ("arguments", "cause"),
     [
         ("a a -o c.html", "two different runs"),
-        ("a b -o c.pdf", "should end in .html"),
+        ("a b -o c.doc", "should end in one of .html, .md"),
         ("a b -o no/c.html", "there is no folder no"),
         ("a zzz -o c.html", "no run matches 'zzz'"),
     ],

@@ -1,0 +1,64 @@
+"""Finds the runs to compare: a sweep stands for its trials, and a Hydra multirun for its jobs."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runner.journal.events.sweep import Goal, SweepPlan, TrialStart
+from runner.journal.folder import RunFolder
+from runner.journal.reader import JournalReader
+from runner.model.listing.relatives import is_child
+from runner.model.loading import read, start_of
+from runner.model.run import Run
+from runner.render.formats import plural
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`goal` is that of the first sweep, and `remarks` count the runs that are gone."""
+
+    runs: list[Run]
+    goal: Goal | None
+    remarks: list[str]
+
+
+def members_of(run: Run) -> tuple[list[str], Goal | None]:
+    """The ids of the runs that this one stands for, and what ranks them."""
+    if not run.sweep:
+        jobs = [each.id for each in run.sub_reports if each.is_job]
+        return jobs if len(jobs) > 1 else [], None
+    trials, goal = {}, None
+    for _, event in JournalReader(run.folder).read():
+        if isinstance(event, SweepPlan):
+            goal = event.goal
+        elif isinstance(event, TrialStart):
+            trials[event.number] = event.id
+    return [trials[number] for number in sorted(trials)], goal
+
+
+def select(folders: Iterable[RunFolder]) -> Selection:
+    """Each run once, in the order given. Runs from different reports folders get different ids."""
+    found: dict[Path, Run] = {}
+    goals, remarks = [], []
+    for folder in folders:
+        run = found.get(folder.path.resolve()) or read(folder)
+        members, goal = members_of(run)
+        goals += [goal] if goal else []
+        if not members and not run.sweep:
+            found.setdefault(folder.path.resolve(), run)
+        there = [each for each in map(folder.sibling, members) if each and _is_member(folder, each)]
+        found |= {path: read(each) for each in there if (path := each.path.resolve()) not in found}
+        if gone := len(members) - len(there):
+            remarks.append(f"Of {run.id}, {plural(gone, 'run')} can't be found.")
+    ids = Counter(run.id for run in found.values())
+    runs = [
+        replace(run, id=f"{run.id} ({n})") if ids[run.id] > 1 else run
+        for n, run in enumerate(found.values(), 1)
+    ]
+    return Selection(runs, next(iter(goals), None), remarks)
+
+
+def _is_member(folder: RunFolder, other: RunFolder) -> bool:
+    start = start_of(other)
+    return start is not None and is_child(folder, start.parent)

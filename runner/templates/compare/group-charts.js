@@ -1,0 +1,63 @@
+// A chart for each metric: each group's mean with its band, or each run's own curve.
+runner.groupCharts = (() => {
+  const { element } = runner;
+
+  // Thinning keeps a curve's extremes, so a mean is taken of its means.
+  /** @param {Compare.Line} line */
+  const evened = (line) => (line.trend?.x.length ? line.trend : line);
+
+  // What a mean leaves out is drawn faintly: the end of a longer run, and a run that didn't finish.
+  /** @type {(group: Compare.Group, lineOf: Map<Compare.Run, Compare.Line>, notes: Set<string>) => object[]} */
+  const linesOf = (group, lineOf, notes) => {
+    const { colour } = group.runs[0];
+    const own = group.runs.flatMap((run) => {
+      const line = lineOf.get(run);
+      return line ? [{ run, line }] : [];
+    });
+    const curves = own.filter(({ run }) => group.counted.includes(run)).map(({ line }) => line);
+    const mean = runner.meanCurve(curves.map(evened));
+    if (!mean) {
+      return own.map(({ run, line }) => {
+        const label = (group.runs.length > 1 ? run.label : group.label) + (run.status === "finished" ? "" : ` (${run.status})`);
+        return { ...line, label, colour, run: run.id };
+      });
+    }
+    const count = runner.results.counted([...group.leftOut, ["without it", group.counted.length - curves.length]]);
+    const label = `${group.label} (n=${curves.length}${count && `, ${count}`})`;
+    const rest = own.flatMap(({ run, line }) => {
+      const { x, y, t } = evened(line);
+      const isCounted = group.counted.includes(run);
+      const from = isCounted ? x.findLastIndex((step) => step <= mean.x.at(-1)) : 0;
+      if (isCounted && from >= x.length - 1) return [];
+      notes.add(isCounted ? "A mean ends with its shortest run, and longer ones go on dashed." : "Runs that aren't in a mean are dashed.");
+      return [{ label: isCounted ? run.label : `${run.label} (not in the mean)`, colour, faint: true, x: x.slice(from), y: y.slice(from), t: t.slice(from) }];
+    });
+    notes.add("Bands are ± one standard deviation.");
+    if (curves.some((line) => line.trend)) notes.add("Long curves are smoothed before their mean is taken.");
+    return [...rest, { ...mean, t: mean.x.map(() => 0), label, colour }];
+  };
+
+  /** @type {(study: Compare.Study, first: string[]) => HTMLElement[]} */
+  return (study, first) => {
+    const runs = study.groups.flatMap((group) => group.runs);
+    /** @type {[string, (Compare.Chart | undefined)[]][]} */
+    const all = runner.parts.joined(runs, (/** @type {Compare.Run} */ run) => run.data.curves.map((curve) => [`${curve.axis}\n${curve.name}`, curve]));
+    const charts = all.map(([, curves]) => {
+      const present = curves.filter((curve) => curve !== undefined);
+      const { name } = present[0];
+      /** @type {Set<string>} */
+      const notes = new Set();
+      const lineOf = new Map(curves.flatMap((curve, index) => (curve ? [[runs[index], { ...curve.lines[0], metric: name }]] : [])));
+      const lines = /** @type {(Compare.Line & {label: string, colour: string})[]} */ (study.groups.flatMap((group) => linesOf(group, lineOf, notes)));
+      const log = present.some((curve) => curve.log) && lines.every((line) => line.y.every((value) => value === null || value > 0));
+      const data = { ...present[0], lines, log, marks: present.flatMap((curve) => curve.marks), ...(notes.size ? { hasTime: false } : {}) };
+      // A line that is alone on its chart gets no legend.
+      const named = lines.filter((line) => !line.faint);
+      const caption = element("figcaption", {}, element("b", {}, name), named.length === 1 ? runner.parts.tag(named[0]) : "");
+      const note = notes.size ? [element("small", {}, [...notes].sort().join(" "))] : [];
+      const place = first.includes(name) ? first.indexOf(name) : first.length;
+      return { place, figure: element("figure", { className: "chart card" }, caption, runner.parts.widget("chart", data), ...note) };
+    });
+    return charts.sort((one, other) => one.place - other.place).map((each) => each.figure);
+  };
+})();

@@ -1,0 +1,18 @@
+// The runs' timelines on one slider. Each caption has its run, its timeline and its step.
+runner.parts.sections.push({
+  id: "timelines",
+  title: "Timelines",
+  place: 10,
+  /** @param {Compare.Run[]} runs */
+  draw(runs) {
+    /** @type {[string, (Compare.Track | undefined)[]][]} */
+    const byName = runner.parts.joined(runs, (/** @type {Compare.Run} */ run) => run.data.tracks.map((track) => [track.name, track]));
+    /** @type {(frame: Compare.Track["frames"][0]) => unknown[]} */
+    const withStep = ([step, content, caption, ...rest]) => {
+      const hasStep = (caption ?? "").replaceAll(",", "").split(/[^\d.]+/).includes(String(step));
+      return [step, content, hasStep ? caption : [`step ${step}`, caption].filter(Boolean).join(": "), ...rest];
+    };
+    const tracks = byName.flatMap(([name, found]) => found.flatMap((track, index) => (track ? [{ ...track, name: `${runs[index].label}: ${name}`, frames: track.frames.map(withStep) }] : [])));
+    return tracks.length ? [runner.element("div", { className: "player card" }, runner.parts.widget("player", { tracks }))] : [];
+  },
+});
