@@ -16,7 +16,7 @@ from runner.masking.masker import Masker
 from runner.masking.secrets import MASK
 from runner.masking.spellings import Spellings, in_json
 
-_TEXT_ASSETS = (".txt", ".csv", ".diff", ".html")
+_TEXT_ASSETS = (".txt", ".csv", ".diff", ".html", ".json", ".svg")
 
 
 def scrub(folder: RunFolder, masker: Masker) -> None:
@@ -28,7 +28,8 @@ def scrub(folder: RunFolder, masker: Masker) -> None:
 def _recorded_text(folder: RunFolder) -> Iterator[Path]:
     """The files that may hold a secret which was learned late. Attachments are the user's, and stay."""
     assets = (path for path in folder.path.glob("assets/*") if path.suffix in _TEXT_ASSETS)
-    for path in (folder.console, *folder.journal.iterdir(), *folder.path.glob("source/**/*"), *assets):
+    copies = (*folder.path.glob("source/**/*"), *folder.path.glob("assets/results/*"))
+    for path in (folder.console, *folder.journal.iterdir(), *copies, *assets):
         if path.is_file() and folder.inside(path.relative_to(folder.path).as_posix()) and path.stat().st_size:
             yield path
 

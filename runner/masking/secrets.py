@@ -23,6 +23,7 @@ _TEXT_TOKENS = re.compile(
 )
 _PASS_OWNERS = re.compile(r"admin|database|db|ftp|mail|mysql|pg|postgres|proxy|redis|smtp|user")
 _NO_SECRET = re.compile(r"<.*>|\[.*\]|\$\{.*\}|%s|true|false|none|null|(bearer|basic) *|\s*", re.IGNORECASE)
+_SECRET_FILE = re.compile(r"(?i)(.*[_.-])?(tokens?|keys?|auth|kaggle|service.account)")
 _SMALL_NUMBER = r"[-+]?\d{1,9}(\.\d{1,9})?([eE][-+]?\d{1,3})?"
 # As in `loss`, `AUC`, `valLoss`, `resnet50`, `imagenet21k` and `2024`.
 _ORDINARY_PART = r"([A-Z]{1,16}|[A-Z]?[a-z]{1,16}([A-Z][a-z]{2,15}){0,2})(\d{1,3}[a-z]?)?|\d{1,4}[A-Za-z]?"
@@ -52,6 +53,12 @@ def is_telling(name: str) -> bool:
     if last in ("key", "keys"):
         return bool(_OWNERS.fullmatch(before))
     return last in ("pass", "pwd") and bool(_PASS_OWNERS.fullmatch(before))
+
+
+def is_secret_file(path: str) -> bool:
+    """Whether its name says that all of it is secret."""
+    stem = path.rpartition("/")[2].rpartition(".")[0]
+    return is_telling(stem) or bool(_SECRET_FILE.fullmatch(stem))
 
 
 def is_ordinary(value: str, *, one_word: bool = False) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from runner.journal.events.content import Attachment, Checkpoint, Figure, SubReport
+from runner.journal.events.content import Attachment, Figure, PlotlyFigure, SubReport
 from runner.journal.events.failures import Frame
 from runner.journal.events.run import Note
 from runner.journal.folder import RunFolder
@@ -12,6 +12,7 @@ from runner.model.blocks import Block, Item
 from runner.model.collect.attempts import Attempt, Environment
 from runner.model.collect.parameters import Parameter
 from runner.model.failures import Failure
+from runner.model.files import OutputFile, Outputs
 from runner.model.metrics import Metric
 from runner.model.timelines import Series, Timeline
 from runner.model.training import Model, Training
@@ -94,7 +95,8 @@ class Run:
     items: tuple[Item, ...] = field(repr=False)
     parameters: tuple[Parameter, ...] = field(repr=False)
     environment: Environment = field(repr=False)
-    checkpoints: tuple[Checkpoint, ...] = field(repr=False)
+    plotly_figures: tuple[PlotlyFigure, ...] = field(repr=False)
+    outputs: Outputs = field(repr=False)
     sub_reports: tuple[SubReport, ...] = field(repr=False)
     earlier: tuple[Attempt, ...] = field(repr=False)
     watched: Watched = field(repr=False)
@@ -103,7 +105,12 @@ class Run:
 
     @property
     def files(self) -> tuple[UsedFile, ...]:
-        return tuple(UsedFile(each.file, each.role, each.bytes or 0) for each in self.environment.configs)
+        configs = (UsedFile(each.file, each.role, each.bytes or 0) for each in self.environment.configs)
+        return (*configs, *(UsedFile(each.file, "output", each.bytes) for each in self.outputs.files))
+
+    @property
+    def checkpoints(self) -> tuple[OutputFile, ...]:
+        return tuple(each for each in self.outputs.files if each.is_checkpoint)
 
     @property
     def invocation(self) -> tuple[str, ...]:

@@ -10,34 +10,17 @@ from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from runner.record.values.mime_bundle import MimeBundle
+
 # A report needs neither: nothing is edited during a run, and the curves are in the report.
 _IGNORED_EXTENSIONS = ("autoreload", "tensorboard")
-
-
-class _MimeBundle:
-    """What a magic such as `%%html` publishes, as an object that can be displayed."""
-
-    def __init__(self, data: dict[str, Any]) -> None:
-        self._data = data
-
-    def __repr__(self) -> str:
-        return str(self._data.get("text/plain", ""))
-
-    def _repr_html_(self) -> object:
-        return self._data.get("text/html")
-
-    def _repr_markdown_(self) -> object:
-        return self._data.get("text/markdown") or self._data.get("text/latex")
-
-    def _repr_png_(self) -> object:
-        return self._data.get("image/png") or self._data.get("image/jpeg")
 
 
 class _Publisher(DisplayPublisher):
     show: Callable[[object], None]
 
     def publish(self, data: Any, *rest: Any, **options: Any) -> None:
-        self.show(_MimeBundle(data))
+        self.show(MimeBundle(data))
 
     def clear_output(self, wait: bool = False) -> None:
         """A report keeps what a notebook would clear."""

@@ -15,7 +15,7 @@ from runner.basics.paths import Project
 from runner.ipc.link import Link
 from runner.journal.events.base import Placed
 from runner.journal.events.blocks import Enter, Leave
-from runner.journal.events.content import Checkpoint, Snapshot
+from runner.journal.events.content import Snapshot
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.literals import in_environment
@@ -100,7 +100,7 @@ class Recorder:
     def add(self, event: Placed) -> None:
         """Record something in the innermost block, after the output so far."""
         self.journal.write(replace(event, time=time.time_ns(), **self.place()))
-        if not isinstance(event, Snapshot | Checkpoint):  # These are listed apart, and so split no output.
+        if not isinstance(event, Snapshot):  # These are listed apart, and so split no output.
             self._switch()
 
     def save(self, label: str, suffix: str, data: bytes, group: str = "") -> str | None:

@@ -12,6 +12,7 @@ from types import TracebackType
 
 from runner.attempt.environment import record_environment
 from runner.attempt.lifecycle import begin_attempt, end_attempt
+from runner.attempt.result_files import check_files
 from runner.basics.errors import RunnerError
 from runner.basics.paths import Project
 from runner.basics.version import UNSUPPORTED
@@ -162,6 +163,8 @@ class Standalone:
             status = (
                 "interrupted" if isinstance(error, KeyboardInterrupt) else "failed" if failed else "finished"
             )
+            if recorder.outer:  # Only `runner run` hears of files.
+                check_files(recorder.journal, recorder.project.root)
             end_attempt(recorder.journal, End(status=status))
             said = self._follower.finish()
             if recorder.outer is None and has_stderr():

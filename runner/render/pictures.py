@@ -1,6 +1,7 @@
 """Reads the pictures, sounds and videos in a run's folder. One that is missing, damaged or outside the folder gives None."""
 
 import base64
+import functools
 import io
 import os
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ _CLIPS = {
     ".mp3": "audio/mpeg",
     ".m4a": "audio/mp4",
 }
+SVG = "image/svg+xml"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ def as_stored(folder: RunFolder, path: str) -> EncodedPicture | None:
     try:
         if mime := _CLIPS.get(file.suffix):
             return encode(file.read_bytes(), mime)
+        if file.suffix == ".svg":
+            return encode(file.read_bytes(), SVG)
         with Image.open(file, formats=_FORMATS) as image:
             return encode(file.read_bytes(), Image.MIME[str(image.format)])
     except _UNREADABLE:
@@ -63,7 +67,7 @@ def as_stored(folder: RunFolder, path: str) -> EncodedPicture | None:
 def smaller(folder: RunFolder, path: str, longest: int) -> EncodedPicture | None:
     """As a JPEG of at most `longest` pixels a side, unless the stored file is smaller, as a plot's PNG is."""
     if (image := decoded(folder, path, (longest, longest))) is None:
-        return None
+        return as_stored(folder, path) if path.endswith(".svg") else None
     image.thumbnail((longest, longest))
     data = io.BytesIO()
     image.save(data, "JPEG", quality=_QUALITY, optimize=True)
@@ -84,6 +88,21 @@ def decoded(folder: RunFolder, path: str, room: tuple[int, int]) -> Image.Image 
     if image.mode == "RGBA":
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     return image
+
+
+@functools.lru_cache(2048)
+def brightest(folder: RunFolder, path: str) -> int:
+    """The highest value in a grey PNG, such as a mask. 255 for one of a single shade, and for any other picture."""
+    if (file := _file(folder, path)) is None:
+        return 255
+    try:
+        with Image.open(file, formats=("PNG",)) as image:
+            shades = (
+                [shade for shade, count in enumerate(image.histogram()) if count] if image.mode == "L" else []
+            )
+    except _UNREADABLE:
+        return 255
+    return shades[-1] if len(shades) > 1 else 255
 
 
 def _file(folder: RunFolder, path: str) -> Path | None:

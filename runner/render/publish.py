@@ -17,6 +17,7 @@ from runner.render.document.links import Links
 from runner.render.histograms import write_histograms
 from runner.render.index import update_index
 from runner.render.page import LIVE_SCRIPT, PULSE_SCRIPT, Page, news_of
+from runner.render.plotly_page import write_plotly_page
 from runner.render.templates import script_json
 
 
@@ -76,6 +77,7 @@ def write_html(page: Page) -> None:
     has_ended = run.status != "running"  # Until then long curves are thinned, and all change by the second.
     links = Links(run.folder, points.store if has_ended else None)
     body = page.body(links)
+    write_plotly_page(run)
     if player.has_frames_script(run):
         tracks = script_json(player.main_tracks(run, links))
         run.folder.write(player.FRAMES_SCRIPT, f"runner.frames({tracks});\n".encode())

@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote
 from runner.journal.folder import RunFolder
 from runner.model.listing.catalogue import CACHE_FOLDER
 from runner.render.charts.point_files import POINT_FILE
+from runner.render import plotly_page
 from runner.render.document.player import FRAMES_SCRIPT
 from runner.render.page import LIVE_SCRIPT, PULSE_SCRIPT
 
@@ -27,8 +28,9 @@ _DOWNLOAD = "application/octet-stream"
 _TEXT_ENDINGS = (".md", ".log", ".txt", ".py", ".diff", ".json", ".jsonl", ".yaml", ".yml", ".toml")
 _PAGE_POLICY = (
     "default-src 'none'; img-src 'self' data:; media-src 'self' data:; script-src 'self' 'unsafe-inline'; "
-    "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+    "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-src 'self'"
 )
+_PLOTLY_POLICY = f"sandbox allow-scripts allow-downloads; {plotly_page.POLICY}"
 _FILE_POLICY = (
     "sandbox; default-src 'none'; img-src 'self' data:; media-src 'self'; style-src 'unsafe-inline'"
 )
@@ -94,7 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
         """By where the file really is, so that no link can pass an attachment off as a page."""
         top, _, rest = path.relative_to(self.server.reports).as_posix().partition("/")
         is_run = RunFolder(self.server.reports / top).is_run()
-        if (top, rest) == ("index.html", "") or (is_run and rest == "report.html"):
+        if (top, rest) == ("index.html", "") or (is_run and rest in ("report.html", plotly_page.PATH)):
             return _PAGE
         if (top == CACHE_FOLDER and rest.endswith(".js")) or (
             is_run and (rest in (LIVE_SCRIPT, PULSE_SCRIPT, FRAMES_SCRIPT) or POINT_FILE.fullmatch(rest))
@@ -117,7 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
             headers = {
                 "Content-Type": content_type,
                 "Content-Length": str(facts.st_size),
-                "Content-Security-Policy": _PAGE_POLICY if content_type == _PAGE else _FILE_POLICY,
+                "Content-Security-Policy": _policy(path, content_type),
                 "X-Content-Type-Options": "nosniff",
                 # Or any site could read the runs, by loading the index's scripts as its own.
                 "Cross-Origin-Resource-Policy": "same-origin",
@@ -158,3 +160,9 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
+
+
+def _policy(path: Path, content_type: str) -> str:
+    if content_type != _PAGE:
+        return _FILE_POLICY
+    return _PLOTLY_POLICY if path.match(plotly_page.PATH) else _PAGE_POLICY

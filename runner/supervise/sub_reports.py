@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from runner.attempt.lifecycle import end_attempt
+from runner.attempt.result_files import check_files
 from runner.basics.stderr import say
 from runner.journal.codec import decode
 from runner.journal.events.failures import Failed
@@ -100,6 +101,7 @@ class SubReports:
                 if failure.full_text:
                     shutil.copyfile(parent.folder.path / failure.full_text, folder.prepare(failure.full_text))
                 journal.write(failure)
+            check_files(journal, self._link.project)
             end_attempt(journal, end)
             yield folder
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from runner.attempt.environment import record_environment, record_working_directory
 from runner.attempt.lifecycle import begin_attempt, end_attempt, label_attempt
+from runner.attempt.result_files import check_files
 from runner.basics.errors import RunnerError
 from runner.basics.files import token
 from runner.basics.stderr import said_through
@@ -238,4 +239,5 @@ def _record_end(script: Script, end: End) -> None:
     journal, link = script.journal, script.link
     journal.masker.learn(link.learned_secrets())
     journal.incomplete |= Path(link.scratch or "").is_dir() and not link.sound_file.exists()
+    check_files(journal, link.project)
     end_attempt(journal, end)

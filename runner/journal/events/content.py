@@ -68,12 +68,26 @@ class Text(Placed, kind="text"):
 
 @stored
 class Value(Placed, kind="value"):
-    """An object as plain text, and as its own unsanitised HTML if it has any. `path` has it uncut."""
+    """An object as plain text, and as its own unsanitised HTML if it has any. `path` has it uncut.
+
+    One that `is_interactive` has a richer form that only Jupyter can draw, as a widget has.
+    """
 
     text: str
     html: str | None = None
     caption: str | None = None
     path: Verbatim | None = None
+    is_interactive: bool = False
+
+
+@stored
+class PlotlyFigure(Placed, kind="plotly"):
+    """`path` has its JSON, and `library` the JavaScript of the plotly that made it."""
+
+    path: Verbatim
+    library: Verbatim
+    height: int
+    caption: str | None = None
 
 
 @stored
@@ -96,7 +110,7 @@ class Attachment(Placed, kind="attachment"):
 
 @stored
 class Checkpoint(Placed, kind="checkpoint"):
-    """A file that the script saved, which is listed and not copied. `was` is its name in an earlier event."""
+    """A saved file in a run from before `WrittenFile`. `was` is its name in an earlier event."""
 
     file: str
     bytes: int

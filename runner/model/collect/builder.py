@@ -14,12 +14,14 @@ from runner.journal.events.content import (
     Attachment,
     Checkpoint,
     Figure,
+    PlotlyFigure,
     Purge,
     Snapshot,
     SubReport,
     Withdraw,
 )
 from runner.journal.events.failures import Failed
+from runner.journal.events.files import FileCheck, UnlistedFiles, WrittenFile
 from runner.journal.events.run import End, Note, Params, Start
 from runner.journal.events.series import SeriesFrame
 from runner.journal.folder import RunFolder, check_id
@@ -31,13 +33,25 @@ from runner.model.collect.curves import CurveCollector
 from runner.model.collect.output import ConsoleReader
 from runner.model.collect.parameters import ParameterCollector
 from runner.model.collect.training import EVENTS, TrainingCollector
+from runner.model.files import FileCollector
 from runner.model.findings import findings_of
 from runner.model.printed.collector import PrintedCollector
 from runner.model.run import Run
 from runner.model.timelines import Timeline, TimelineCollector
 
-_PATH_FIELDS = ("path", "full_text", "diff")
-_FROM_ALL_RANKS = (Declare, Enter, Leave, Drained, GpuPeak, Failed, Note)
+_PATH_FIELDS = ("path", "full_text", "diff", "library")
+_FROM_ALL_RANKS = (
+    Declare,
+    Enter,
+    Leave,
+    Drained,
+    GpuPeak,
+    Failed,
+    Note,
+    WrittenFile,
+    FileCheck,
+    UnlistedFiles,
+)
 
 
 class RunBuilder:
@@ -54,9 +68,10 @@ class RunBuilder:
         self._training = TrainingCollector(bounded=bounded)
         self._timelines = TimelineCollector()
         self._parameters = ParameterCollector()
+        self._files = FileCollector()
         self._notes: dict[str, Note] = {}
         self._items: dict[type, list[Any]] = {
-            kind: [] for kind in (Figure, Attachment, Checkpoint, SubReport)
+            kind: [] for kind in (Figure, PlotlyFigure, Attachment, SubReport)
         }
         self._handlers: dict[type, Callable[[Any, Writer, AttemptCollector], None]] = {
             Logs: self._on_logs,
@@ -68,7 +83,10 @@ class RunBuilder:
             Params: self._on_params,
             Withdraw: self._on_withdraw,
             Note: self._on_note,
-            Checkpoint: self._on_checkpoint,
+            Checkpoint: self._on_file,
+            WrittenFile: self._on_file,
+            FileCheck: lambda event, writer, attempt: self._files.on_check(event),
+            UnlistedFiles: lambda event, writer, attempt: self._files.on_unlisted(event),
         }
 
     def update(self) -> Run:
@@ -117,6 +135,7 @@ class RunBuilder:
             before = sum(attempt.summary().seconds for attempt in self._attempts.values())
             self._attempts[number] = AttemptCollector(number, before)
             self._items[Figure].clear()
+            self._items[PlotlyFigure].clear()
             self._parameters.begin_attempt()
         return self._attempts[number]
 
@@ -156,15 +175,14 @@ class RunBuilder:
     def _on_withdraw(self, event: Withdraw, writer: Writer, attempt: AttemptCollector) -> None:
         paths = frozenset(event.paths)
         self._timelines.withdraw(paths)
-        for figure in [figure for figure in self._items[Figure] if figure.path in paths]:
-            self._items[Figure].remove(figure)
+        for figure in [
+            each for each in (*self._items[Figure], *self._items[PlotlyFigure]) if each.path in paths
+        ]:
+            self._items[type(figure)].remove(figure)
             attempt.outline.remove(figure)
 
-    def _on_checkpoint(self, event: Checkpoint, writer: Writer, attempt: AttemptCollector) -> None:
-        listed = self._items[Checkpoint]
-        if listed and listed[-1].file == event.was:
-            attempt.outline.remove(listed.pop())
-        self._on_item(event, writer, attempt)
+    def _on_file(self, event: WrittenFile | Checkpoint, writer: Writer, attempt: AttemptCollector) -> None:
+        self._files.on_file(event, attempt.number, attempt.outline.place(event, writer).id)
 
     def _on_note(self, event: Note, writer: Writer, attempt: AttemptCollector) -> None:
         self._notes.setdefault(event.message, event)
@@ -236,7 +254,8 @@ class RunBuilder:
             items=attempt.outline.items(),
             parameters=self._parameters.parameters(),
             environment=attempt.environment(),
-            checkpoints=tuple(self._items[Checkpoint]),
+            plotly_figures=tuple(self._items[PlotlyFigure]),
+            outputs=self._files.outputs(attempt.number),
             sub_reports=tuple(self._items[SubReport]),
             earlier=earlier,
             watched=watched,

@@ -108,9 +108,10 @@ def _nearest_checkpoint(run: Run, metric: Metric, step: float) -> _Saved | None:
     """A file that was saved again holds only its last weights."""
     points, before = metric.points, sum(attempt.seconds for attempt in run.earlier)
     saved = []
-    for each in {each.file: each for each in run.checkpoints if each.time >= run.watched.start}.values():
+    checkpoints = [each for each in run.checkpoints if each.time >= run.watched.start]
+    for each in checkpoints:
         seconds = (each.time - run.watched.start) / 1e9 + before
         after = min(bisect.bisect_left(points.seconds, seconds), len(points) - 1)
         index = min(max(0, after - 1), after, key=lambda at: abs(points.seconds[at] - seconds))
-        saved.append(_Saved(each.file, points.steps[index], each is run.checkpoints[-1]))
+        saved.append(_Saved(each.file, points.steps[index], each is checkpoints[-1]))
     return min(saved, key=lambda each: abs(each.step - step), default=None)

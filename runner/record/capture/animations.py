@@ -14,6 +14,7 @@ from runner.record.capture.figures import Figures, place
 from runner.record.capture.forked import run_aside
 from runner.record.capture.image_series import MOST_FRAMES, ImageSeries, Load, captures
 from runner.record.capture.wrapping import Hook
+from runner.record.capture.written_files import written_files
 from runner.record.values import images
 
 _ENDLESS_FRAMES = 100
@@ -49,6 +50,8 @@ class Animations:
         finally:
             del self._saving[figure]
         self._unseen.discard(animation)
+        if files := written_files():
+            files.saved(path)
         kept.catch_up()
         self._figures.claim(figure)
 

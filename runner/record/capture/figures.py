@@ -2,21 +2,27 @@
 
 import io
 import os
+import re
 import sys
 import traceback
 import weakref
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from runner.basics.paths import is_library, is_ours
 from runner.record.capture import image_files
 from runner.record.capture.image_series import ImageSeries, Load, captures
+from runner.record.capture.numbered_names import COUNTS
+from runner.record.capture.shown_before import ShownBefore, leave_out
 from runner.record.values import images
 from runner.record.values.drawing import FigureCopy, draw_in_place
 
 _MOST_SIDE_BY_SIDE = 12
+_STEP = re.compile(rf"(?i)(?:\b(?:at|after|in|for|of) )?(?<![a-z])(?:{COUNTS})\W{{0,3}}\d[\d,/]*")
+# A digit that stands alone may tell plots apart, as in `layer 2`.
+_CHANGING = re.compile(r"(?i)\(.*?\)|[-+]?(?<![a-z])(?:\d*\.\d+|\d{2,})(?:e[-+]?\d+)?%?|\b(?:nan|inf)\b")
 
 Place = tuple[tuple[str, int], ...]
 
@@ -30,12 +36,38 @@ class State:
     captured: int = 0
     series: Hashable = None
     pixels: int | None = None
+    shown: ShownBefore | None = None
 
 
 def place() -> Place:
     """The whole stack, so that a plotting function called from two lines is two places."""
     frames = ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(sys._getframe()))
     return tuple(each for each in frames if not is_ours(each[0]))
+
+
+def subject_of(figure: Any) -> str:
+    """Its title or else its y label, without what changes from step to step: `loss` for `loss, epoch 3`."""
+    axes = figure.axes[:1]
+    texts = [figure._suptitle, *(each.title for each in axes), *(each.yaxis.label for each in axes)]
+    for text in (each.get_text()[:200] for each in texts if each is not None):
+        before, *after = _STEP.split(text, maxsplit=1)
+        kept = before if re.search(r"\w", before) else "".join(after)
+        kept = _CHANGING.sub("", kept) if after else re.sub(r"\d", "", _CHANGING.sub("", kept))
+        if subject := " ".join(kept.split()).strip(" ,:;=|/-–—"):
+            return subject
+    return ""
+
+
+class _FigureSeries(ImageSeries):
+    """Its name changes once its place turns out to draw other plots too."""
+
+    def __init__(self, name: Callable[[], str]) -> None:
+        super().__init__("", None, "figures")
+        self._name = name
+
+    def observe(self, label: Any) -> bool:
+        before, self.name = self.name, self._name()
+        return before != self.name
 
 
 class Figures:
@@ -45,6 +77,7 @@ class Figures:
         self._tight = tight
         self._states: weakref.WeakKeyDictionary[Any, State] = weakref.WeakKeyDictionary()
         self._names: dict[Hashable, str] = {}
+        self._subjects: dict[Hashable, list[str]] = {}
 
     def state(self, figure: Any) -> State:
         return self._states.get(figure) or self._states.setdefault(figure, State(place()))
@@ -60,18 +93,36 @@ class Figures:
         siblings, seen = Counter(state.origin for _, state in fresh), Counter[Place]()
         for figure, state in fresh:
             seen[state.origin] += siblings[state.origin] <= _MOST_SIDE_BY_SIDE
-            key = (where, block, state.origin, max(1, seen[state.origin]))
-            self._offer(figure, key, self.name(key, figure.get_label(), where + state.origin))
+            self._offer(
+                figure, (where, block, state.origin, max(1, seen[state.origin])), where + state.origin
+            )
 
-    def _offer(self, figure: Any, key: Hashable, name: str) -> None:
+    def _offer(self, figure: Any, source: Hashable, where: Place) -> None:
+        """One place may draw a few plots in turn, which their subjects tell apart."""
+        label, subjects = figure.get_label(), self._subjects.setdefault(source, [])
+        if (subject := label or subject_of(figure)) not in subjects and len(subjects) < _MOST_SIDE_BY_SIDE:
+            subjects.append(subject)
+        subject = subject if subject in subjects else ""
+
+        def name() -> str:
+            own = subject if len(subjects) > 1 or label else ""
+            return self.name((source, subject, own), own, where)
+
         if kept := captures():
             state = self.state(figure)
-            state.captured, state.series = state.changes, key
-            kept.offer(key, lambda: ImageSeries(name, None, "figures"), None, self.loader(figure))
+            state.captured, state.series = state.changes, (source, subject)
+            kept.offer(
+                state.series, lambda: _FigureSeries(name), None, self.loader(figure, as_on_screen=True)
+            )
 
     def capture_file(self, figure: Any, path: str, *, readable: bool) -> None:
         state = self.state(figure)
         state.captured, state.pixels = state.changes, None
+        if state.shown and state.shown.is_drawn_over(figure) and (kept := captures()):
+            kept.note(
+                "A figure was saved together with what an earlier plt.show() had shown. Without a screen that "
+                "closes no figure: call plt.figure() before each plot."
+            )
         state.series = image_files.capture(path, None if readable else self.loader(figure), "figures")
 
     def claim(self, value: Any) -> None:
@@ -82,10 +133,14 @@ class Figures:
                 kept.discard(state.series, if_lone=True)
             state.captured, state.series, state.pixels = state.changes, None, None
 
-    def loader(self, figure: Any) -> Load:
+    def loader(self, figure: Any, *, as_on_screen: bool = False) -> Load:
         """It may be called late, and holds a copy so that the script can change or free the figure."""
         images.check_size(*figure.bbox.size)
-        state, copy = self.state(figure), FigureCopy(figure)
+        state = self.state(figure)
+        if as_on_screen and state.shown and state.shown.is_drawn_over(figure):
+            copy = FigureCopy(figure, leave_out, *state.shown.plan())
+        else:
+            copy = FigureCopy(figure)
 
         def load() -> images.Encoded | None:
             file = copy.draw(compression=3, tight=self._tight)

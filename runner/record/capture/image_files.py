@@ -1,36 +1,37 @@
-"""Sorts saved image files into series: a folder, and a name with its changing numbers masked."""
+"""Sorts saved image files into series: a path with its changing numbers masked."""
 
 import functools
 import io
 import os
-import re
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import Any
 
+from runner.record.capture import numbered_names
 from runner.record.capture.image_series import Captures, ImageSeries, Load, captures, is_worker
+from runner.record.capture.numbered_names import COUNTER, is_whole
 from runner.record.values import images
 from runner.record.values.images import Encoded
 
-# A hash is matched whole, so that its digits aren't taken for numbers.
-_HASH = r"(?<![0-9a-z])(?=[0-9-]*[a-f])[0-9a-f]{8,}(?:-[0-9a-f]{4,})*(?![0-9a-z])"
-_NUMBER = re.compile(rf"{_HASH}|((?:(?<=[_=])-)?[0-9]+(?:\.[0-9]+)?)")
-_COUNTER = re.compile(r"(?<![a-z])(?:it|iter|iteration|step|epoch)[-_=]?$", re.IGNORECASE)
 _NAMES = (str, bytes, os.PathLike)
 _LARGEST_COPY = 2**20
 _COPIED = {"PNG": ".png", "JPEG": ".jpg"}
-_LONGEST_STEP = 15
+MOST_SIDE_BY_SIDE = 12
 
-Label = tuple[str, list[str]]
+Label = tuple[str, Sequence[str]]
 
 
 class FileSeries(ImageSeries):
-    """A label is a file's name and its numbers. Which of those change shows only as the files come."""
+    """A label is a file's name and its numbers. Which of those change shows only as the files come.
 
-    def __init__(self, path: str, parts: list[str], numbers: list[str]) -> None:
+    `parts` is the text around the numbers. The `ending` tells apart the series that share all of it.
+    """
+
+    def __init__(self, path: str, parts: Sequence[str], numbers: Sequence[str], ending: str = "") -> None:
         # Workers each see a few of the files, and must all arrive at one name.
         is_shared = bool(numbers) and is_worker()
         super().__init__(path, path, "timelines" if is_shared else "lone images")
-        self._folder = os.path.dirname(path)
+        self._ending = ending
         self._parts = parts
         self._latest = numbers
         self._changing = set(range(len(numbers)) if is_shared else ())
@@ -40,31 +41,27 @@ class FileSeries(ImageSeries):
     def observe(self, label: Label) -> bool:
         numbers, latest = label[1], self._latest
         self._latest = numbers
-        if self.offered and len(self._changing) == len(numbers) == 1 and _is_whole(numbers[0]):
+        if self.offered and len(self._changing) == len(numbers) == 1 and is_whole(numbers[0]):
             return False
         before = self.name, self._step
         self._changing.update(index for index, number in enumerate(numbers) if number != latest[index])
         self._rising = [
             index
             for index in self._rising
-            if _is_whole(numbers[index]) and (numbers is latest or int(numbers[index]) > int(latest[index]))
+            if is_whole(numbers[index]) and (numbers is latest or int(numbers[index]) > int(latest[index]))
         ]
         choices = list(self._changing) if len(self._changing) == 1 else self._rising
-        choices = sorted(choices, key=lambda each: not _COUNTER.search(self._parts[each]))
+        choices = sorted(choices, key=lambda each: not COUNTER.search(self._parts[each]))
         self._step = next((each for each in choices if each in self._changing), None)
         masked = ("#" if index in self._changing else number for index, number in enumerate(numbers))
         name = "".join(part + number for part, number in zip(self._parts, [*masked, ""], strict=True))
-        self.name = os.path.join(self._folder, name)
+        self.name = name + self._ending * (len(self._changing) > 1)
         return before != (self.name, self._step)
 
     def describe(self, label: Label) -> tuple[int | None, str | None]:
         name, numbers = label
         number = "" if self._step is None else numbers[self._step]
-        return int(number) if _is_whole(number) else None, name if self._changing else None
-
-
-def _is_whole(number: str) -> bool:
-    return number.isdecimal() and len(number) <= _LONGEST_STEP
+        return int(number) if is_whole(number) else None, name if self._changing else None
 
 
 def path_of(target: Any) -> str | None:
@@ -81,39 +78,74 @@ def _absolute(folder: str, working_directory: str) -> str:
     return os.path.normpath(os.path.join(working_directory, folder)).rstrip("/")
 
 
-def _split(path: str) -> tuple[Hashable, list[str], Label]:
-    """A file's series, the text between the numbers in its name, and its label."""
-    folder, _, name = path.rpartition("/")
-    end = name.rfind(".") % (len(name) + 1)
-    parts, numbers, position = [], [], 0
-    for match in _NUMBER.finditer(name, 0, end):
-        if match[1]:
-            parts.append(name[position : match.start()])
-            numbers.append(match[1])
-            position = match.end()
-    parts.append(name[position:])
-    return (folder, *parts), parts, (name, numbers)
+class _Places:
+    """Gives each file in a numbered folder its place in a row, so that the folders are the steps.
+
+    A file goes where one of its name went before, and otherwise to the first place that is free.
+    """
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, int] = {}
+        self._latest: list[tuple[str, str]] = []
+
+    def place(self, folder: str, name: str) -> int:
+        """Those that find none share the last."""
+        at = self._by_name.get(name)
+        if at is None:
+            free = (at for at, (last, _) in enumerate(self._latest) if last != folder)
+            if (at := next(free, len(self._latest))) == MOST_SIDE_BY_SIDE:
+                return at
+            self._by_name.pop(self._latest[at][1] if at < len(self._latest) else "", None)
+            self._by_name[name] = at
+        self._latest[at : at + 1] = [(folder, name)]
+        return at
+
+
+_places: dict[Hashable, _Places] = defaultdict(_Places)
+
+
+@functools.lru_cache(1024)
+def _shortened(kept: Captures, folder: str) -> str:
+    return os.path.dirname(kept.recorder.project.shorten(f"{folder}/file"))
+
+
+def _split(kept: Captures, path: str) -> tuple[Hashable, Sequence[str], Label, str]:
+    """A file's series, the text between its numbers, its label, and the ending of the series' name."""
+    folder, slash, name = path.rpartition("/")
+    folder = _shortened(kept, folder) if slash else ""
+    own = numbered_names.split_name(name)
+    above = numbered_names.split_folder(folder, bool(own[1]))
+    place = 0
+    if above[1] and own[1] and not numbered_names.has_counter(own[0]):
+        if is_worker():  # Each sees only some of a folder's files, so only their names can match them.
+            own = (name,), ()
+        else:
+            place = _places[above[0], own[0]].place(folder, name)
+    parts, numbers = numbered_names.joined(above, own)
+    label = f"{folder}/{name}" if above[1] else name
+    return (parts, place), parts, (label, numbers), f" ({place + 1})" if place else ""
 
 
 def capture(path: str, load: Load | None = None, kind: str | None = None) -> Hashable:
     """Offer a file that has just been written, and return the key of its series."""
-    key, parts, label = _split(path)
-    if kept := captures():
+    if (kept := captures()) is None:
+        return None
+    key, parts, label, ending = _split(kept, path)
 
-        def begin() -> ImageSeries:
-            series = FileSeries(kept.recorder.project.shorten(path), parts, label[1])
-            if kind and series.kind != "timelines":
-                series.kind = kind
-            return series
+    def begin() -> ImageSeries:
+        series = FileSeries(kept.recorder.project.shorten(path), parts, label[1], ending)
+        if kind and series.kind != "timelines":
+            series.kind = kind
+        return series
 
-        kept.offer(key, begin, label, load or functools.partial(_read_file, kept, path))
+    kept.offer(key, begin, label, load or functools.partial(_read_file, kept, path))
     return key
 
 
 def claim(value: Any) -> None:
     """The script shows a file itself. One of a series stays, or its timeline would have a gap."""
     if isinstance(value, str | os.PathLike) and (kept := captures()):
-        key, _, label = _split(os.path.abspath(value))
+        key, _, label, _ = _split(kept, os.path.abspath(value))
         if (series := kept.series.get(key)) and [frame.label for frame in series.frames] == [label]:
             kept.discard(key, if_lone=True)
 

@@ -21,6 +21,8 @@ from runner.record.values.images import Encoded
 MOST_FRAMES = 1000
 MOST_BYTES = 10**9
 MOST = {"timelines": 50, "lone images": 50, "figures": 1000}
+LATEST = 10
+_GRACE = 1.5
 
 Load = Callable[[], Encoded | None]
 """Gives None if there is nothing new to show. It may be called late, when a block ends."""
@@ -82,6 +84,8 @@ class Captures:
         self.series: dict[Hashable, ImageSeries] = {}
         self._counts: Counter[str] = Counter()
         self._refused: set[int] = set()
+        self._left_out: dict[Hashable, tuple[Callable[[], ImageSeries], Load]] = {}
+        self._latest: dict[Hashable, ImageSeries] = {}
         self._noted: set[str] = set()
         self._lock = threading.RLock()
         recorder.on_boundary.append(self.catch_up)
@@ -89,11 +93,12 @@ class Captures:
     def offer(self, key: Hashable, begin: Callable[[], ImageSeries], label: Any, load: Load) -> None:
         with self._lock:
             series = self.series.get(key) or self._admit(key, begin)
-            if series is None:
+            is_second = series is not None and bool(series.frames) and series.kind != "timelines"
+            if series is None or (is_second and not self.has_room("timelines")):
+                self._leave_out(key, begin, load)
                 return
-            is_second = bool(series.frames) and series.kind != "timelines"
-            if is_second and not self.has_room("timelines"):
-                return
+            if key in self._left_out or key in self._latest:
+                self._forget_left_out(key)
             image = None
             if series.offered % series.stride == 0 and (image := load()) is None:
                 return
@@ -119,15 +124,19 @@ class Captures:
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Keep the latest image of each thinned series, which shows how things ended."""
+        """Keep the latest image of each thinned series, which shows how things ended, and of those past a limit."""
         with self._lock:
             for series in [each for each in self.series.values() if each.skipped]:
                 skipped, series.skipped = series.skipped, None
                 if skipped and (image := skipped[1]()):
-                    self._keep(series, skipped[0], image)
+                    self._keep(series, skipped[0], image, is_latest=True)
+            left_out, self._left_out = self._left_out, {}
+            for key, (begin, load) in left_out.items():
+                self._keep_left_out(key, begin(), load)
 
     def discard(self, key: Hashable, *, if_lone: bool = False) -> None:
         with self._lock:
+            self._forget_left_out(key)
             series = self.series.get(key)
             if series is not None and not (if_lone and series.offered > 1):
                 self._drop(series, series.frames)
@@ -144,7 +153,9 @@ class Captures:
     def has_room(self, kind: str) -> bool:
         if self._counts[kind] < MOST[kind]:
             return True
-        self.note(f"Only the first {MOST[kind]:,} {kind} were captured: that is the limit for a run.")
+        self.note(
+            f"Only the first {MOST[kind]:,} {kind} were captured, and the latest {LATEST} images after that."
+        )
         return False
 
     def note(self, message: str) -> None:
@@ -162,20 +173,45 @@ class Captures:
         self._refused.add(hash(key))
         return None
 
-    def _keep(self, series: ImageSeries, frame: KeptFrame, image: Encoded) -> None:
-        if series.frames and series.frames[-1].index % series.stride:
-            self._drop(series, series.frames[-1:])  # It was kept only for being the latest.
+    def _leave_out(self, key: Hashable, begin: Callable[[], ImageSeries], load: Load) -> None:
+        self._left_out.pop(key, None)
+        self._left_out[key] = begin, load
+        if len(self._left_out) > LATEST:
+            del self._left_out[next(iter(self._left_out))]
+
+    def _keep_left_out(self, key: Hashable, series: ImageSeries, load: Load) -> None:
+        """As a figure, in place of the oldest such."""
+        if image := load():
+            self._forget_left_out(key)
+            if len(self._latest) == LATEST:
+                self._forget_left_out(next(iter(self._latest)))
+            self._latest[key], series.kind = series, "figures"
+            self._keep(series, KeptFrame(0, None, time.time_ns(), {}), image, is_latest=True)
+
+    def _forget_left_out(self, key: Hashable) -> None:
+        self._left_out.pop(key, None)
+        if series := self._latest.pop(key, None):
+            self._drop(series, series.frames)
+
+    def _keep(
+        self, series: ImageSeries, frame: KeptFrame, image: Encoded, *, is_latest: bool = False
+    ) -> None:
         if len(series.frames) >= MOST_FRAMES:
             self._thin(series, f"it passed {MOST_FRAMES:,} frames")
-        if self._make_room(len(image.data)):
+        if self._make_room(len(image.data), _GRACE if is_latest else 1):
+            if series.frames and series.frames[-1].index % series.stride:
+                self._drop(series, series.frames[-1:])  # It was kept only for being the latest.
             frame.picture = {"width": image.width, "height": image.height, "clipped": round(image.clipped, 4)}
             if path := self.recorder.save("captured", image.suffix, image.data, "frames"):
                 frame.paths[self.recorder], frame.bytes = path, len(image.data)
                 series.frames.append(frame)
                 self._charge(frame, 1)
                 self._state(series, frame)
+        elif not is_latest:
+            series.skipped = frame, lambda: image
 
-    def _make_room(self, size: int) -> bool:
+    def _make_room(self, size: int, grace: float) -> bool:
+        """With nothing left to thin, the limits stretch by `grace`."""
         while True:
             if _shared[_BYTES] + size > MOST_BYTES:
                 reason = f"the run's images passed {MOST_BYTES / 1e9:g} GB"
@@ -186,12 +222,16 @@ class Captures:
             long = [each for each in self.series.values() if len(each.frames) > 2]
             if not long:
                 self.note(f"Some images were not captured, since {reason}.")
-                return False
+                return (
+                    _shared[_BYTES] + size < grace * MOST_BYTES
+                    and _shared[_WORKERS_FRAMES] < grace * MOST_FRAMES
+                    and grace > 1
+                )
             self._thin(max(long, key=lambda each: sum(frame.bytes for frame in each.frames)), reason)
 
     def _thin(self, series: ImageSeries, reason: str) -> None:
         series.stride *= 2
-        self._drop(series, [frame for frame in series.frames if frame.index % series.stride])
+        self._drop(series, [frame for frame in series.frames[:-1] if frame.index % series.stride])
         self.note(f"“{series.name}” was thinned evenly, dropping every second frame each time that {reason}.")
 
     def _drop(self, series: ImageSeries, frames: list[KeptFrame]) -> None:

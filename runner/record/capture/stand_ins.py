@@ -16,12 +16,19 @@ from runner.record.imports import ImportWatcher
 
 on_open: list[Callable[[Any], None]] = []
 """These get each file object that `open` returns, ours included. They must be quick, and never raise."""
+on_write: list[Callable[[Any], None]] = []
+"""The same, for files that are opened with the mode `w`, `a` or `x`."""
 
 
 def install(watcher: ImportWatcher) -> None:
-    def announce(file: Any, arguments: object, keywords: object, callbacks: Any = on_open) -> None:
-        for callback in callbacks:
+    opening, writing = on_open, on_write  # Globals are gone while the interpreter shuts down.
+
+    def announce(file: Any, arguments: Any, keywords: Any) -> None:
+        for callback in opening:
             callback(file)
+        if "r" not in (arguments[1] if arguments[1:] else keywords.get("mode", "r")):
+            for callback in writing:
+                callback(file)
 
     vars(builtins)["open"] = stand_in(Listener("an open file", watcher), io, "open", announce)
 

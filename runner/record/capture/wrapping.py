@@ -50,6 +50,11 @@ def is_heard() -> bool:
     return not (_thread.muted or _thread.busy or is_recording())
 
 
+def is_script() -> bool:
+    """Whether this thread runs the script's code, muted or not, rather than ours."""
+    return not (_thread.busy or is_recording())
+
+
 def silence(*arguments: Any, **keywords: Any) -> Hook:
     with muted():
         yield None

@@ -18,10 +18,12 @@ from runner.script.launch import Launch
 
 _LIBRARIES = (
     "accelerate",
+    "files",
     "lightning",
     "mlflow",
     "opencv",
     "pillow",
+    "plotly",
     "safetensors",
     "tensorboard",
     "torch",

@@ -13,7 +13,7 @@ from typing import Any
 
 from runner.basics.paths import is_library, is_ours
 from runner.masking import config_text
-from runner.masking.secrets import is_telling
+from runner.masking.secrets import is_secret_file
 from runner.record.capture import stand_ins
 from runner.record.capture.conditions import Conditions, ConfigCopy, current_conditions
 from runner.record.capture.wrapping import Listener, is_heard
@@ -29,7 +29,6 @@ _NAMED_AS_CONFIG = re.compile(
     r"(?i)(?<![a-z])(conf|cfgs?|opts?|args|hyps?)(?![a-z])|config|setting|param|option"
 )
 _NAMED_AS_DATA = re.compile(r"(?i)(^|/)(data|datasets?|annotations?|labels?)/")
-_NAMED_AS_SECRET = re.compile(r"(?i)(.*[_.-])?(tokens?|keys?|auth|kaggle|service.account)")
 # These open a file for their caller. What another library opens is its own, unless the command line names it.
 _READERS = re.compile(
     r"box|click|confection|dynaconf|hydra|hyperpyyaml|json5|jsonargparse|ml_collections|mmcv|mmengine|omegaconf"
@@ -105,8 +104,7 @@ def _candidate(path: str, root: str, run_folder: str) -> str | None:
         and not (_NAMED_AS_CONFIG.search(name) or _is_on_command_line(prefix + name))
     ):
         return None
-    stem = name.rpartition(".")[0]
-    return None if is_telling(stem) or _NAMED_AS_SECRET.fullmatch(stem) else prefix + name
+    return None if is_secret_file(name) else prefix + name
 
 
 @functools.lru_cache(_MOST_PATHS)

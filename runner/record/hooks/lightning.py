@@ -1,4 +1,4 @@
-"""Lightning's logged values, hyperparameters and checkpoints, under both of its package names.
+"""Lightning's logged values and hyperparameters, under both of its package names.
 
 Values are taken from the trainer's own results, since a logger gets only every fiftieth step and there may be
 none. Nothing is computed here: on one rank alone, that would wait for the others for ever.
@@ -7,7 +7,6 @@ none. Nothing is computed here: on one rank alone, that would wait for the other
 from collections.abc import Mapping
 from typing import Any
 
-from runner.record.capture import checkpoints
 from runner.record.capture.tracked import Tracker, relay, relayed
 from runner.record.capture.weak_table import WeakTable
 from runner.record.capture.wrapping import Hook, Listener, silence
@@ -74,15 +73,10 @@ class _LightningHooks:
         return is_new
 
 
-def _on_save(checkpoint: Any, filepath: Any, *_: Any, **options: Any) -> Hook:
-    return checkpoints.saving(filepath)
-
-
 def install(watcher: ImportWatcher) -> None:
     hooks = _LightningHooks()
-    values, hyperparameters, files = (
-        Listener(f"Lightning's {what}", watcher)
-        for what in ("logged values", "hyperparameters", "checkpoints")
+    values, hyperparameters = (
+        Listener(f"Lightning's {what}", watcher) for what in ("logged values", "hyperparameters")
     )
     for pytorch, fabric in _PACKAGES:
         connector = f"{pytorch}.trainer.connectors.logger_connector.logger_connector"
@@ -97,7 +91,3 @@ def install(watcher: ImportWatcher) -> None:
         values.listen(f"{pytorch}.tuner.lr_finder", "_lr_find", silence)
         values.listen(f"{pytorch}.tuner.batch_size_scaling", "_scale_batch_size", silence)
         hyperparameters.listen(f"{pytorch}.loggers.utilities", "_log_hyperparams", hooks.on_hyperparameters)
-        files.listen(f"{fabric}.utilities.cloud_io", "_atomic_save", _on_save)
-        # A spawned rank hands its weights back through a temporary file.
-        launcher = f"{pytorch}.strategies.launchers.multiprocessing"
-        files.listen(launcher, "_MultiProcessingLauncher._collect_rank_zero_results", silence)

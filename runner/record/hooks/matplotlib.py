@@ -1,5 +1,6 @@
 """The moments at which a figure is captured: `show`, `pause`, `savefig`, `close` and the end of a block."""
 
+import functools
 import os
 import sys
 from collections.abc import Callable
@@ -9,11 +10,20 @@ from typing import Any
 from runner.record.capture import image_files
 from runner.record.capture.animations import Animations
 from runner.record.capture.figures import Figures, place
+from runner.record.capture.shown_before import ShownBefore
 from runner.record.capture.wrapping import SKIP, Hook, Listener, is_heard, muted, recording, silence
 from runner.record.imports import ImportWatcher
 from runner.record.values import images, picture_store
 
 _READABLE = ("png", "jpg", "jpeg", "tif", "tiff", "webp")
+_SETTINGS = (
+    ("figure", "FigureBase.suptitle", "title"),
+    ("axes", "Axes.set_title", "axes title"),
+    ("axes", "Axes.legend", "legend"),
+    ("axis", "Axis.set_label_text", "label"),
+    ("axis", "Axis._set_axes_scale", "scale"),
+    ("axis", "Axis._set_lim", "limits"),
+)
 
 
 class _MatplotlibHooks:
@@ -34,14 +44,35 @@ class _MatplotlibHooks:
 
         module.Figure.stale = property(stale.fget, mark, doc=stale.__doc__)
 
-    def on_show(self, *_: Any, **options: Any) -> Hook:
+    def on_show(self, *_: Any, block: bool | None = None, **options: Any) -> Hook:
         shown = _open_figures()
         for figure in shown:
             self.animations.play(figure)
         self.figures.capture(shown, place())
         if self._notebook:  # As under Jupyter, what is plotted next goes on a new figure.
             _close_all()
+        elif _would_wait(block):
+            for figure in shown:
+                self.figures.state(figure).shown = ShownBefore.of(figure)
         yield None
+
+    def on_current_figure(self) -> Hook:
+        figure = yield None
+        if shown := self.figures.state(figure).shown:
+            shown.is_reused = True
+
+    def on_setting(self, setting: str, owner: Any, /, *arguments: Any, **options: Any) -> Hook:
+        """The script gives a figure, its axes or an axis something that it may also have had before `show`."""
+        yield None
+        figure = getattr(owner, "figure", None)
+        if figure is not None and (shown := self.figures.state(figure).shown):
+            if setting == "axes title":
+                shown.remember(owner, f"title {options.get('loc') or 'center'}")
+            elif setting == "legend":
+                if len(arguments) < 2 and "handles" not in options:
+                    shown.remember(owner, setting, (arguments, options))
+            elif setting != "limits" or options.get("auto") is False:
+                shown.remember(owner, setting)
 
     def on_pause(self, *_: Any, **options: Any) -> Hook:
         self.figures.capture(_open_figures(), place())
@@ -109,6 +140,10 @@ def _close_all() -> None:
     sys.modules["matplotlib.pyplot"].close("all")
 
 
+def _would_wait(block: bool | None) -> bool:
+    return not sys.modules["matplotlib"].is_interactive() if block is None else block
+
+
 def _never_block(*_: Any, block: bool | None = None, **options: Any) -> Hook:
     """Where `show` would wait for its windows to be closed, go on as if they had been."""
     base = sys.modules["matplotlib.backend_bases"].FigureManagerBase
@@ -117,7 +152,7 @@ def _never_block(*_: Any, block: bool | None = None, **options: Any) -> Hook:
         for manager in _managers()
         for name in ("start_main_loop", "pyplot_show")
     )
-    if waits and (not sys.modules["matplotlib"].is_interactive() if block is None else block):
+    if waits and _would_wait(block):
         _close_all()
         yield SKIP
 
@@ -138,6 +173,12 @@ def install(on_boundary: list[Callable[[], None]], watcher: ImportWatcher, *, no
     listener.listen("matplotlib.animation", "Animation.__init__", hooks.animations.on_create)
     listener.listen("matplotlib.animation", "Animation.save", hooks.animations.on_save)
     listener.listen("matplotlib.animation", "PillowWriter.finish", silence)
+    listener.listen("matplotlib.animation", "MovieWriter.finish", silence)
+    # It relies on private methods, and so may fail alone.
+    redrawn = Listener("what was drawn after plt.show", watcher)
+    redrawn.listen("matplotlib.pyplot", "gcf", hooks.on_current_figure)
+    for module, method, setting in _SETTINGS:
+        redrawn.listen(f"matplotlib.{module}", method, functools.partial(hooks.on_setting, setting))
     on_boundary.append(hooks.on_boundary)
     images.on_claim.append(hooks.figures.claim)
     picture_store.presenters.append(hooks.present)

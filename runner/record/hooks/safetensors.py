@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from runner.record.capture import checkpoints
+from runner.record.capture import written_files
 from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 
 
 def install(watcher: ImportWatcher) -> None:
-    Listener("a safetensors checkpoint", watcher).listen("safetensors.torch", "save_file", _on_save)
+    listener = Listener("a safetensors checkpoint", watcher)
+    for framework in ("torch", "numpy", "flax"):
+        listener.listen(f"safetensors.{framework}", "save_file", _on_save)
 
 
-def _on_save(tensors: Any, filename: Any, *_: Any, **options: Any) -> Hook:
-    return checkpoints.saving(filename)
+def _on_save(tensors: Any = None, filename: Any = None, *_: Any, **options: Any) -> Hook:
+    return written_files.saving_checkpoint(filename)

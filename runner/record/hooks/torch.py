@@ -3,7 +3,7 @@
 from typing import Any
 
 from runner.record import training
-from runner.record.capture import checkpoints
+from runner.record.capture import written_files
 from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 
@@ -15,4 +15,4 @@ def install(watcher: ImportWatcher) -> None:
 
 
 def _on_save(obj: object, f: Any, *_: Any, **options: Any) -> Hook:
-    return checkpoints.saving(f)
+    return written_files.saving_checkpoint(f)

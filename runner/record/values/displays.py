@@ -7,8 +7,10 @@ from typing import Any
 
 from runner.journal.events.content import Text, Value
 from runner.record.recorder import Recorder
-from runner.record.values import images
+from runner.record.values import images, svg
+from runner.record.values.mime_bundle import MimeBundle
 from runner.record.values.picture_store import add_figure, present
+from runner.record.values.plotly_figures import add_plotly
 from runner.record.values.tables import add_table, rows_of
 
 _LONGEST_TEXT = 20_000
@@ -20,7 +22,12 @@ def show(recorder: Recorder, value: Any, caption: str | None = None) -> None:
     """For `runner.show`, where an array or a path means an image, and a dict or a list of rows a table."""
     is_array = images.is_instance(value, "numpy", "ndarray") or images.is_instance(value, "torch", "Tensor")
     is_file = isinstance(value, str | os.PathLike) and str(value).lower().endswith(_IMAGE_SUFFIXES)
-    if is_file or (is_array and value.ndim > 1):
+    if svg.is_svg(value):
+        add_figure(recorder, svg.encode(value, recorder.masker), caption)
+    elif isinstance(value, str | os.PathLike) and str(value).lower().endswith(".svg"):
+        add_figure(recorder, svg.read(value, recorder.masker), caption)
+        images.claim(value)
+    elif is_file or (is_array and value.ndim > 1):
         add_figure(recorder, images.encode(value), caption)
     elif table := rows_of(recorder, value):
         add_table(recorder, table, caption)
@@ -45,12 +52,24 @@ def _show_rich(recorder: Recorder, value: Any, caption: str | None) -> bool:
         add_figure(recorder, images.encode(value), caption)
     elif type(value).__module__.partition(".")[0] == "pandas" and (table := rows_of(recorder, value)):
         add_table(recorder, table, caption)
+    elif images.is_instance(value, "plotly.basedatatypes", "BaseFigure"):
+        add_plotly(recorder, value, caption)
     elif picture := _picture(value):
         add_figure(recorder, images.encode(io.BytesIO(picture), lossless=True), caption)
+    elif isinstance(drawing := _ask(value, "svg"), str):
+        add_figure(recorder, svg.encode(drawing, recorder.masker), caption)
     elif isinstance(html := _ask(value, "html"), str):
-        _add_value(recorder, repr(value), html if len(html) <= _LONGEST_HTML else None, caption)
+        if svg.is_svg(html):
+            add_figure(recorder, svg.encode(html, recorder.masker), caption)
+        else:
+            _add_value(recorder, repr(value), html if len(html) <= _LONGEST_HTML else None, caption)
     elif isinstance(markdown := _ask(value, "markdown") or _ask(value, "latex"), str):
         recorder.add(Text(markdown=markdown))
+    elif isinstance(bundle := _ask(value, "mimebundle"), dict) and bundle.keys() - {"text/plain"}:
+        if not _show_rich(recorder, MimeBundle({"text/plain": repr(value), **bundle}), caption):
+            _add_value(recorder, repr(value), None, caption, is_interactive=True)
+    elif _ask(value, "javascript"):
+        _add_value(recorder, repr(value), None, caption, is_interactive=True)
     else:
         return False
     return True
@@ -72,14 +91,17 @@ def _picture(value: Any) -> bytes | None:
 def _ask(value: Any, form: str) -> object:
     """Call one of IPython's display methods, which may return its data together with metadata."""
     method = getattr(type(value), f"_repr_{form}_", None)
-    answer = method(value) if callable(method) else None
+    options = {"include": None, "exclude": None} if form == "mimebundle" else {}
+    answer = method(value, **options) if callable(method) else None
     return answer[0] if isinstance(answer, tuple) else answer
 
 
-def _add_value(recorder: Recorder, text: str, html: str | None, caption: str | None) -> None:
+def _add_value(
+    recorder: Recorder, text: str, html: str | None, caption: str | None, *, is_interactive: bool = False
+) -> None:
     path = None
     text = recorder.masker.source(text)
     if len(text) > _LONGEST_TEXT:
         path = recorder.save("value", ".txt", text.encode(errors="replace"))
         text = f"{text[:_LONGEST_TEXT]}\n… {len(text) - _LONGEST_TEXT:,} characters left out"
-    recorder.add(Value(text=text, html=html, caption=caption, path=path))
+    recorder.add(Value(text=text, html=html, caption=caption, path=path, is_interactive=is_interactive))

@@ -27,20 +27,25 @@ class FigureCopy:
 
     Only matplotlib's objects, containers and arrays are copied. Anything else in the figure is shared with it,
     so a lambda is no obstacle, and a model that an artist refers to isn't copied.
+
+    `change` is called with the copy before it is drawn, and with copies of the `arguments`.
     """
 
-    def __init__(self, figure: Any) -> None:
+    def __init__(self, figure: Any, change: Callable[..., None] | None = None, *arguments: Any) -> None:
+        self._change = change
         self._file = io.BytesIO()
         pickler = _Pickler(self._file)
         with ignoring_warnings():
-            pickler.dump(figure)
+            pickler.dump((figure, arguments))
         self._shared = pickler.shared
 
     def draw(self, *, compression: int, tight: bool = False) -> io.BytesIO:
         self._file.seek(0)
         unpickler = _Unpickler(self._file, self._shared)
         with ignoring_warnings():
-            figure = unpickler.load()
+            figure, arguments = unpickler.load()
+            if self._change is not None:
+                self._change(figure, *arguments)
         try:
             return draw_in_place(figure, compression=compression, tight=tight)
         finally:

@@ -22,6 +22,7 @@ _LARGEST_PIXEL_ART = 128
 _CHANNELS = (1, 3, 4)
 _JPEG_QUALITY = 85
 _GRID_GAP = 2
+_MOST_LABELS = 31
 
 on_claim: list[Callable[[Any], None]] = []
 """These hear of each image that the script hands over itself, which must not also be captured unasked."""
@@ -165,7 +166,11 @@ def _range(array: "NDArray[Any]", value_range: ValueRange) -> tuple[float, float
     import numpy
 
     if value_range is None:
-        return 0, 1 if array.dtype.kind in "bf" else 65535 if array.dtype == numpy.uint16 else 255
+        if array.dtype.kind in "bf":
+            return 0, 1
+        # Masks, class labels and a 12-bit sensor use only their lowest bits, and would be black.
+        used = 2 ** max(1, int(array.max())).bit_length() - 1
+        return 0, used if array.dtype == numpy.uint16 or used <= _MOST_LABELS else 255
     if isinstance(value_range, str) and value_range == "auto":
         finite = array[numpy.isfinite(array)]
         low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)

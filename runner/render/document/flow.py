@@ -34,6 +34,12 @@ class Flow:
                 self._strips[block_id if block_id in ids else None].append(strip)
         for block_id, strip in series.strips(scope):
             self._strips[block_id if block_id in ids else None].append(strip)
+        files = defaultdict(list)
+        for file in scope.run.outputs.files:
+            if file.attempt == scope.run.attempts and file.block in ids:
+                files[file.block].append(file)
+        for block_id, some in files.items():
+            self._strips[block_id].append((some[-1].time, saved.under_block(some, scope)))
 
     def nodes(self) -> Iterator[Node]:
         run = self._scope.run
@@ -75,8 +81,7 @@ class Flow:
         blocks = ((block.time, self._cell(block)) for block in self._children[owner])
         return _in_order([*self._within_limit(items), *self._strips[owner], *blocks])
 
-    def _within_limit(self, every: Sequence[Item]) -> Iterator[Timed]:
-        items = saved.gathered(every)
+    def _within_limit(self, items: Sequence[Item]) -> Iterator[Timed]:
         half = self._scope.detail.items // 2
         kept = [item for item in items[half:-half] if isinstance(item, Failure) and item.fatal]
         if (hidden := len(items) - 2 * half - len(kept)) > 1:

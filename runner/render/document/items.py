@@ -6,22 +6,26 @@ from functools import singledispatch
 
 from markupsafe import Markup
 
-from runner.journal.events.content import Attachment, Figure, SubReport, Table, Text, Value
+from runner.journal.events.content import Attachment, Figure, PlotlyFigure, SubReport, Table, Text, Value
 from runner.journal.labels import read_labels
 from runner.model.dumps import Dump
 from runner.model.failures import Failure
 from runner.model.listing.relatives import child_status
 from runner.model.terminal_emulator import Output
-from runner.render.document import saved, stacks
+from runner.render import pictures, plotly_page
+from runner.render.document import stacks
 from runner.render.document.limits import NAME
-from runner.render.document.nodes import DataTable, Node, Paragraph, Printout
+from runner.render.document.nodes import DataTable, Node, Paragraph, Phrases, Printout, SandboxedPage
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, badge, hint, link
+from runner.render.document.words import aside, badge, code, hint, link
 from runner.render.formats import number, plural, shorten, size
 from runner.render.markdown import Markdown, fence
 from runner.render.prose import Prose
 from runner.render.sanitise import sanitise
 
+_NEARLY_BLACK = 20
+_LONGEST_FALLBACK = 500
+_ACTIVE = re.compile(r"<(script|iframe|video|audio|canvas|svg|object|embed)\b", re.IGNORECASE)
 _HTML_TO_TEXT = 5  # How much longer than its words an object's HTML may be.
 
 
@@ -32,7 +36,6 @@ def nodes_of(item: object, scope: PageScope) -> Iterator[Node]:
 
 nodes_of.register(Failure, stacks.failure)
 nodes_of.register(Dump, stacks.dump)
-nodes_of.register(saved.Save, saved.save)
 
 
 @nodes_of.register
@@ -52,6 +55,24 @@ def _text(item: Text, scope: PageScope) -> Iterator[Node]:
 @nodes_of.register
 def _figure(item: Figure, scope: PageScope) -> Iterator[Node]:
     yield scope.picture(item)
+    if 0 < (brightest := pictures.brightest(scope.run.folder, item.path)) <= _NEARLY_BLACK:
+        advice = code('runner.snapshot(image, value_range="auto")')
+        yield hint(
+            f"This picture is nearly black: its values reach only {brightest} of 255. ",
+            advice,
+            " stretches them.",
+        )
+
+
+@nodes_of.register
+def _plotly(item: PlotlyFigure, scope: PageScope) -> Iterator[Node]:
+    name, label = plotly_page.name_of(item), shorten(item.caption or "plotly figure", NAME)
+    if not scope.links.has_plotly(item.path):
+        yield hint("The plotly figure is not here. ", scope.line(item.caption))
+        return
+    address = None if scope.links.standalone else f"{plotly_page.PATH}#{name}"
+    caption = Phrases([label, address and link("Open the interactive figure", address)])
+    yield SandboxedPage(name, address, item.path, min(max(item.height, 100), 2000), label, caption)
 
 
 @nodes_of.register
@@ -76,6 +97,11 @@ def _value(item: Value, scope: PageScope) -> Iterator[Node]:
         safe.striptags() or "<img src" in safe
     ):  # Markdown needs it on one line, and shows no embedded picture.
         yield Prose("", safe, fence(text) if "data:" in safe else Markdown(f"<div>{safe}</div>"), text=text)
+    elif item.is_interactive or _ACTIVE.search(html):
+        yield from [Printout(text, "value")] if len(text) <= _LONGEST_FALLBACK else []
+        yield hint(
+            "This output is not shown in full: it needs scripts or embedded content that a report doesn't run."
+        )
     else:
         yield Printout(text, "value")
     if item.caption or item.path:

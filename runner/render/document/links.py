@@ -34,6 +34,10 @@ class Links:
         found = self.folder.inside(path) if path else None
         return quote(path) if path and found and found.is_file() else None
 
+    def has_plotly(self, path: str) -> bool:
+        """Whether the page can draw the plotly figure that is stored there."""
+        return self.file(path) is not None
+
     def sibling(self, run_id: str) -> str | None:
         return f"../{quote(run_id, safe='')}/{self.page}" if self.folder.sibling(run_id) else None
 

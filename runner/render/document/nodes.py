@@ -163,6 +163,20 @@ class Illustration(Node, macro="illustration"):
     target: str | None
 
 
+class SandboxedPage(Node, macro="sandboxed_page"):
+    """A page that runs in a sandbox, and shows the figure with this `name`. `path` has that figure's data.
+
+    With no `address`, the report holds the page itself.
+    """
+
+    name: str
+    address: str | None
+    path: str
+    height: int
+    label: str
+    caption: Words
+
+
 class Gallery(Node, macro="gallery"):
     """Small pictures side by side. A paragraph stands for one that is gone."""
 

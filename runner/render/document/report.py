@@ -9,8 +9,8 @@ from runner.model.terminal_emulator import Output
 from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
 from runner.render.charts.heat_map import LayerGrid
-from runner.render.document import nodes, outer, overview, player, slow_code, training
 from runner.render.document.chart_groups import chart_groups
+from runner.render.document import nodes, outer, overview, player, saved, slow_code, training
 from runner.render.document.findings import Evidence
 from runner.render.document.flow import Flow
 from runner.render.document.limits import LABEL, LEVELS, MENTION, NAME, PICTURED_CHARTS, Detail
@@ -53,7 +53,7 @@ class RunReport:
         body = [*scope.prose(self._run.introduction), *_parameters(scope), *self._metrics(scope), *chapters]
         if flow := list(Flow(scope, self._profiles).nodes()):
             body.append(Chapter("Blocks" if self._run.blocks else "Results", "blocks", flow))
-        body += [*self._resources.chapter(scope), *outer.appendix(scope)]
+        body += [*saved.chapter(scope), *self._resources.chapter(scope), *outer.appendix(scope)]
         contents = [ContentsLine("Overview", "top", "top", "chapter"), *_contents(body, 0)]
         return outer.whole(scope, self._first_screen(scope, self._evidence(scope, chapters)), body, contents)
 

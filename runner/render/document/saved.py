@@ -1,67 +1,132 @@
-"""Lists the checkpoints of a block in few lines."""
+"""The files that a run wrote: a chapter that lists them, and under each block its own with their previews."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from runner.journal.events.content import Checkpoint
-from runner.model.blocks import Item
+from runner.model.files import OutputFile
 from runner.render.document.limits import NAME
-from runner.render.document.nodes import Node, Paragraph, Phrases
+from runner.render.document.nodes import Chapter, DataTable, Details, Node, Paragraph, Phrases, Words
+from runner.render.document.previews import preview
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, code
-from runner.render.formats import moment, shorten, size
+from runner.render.document.words import aside, code, hint, left_out, link
+from runner.render.formats import moment, plural, shorten, size
 
-_MOST_PARTS = 12
+_FEWEST_NUMBERED = 4
+_FEWEST_OF_A_KIND = 13
+_MOST_IN_A_LINE = 6
+_OPEN_PREVIEWS = 3
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".svg")
 
 
-@dataclass(frozen=True)
-class Save:
-    """Files that were saved in a row to one folder, such as the weights and the optimiser's state."""
+class Group(NamedTuple):
+    """One file, or many that are alike, in the order of writing."""
 
-    parts: tuple[Checkpoint, ...]
+    name: str
+    files: Sequence[OutputFile]
 
     @property
-    def time(self) -> int:
-        return self.parts[-1].time
+    def last(self) -> OutputFile:
+        return self.files[-1]
 
     @property
-    def folder(self) -> str:
-        return os.path.dirname(self.parts[0].file)
-
-    def takes(self, other: Checkpoint) -> bool:
-        """Names that differ only in a number, as `epoch1.pt` and `epoch2.pt` do, are different saves."""
-        is_new = _unnumbered(other) not in map(_unnumbered, self.parts)
-        return is_new and os.path.dirname(other.file) == self.folder != "" and len(self.parts) < _MOST_PARTS
+    def size(self) -> str:
+        if self.last.is_open and len(self.files) == 1:
+            return "being written"
+        return size(sum(each.bytes for each in self.files))
 
 
-def gathered(items: Sequence[Item]) -> list[Item | Save]:
-    """With saves in place of checkpoints. A file that is saved again and again is listed once, as it was last."""
-    latest = {item.file: item for item in items if isinstance(item, Checkpoint)}
-    found: list[Item | Save] = []
-    for item in items:
-        if not isinstance(item, Checkpoint):
-            found.append(item)
-        elif latest[item.file] is item:
-            if found and isinstance(last := found[-1], Save) and last.takes(item):
-                found[-1] = Save((*last.parts, item))
-            else:
-                found.append(Save((item,)))
-    return found
+def groups(files: Sequence[OutputFile]) -> list[Group]:
+    """Names that differ only in their numbers share a row, and so do many files of one kind in one folder."""
+    names = {each.file: each.file for each in files}
+    _merge(names, lambda file: re.sub(r"\d+(\.\d+)?", "#", file), _FEWEST_NUMBERED)
+    _merge(
+        names,
+        lambda file: os.path.join(os.path.dirname(file), f"*{os.path.splitext(file)[1]}"),
+        _FEWEST_OF_A_KIND,
+    )
+    members: dict[str, list[OutputFile]] = defaultdict(list)
+    for each in files:
+        members[names[each.file]].append(each)
+    return [Group(_with_fixed_numbers(name, some), some) for name, some in members.items()]
 
 
-def save(item: Save, scope: PageScope) -> Iterator[Node]:
-    first, when = item.parts[0], moment(item.time)
-    if len(item.parts) == 1:
-        yield Paragraph(("Saved ", code(shorten(first.file, NAME)), aside(f"{size(first.bytes)}, {when}")))
+def _merge(names: dict[str, str], pattern: Callable[[str], str], fewest: int) -> None:
+    patterns = {name: pattern(name) for name in names.values()}
+    counts = Counter(patterns.values())
+    names.update({file: patterns[name] for file, name in names.items() if counts[patterns[name]] >= fewest})
+
+
+def _with_fixed_numbers(name: str, files: Sequence[OutputFile]) -> str:
+    """A number that all of them share, as in `resnet50_#.pt`, is part of the name."""
+    if "#" not in name or "*" in name:
+        return name
+    columns = zip(*(re.findall(r"\d+(?:\.\d+)?|#", each.file) for each in files), strict=False)
+    numbers = (column[0] if len(set(column)) == 1 else "#" for column in columns)
+    return re.sub("#", lambda _: next(numbers, "#"), name)
+
+
+def chapter(scope: PageScope) -> Iterator[Node]:
+    outputs, most = scope.run.outputs, scope.detail.rows
+    if not (every := groups(outputs.files)):
         return
-    parts = [
-        (code(shorten(os.path.basename(each.file), NAME)), aside(size(each.bytes))) for each in item.parts
+    shown = every if len(every) <= most else [*every[: most // 2], *every[-(most // 2) :]]
+    columns = [("file", ""), ("size", "number"), ("block", ""), ("last written", "")]
+    children: list[Node] = [
+        DataTable(columns, [_row(each, scope) for each in shown], "files"),
+        *left_out(sum(len(each.files) for each in every) - sum(len(each.files) for each in shown), "file"),
     ]
-    folder = code(shorten(item.folder, NAME))
-    yield Paragraph(("Saved in ", folder, ": ", Phrases([*parts, f"the last at {when}"])))
+    for folder, count in outputs.unlisted[:most]:
+        where = "other folders" if folder is None else code(shorten(f"{folder or '.'}/", NAME))
+        children.append(hint(f"Past the limit, and not listed: {plural(count, 'more save')} in ", where, "."))
+    yield Chapter("Files", "files", children)
 
 
-def _unnumbered(checkpoint: Checkpoint) -> str:
-    return re.sub(r"\d+", "", checkpoint.file)
+def _row(group: Group, scope: PageScope) -> Sequence[Words]:
+    last, name = group.last, _name(group, scope)
+    if len(group.files) > 1:
+        name = (
+            name,
+            aside((f"{plural(len(group.files), 'file')}, the last ", _name(Group(last.file, [last]), scope))),
+        )
+    changed = any(each.is_changed for each in group.files) and aside("changed later by another program")
+    earlier = f"attempt {last.attempt}" if last.attempt < scope.run.attempts else None
+    return (
+        (name, changed or None),
+        group.size,
+        scope.block(last.block) if last.block else earlier,
+        moment(last.time),
+    )
+
+
+def _name(group: Group, scope: PageScope) -> Words:
+    copy = scope.links.file(group.last.copy) if len(group.files) == 1 else None
+    name = code(shorten(group.name, NAME))
+    return link(name, copy) if copy else name
+
+
+def under_block(files: Iterable[OutputFile], scope: PageScope) -> Iterator[Node]:
+    """Pictures are left to the chapter, since the block shows them."""
+    every = groups([each for each in files if not each.file.lower().endswith(_PICTURES)])
+    previews = {
+        each.name: nodes
+        for each in [each for each in every if each.last.copy][-scope.detail.items :]
+        if (nodes := list(preview(each.last, scope)))
+    }
+    if others := [each for each in every if each.name not in previews or len(each.files) > 1]:
+        parts: list[Words] = [
+            (_name(each, scope), aside(_amount(each))) for each in others[-_MOST_IN_A_LINE:]
+        ]
+        if len(others) > _MOST_IN_A_LINE:
+            parts.append(link(f"{len(others) - _MOST_IN_A_LINE:,} more", "#files"))
+        yield Paragraph(("Saved ", Phrases(parts)), "saved")
+    for each in every:
+        if nodes := previews.get(each.name, []):
+            is_open = len(previews) <= _OPEN_PREVIEWS and not each.name.endswith(".log")
+            yield Details(f"{shorten(each.last.file, NAME)}, {size(each.last.bytes)}", nodes, is_open)
+
+
+def _amount(group: Group) -> str:
+    return group.size if len(group.files) == 1 else f"{plural(len(group.files), 'file')}, {group.size}"

@@ -1,5 +1,7 @@
 """A run as a Jupyter notebook: a summary, then each block as a cell with what it produced."""
 
+import base64
+import contextlib
 import itertools
 import re
 import sys
@@ -23,7 +25,8 @@ from runner.render.document.scope import PageScope
 from runner.render.document.words import plain
 from runner.render.export.embedding import Alone, embed_pictures
 from runner.render.page import Page
-from runner.render.pictures import EncodedPicture, encode
+from runner.render.pictures import SVG, EncodedPicture, encode
+from runner.render.plotly_page import stored_text
 from runner.render.prose import Prose
 from runner.render.writers import html_writer, markdown_writer
 
@@ -50,6 +53,9 @@ class _Counted(Alone):
             return None
         self.uses[path] += path not in self.charts
         return quote(path)
+
+    def has_plotly(self, path: str) -> bool:
+        return super().image(path) is not None
 
 
 def write(run: Run, path: Path) -> list[str]:
@@ -81,6 +87,7 @@ class _Cells:
 
     def __init__(self, run: Run, pictures: dict[str, EncodedPicture]) -> None:
         self._failures = {f"failure-{each.key}": each for each in run.failures}
+        self._folder = run.folder
         self._pictures = pictures
         self._counts = itertools.count(1)
 
@@ -135,12 +142,18 @@ class _Cells:
             case nodes.Illustration():
                 if picture := self._pictures.get(unquote(node.address)):
                     size = {picture.mime: {"width": _FRAME_WIDTH}} if is_small else {}
-                    yield {**_display("<image>", {picture.mime: picture.text}), "metadata": size}
+                    yield {**_display("<image>", {picture.mime: _content(picture)}), "metadata": size}
                 yield from [_display(plain(node.caption))] if node.caption else []
             case nodes.Clip():
                 clip = self._pictures.get(unquote(node.address or ""))
                 playable = html_writer().draw(replace(node, address=clip.address if clip else None))
                 yield _display(plain(node.caption), {"text/html": str(playable)})
+            case nodes.SandboxedPage():
+                with contextlib.suppress(ValueError):
+                    figure = orjson.loads(stored_text(self._folder, node.path) or "")
+                    yield _display(
+                        f"<plotly figure: {node.label}>", {"application/vnd.plotly.v1+json": figure}
+                    )
             case nodes.Paragraph() | nodes.Printout():
                 yield _display(_text(node))
             case nodes.DataTable() | Prose(anchor=""):
@@ -169,6 +182,11 @@ def _text(node: Node) -> str:
     if isinstance(node, nodes.Fields):
         return "\n".join(f"  {plain(name)}: {plain(value)}" for name, value in node.pairs)
     return plain(node.words) if isinstance(node, nodes.Paragraph) else markdown_writer().draw(node).strip()
+
+
+def _content(picture: EncodedPicture) -> str:
+    """A notebook holds SVG as text."""
+    return base64.b64decode(picture.text).decode(errors="replace") if picture.mime == SVG else picture.text
 
 
 def _display(text: str, richer: Json | None = None) -> Json:

@@ -11,13 +11,18 @@ from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
+from runner.journal.events.content import PlotlyFigure
 from runner.journal.events.run import Note
 from runner.model.run import Run
+from runner.render import pictures, plotly_page
 from runner.render.export.embedding import Alone, embed_frames, embed_pictures
+from runner.render.formats import plural
 from runner.render.page import Page
+from runner.render.templates import render
 
 LARGEST_BYTES = 20_000_000
 _PICTURES_BYTES = 16_000_000
+_PLOTLY_DATA_BYTES = 5_000_000  # The library takes as much again.
 _FRAMES_BYTES = 10_000_000
 
 
@@ -28,6 +33,7 @@ class _Marks(Alone):
         super().__init__(run.folder)
         self.marked: list[tuple[str, str]] = []
         self._frames, self._pictures = frames, pictures
+        self._plotly = {figure.path for figure in run.plotly_figures}
         self._tag = secrets.token_hex(6)  # No text of the run's can pass for a mark.
         self.pattern = re.compile(rf"{self._tag}-(\d+)")
 
@@ -38,27 +44,49 @@ class _Marks(Alone):
     def frame(self, path: str) -> str | None:
         return self._mark("frame", path) if path in self._frames else None
 
+    def has_plotly(self, path: str) -> bool:
+        return path in self._plotly
+
     def _mark(self, kind: str, path: str) -> str:
         self.marked.append((kind, path))
         return f"{self._tag}-{len(self.marked) - 1}"
 
 
 def write(run: Run, path: Path) -> list[str]:
-    frames = embed_frames(run, _FRAMES_BYTES)
+    run, plotly, left_out = _with_plotly(run)
+    room = _PICTURES_BYTES - len(plotly.encode())
+    frames = embed_frames(run, _FRAMES_BYTES * room // _PICTURES_BYTES)
     marks = _Marks(run, frames.pictures)
     shown = (marks.marked[int(number)] for number in marks.pattern.findall(_page(run, marks, frames.remarks)))
     uses = Counter(path for kind, path in shown if kind == "image")
-    images = embed_pictures(run.folder, uses, _PICTURES_BYTES - frames.size)
+    images = embed_pictures(run.folder, uses, room - frames.size)
 
-    remarks = [*frames.remarks, *images.remarks]
+    remarks = [*frames.remarks, *images.remarks, *left_out]
     marks = _Marks(run, frames.pictures, images.pictures)
 
     def address(match: re.Match[str]) -> str:
         kind, path = marks.marked[int(match[1])]
         return (frames if kind == "frame" else images).pictures[path].address
 
-    path.write_text(marks.pattern.sub(address, _page(run, marks, remarks)), "utf-8", "replace")
+    before, end, after = marks.pattern.sub(address, _page(run, marks, remarks)).rpartition("</body>")
+    path.write_text(before + plotly + end + after, "utf-8", "replace")
     return remarks
+
+
+def _with_plotly(run: Run) -> tuple[Run, str, list[str]]:
+    """The run with the latest plotly figures that fit, the HTML that draws them, and a remark on the others."""
+    figures: list[PlotlyFigure] = []
+    room = _PLOTLY_DATA_BYTES
+    for figure in reversed(run.plotly_figures):
+        if 0 < (size := pictures.text_size(run.folder, figure.path)) <= room:
+            figures.insert(0, figure)
+            room -= size
+    page = plotly_page.page(run.folder, figures)
+    html = render("plotly/embedded.html.j2", page=page) if page else ""
+    figures = figures if page else []
+    lost = len(run.plotly_figures) - len(figures)
+    remarks = [f"It leaves out {plural(lost, 'plotly figure')}, unreadable or without room."] if lost else []
+    return replace(run, plotly_figures=tuple(figures)), html, remarks
 
 
 def _page(run: Run, marks: _Marks, remarks: list[str]) -> str:

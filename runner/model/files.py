@@ -1,0 +1,81 @@
+"""Collects the files that a run wrote, as they were last seen."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from runner.journal.events.content import Checkpoint
+from runner.journal.events.files import FileCheck, UnlistedFiles, WrittenFile
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputFile:
+    """`time` and `block` are of its last write, and `copy` is a path in the run's folder.
+
+    `bytes` is the size that the run left it with. One that `is_changed` was then written by another program.
+    """
+
+    file: str
+    bytes: int
+    time: int
+    block: str | None
+    attempt: int
+    is_checkpoint: bool
+    is_open: bool = False
+    is_changed: bool = False
+    copy: str | None = None
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """`files` are in the order of writing. `unlisted` counts the saves past the limit, by folder."""
+
+    files: tuple[OutputFile, ...] = ()
+    unlisted: tuple[tuple[str | None, int], ...] = ()
+
+
+class FileCollector:
+    """Several processes may tell of one file, and are read in any order. The latest event counts."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[int, OutputFile]] = {}
+        self._checks: dict[str, FileCheck] = {}
+        self._unlisted: Counter[str | None] = Counter()
+
+    def on_file(self, event: WrittenFile | Checkpoint, attempt: int, block: str | None) -> None:
+        if isinstance(event, Checkpoint):
+            self._files.pop(event.was or "", None)
+            event = WrittenFile(
+                time=event.time, file=event.file, bytes=event.bytes, written=event.time, is_checkpoint=True
+            )
+        if event.file not in self._files or self._files[event.file][0] <= event.time:
+            self._files[event.file] = (
+                event.time,
+                OutputFile(
+                    file=event.file,
+                    bytes=event.bytes,
+                    time=event.written,
+                    block=block,
+                    attempt=attempt,
+                    is_checkpoint=event.is_checkpoint,
+                    is_open=event.is_open,
+                    copy=event.path,
+                ),
+            )
+
+    def on_check(self, event: FileCheck) -> None:
+        self._checks[event.file] = max(self._checks.get(event.file, event), event, key=lambda each: each.time)
+
+    def on_unlisted(self, event: UnlistedFiles) -> None:
+        self._unlisted[event.folder] += event.count
+
+    def outputs(self, attempt: int) -> Outputs:
+        """An earlier attempt's blocks are gone, so its files have none."""
+        files = []
+        for time, file in self._files.values():
+            if (check := self._checks.get(file.file)) and check.time >= time:
+                if check.bytes is None:
+                    continue
+                closed = replace(file, bytes=check.bytes, is_open=False, copy=check.path)
+                file = closed if file.is_open else replace(file, is_changed=True)
+            files.append(file if file.attempt == attempt else replace(file, block=None))
+        return Outputs(tuple(sorted(files, key=lambda each: each.time)), tuple(self._unlisted.items()))

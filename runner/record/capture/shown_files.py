@@ -1,0 +1,69 @@
+"""Shows the SVG, sound and video files that a script writes. Numbered ones make a timeline."""
+
+import mmap
+import os
+import re
+from collections import Counter, defaultdict
+
+from runner.record.capture import image_files, numbered_names
+from runner.record.capture.image_series import Captures, captures, is_worker
+from runner.record.capture.series import offer_frame
+from runner.record.values import svg
+from runner.record.values.images import Encoded
+from runner.record.values.series import LARGEST_MEDIA, MEDIA_FORMS, of_media_file
+
+MOST_NAMES = 50
+MOST_IN_A_WORKER = 20
+_UNPLAYABLE = (".avi", ".mkv", ".mov")
+_SUFFIXES = (".svg", *MEDIA_FORMS.keys() - {".gif"}, *_UNPLAYABLE)
+_DATA_FOLDER = re.compile(r"(^|/)(data|datasets?|corpus)/", re.IGNORECASE)
+_OLD_CODEC = re.compile(rb"stsd.{12}mp4v", re.DOTALL)  # OpenCV's usual one.
+
+_offered: dict[Captures, Counter[str]] = defaultdict(Counter)
+
+
+def can_show(path: str) -> bool:
+    return path.lower().endswith(_SUFFIXES)
+
+
+def show(path: str) -> None:
+    if (kept := captures()) is None:
+        return
+    suffix, file = os.path.splitext(path)[1].lower(), kept.recorder.project.shorten(path)
+    if suffix == ".svg":
+        image_files.capture(path, lambda: _picture(kept, path))
+        return
+    name, step = numbered_names.series_of(file)
+    if reason := _why_not(path, suffix, file, _offered[kept], name):
+        kept.note(f"Some {suffix} files are listed but not played: {reason}.")
+        return
+    _offered[kept][name] += 1
+    # A frame may be loaded late, when the script has deleted or replaced its file.
+    content = of_media_file(path)
+    offer_frame(name, step, lambda recorder: content, file if file != name else None)
+
+
+def _why_not(path: str, suffix: str, file: str, offered: Counter[str], name: str) -> str | None:
+    if suffix in _UNPLAYABLE:
+        return "browsers can't play that format. Save H.264 in an .mp4 file"
+    if _DATA_FOLDER.search(file):
+        return "they are in a data folder"
+    if name not in offered and len(offered) >= MOST_NAMES:
+        return f"the limit is {MOST_NAMES} names or numbered series"
+    if is_worker() and offered.total() >= MOST_IN_A_WORKER:
+        return f"the limit is {MOST_IN_A_WORKER} files for each worker process"
+    if not 0 < os.path.getsize(path) <= LARGEST_MEDIA:
+        return f"they are empty, or over {LARGEST_MEDIA / 1e6:g} MB"
+    if suffix == ".mp4":
+        with open(path, "rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if _OLD_CODEC.search(data):
+                return "browsers can't play their codec, mp4v. Save them as H.264"
+    return None
+
+
+def _picture(kept: Captures, path: str) -> Encoded | None:
+    try:
+        return svg.read(path, kept.recorder.masker)
+    except (OSError, ValueError) as error:
+        kept.note(f"Some .svg files are listed but not shown: {getattr(error, 'strerror', error)}.")
+        return None

@@ -1,0 +1,281 @@
+"""Lists the files that this process writes, and copies the small results among them.
+
+Only what the process itself opens, saves or renames counts, and a file is read as it is closed. So another
+run's files in the same folder are never taken for ours.
+"""
+
+import functools
+import os
+import stat
+import threading
+import time
+import weakref
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.attempt.result_files import MOST_COPIES, copy_result, is_result, remove_copy
+from runner.journal.events.files import FileCheck, UnlistedFiles, WrittenFile
+from runner.record.capture.image_files import path_of
+from runner.record.capture.output_folders import output_folder
+from runner.record.capture.wrapping import Hook, recording
+from runner.record.recorder import Recorder
+
+MOST_FILES = 2000
+MOST_ALIKE = 200
+_MOST_ALIKE_COPIES = 20
+_MOST_COUNTED_FOLDERS = 20
+_LATEST = 3
+_CATCH_UP_SECONDS = 60
+_PAUSE_SECONDS = 1
+_PAUSE_TO_WORK = 200
+_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".keras", ".msgpack")
+
+Alike = tuple[str, str]
+"""A folder with its numbers masked, and a file's ending."""
+
+
+@dataclass(eq=False, slots=True)
+class _File:
+    """`handle` is there while the file is open, and `facts` are as we left it. It is next stated when `due`."""
+
+    path: str
+    alike: Alike
+    place: dict[str, Any] = field(default_factory=dict)
+    written: int = 0
+    is_checkpoint: bool = False
+    handle: weakref.ref[Any] | None = None
+    facts: os.stat_result | None = None
+    copy: str | None = None
+    due: float = 0
+
+
+class WrittenFiles:
+    """Those of one run in one process. The journal has each of the `_unsettled` as open."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self._files: dict[str, _File] = {}
+        self._unsettled: dict[_File, None] = {}
+        self._alike: Counter[Alike] = Counter()
+        self._copies: set[_File] = set()
+        self._unlisted: Counter[str | None] = Counter()
+        self._latest: deque[tuple[str, Alike, dict[str, Any], int, bool]] = deque(maxlen=_LATEST)
+        self._next_check = 0.0
+        self._next_catch_up = time.monotonic() + _CATCH_UP_SECONDS
+        self._lock = threading.RLock()
+        self._folder = functools.lru_cache(1024)(functools.partial(output_folder, recorder))
+        recorder.on_boundary.append(self._on_boundary)
+
+    def opened(self, path: str, handle: Any) -> bool:
+        """Whether the file is listed, and we should hear when it is closed."""
+        with self._lock:
+            if file := self._admit(path):
+                file.handle = weakref.ref(handle)
+                if file not in self._unsettled:
+                    self._unsettled[file] = None
+                    self._state(file, os.fstat(handle.fileno()).st_size)
+            return file is not None
+
+    def closed(self, path: str, facts: os.stat_result) -> None:
+        with self._lock:
+            if file := self._files.get(path):
+                self._finish(file, facts)
+
+    def saved(self, path: str, *, is_checkpoint: bool = False, is_open: bool = False) -> None:
+        """For a file that was written without Python's `open`."""
+        with self._lock:
+            if (facts := _facts(path)) and (file := self._admit(path, is_checkpoint)) and not is_open:
+                self._finish(file, facts)
+
+    def renamed(self, old: str, new: str) -> None:
+        """A careful script saves under a temporary name, and then gives the file or its folder the real one."""
+        with self._lock:
+            inside = (
+                [each for each in self._files if each.startswith(f"{old}/")] if os.path.isdir(new) else []
+            )
+            for path in [old] if old in self._files else inside:
+                file = self._files[path]
+                is_open = file.handle is not None and _is_open(file)
+                self._forget(file)
+                if moved := self._admit(new + path.removeprefix(old), file.is_checkpoint):
+                    moved.place, moved.written = file.place, file.written
+                    moved.handle, moved.facts = file.handle if is_open else None, _facts(moved.path)
+                    self._update(moved)
+
+    def is_output(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return self._folder(folder) is not None and not name.startswith(".")
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._files
+
+    def _admit(self, path: str, is_checkpoint: bool = False) -> _File | None:
+        if (file := self._files.get(path)) is None:
+            folder, _, name = path.rpartition("/")
+            if (masked := self._folder(folder)) is None or name.startswith("."):
+                return None
+            alike = masked, name.rpartition(".")[2] if "." in name else ""
+            self._check_all()
+            if len(self._files) >= MOST_FILES or self._alike[alike] >= MOST_ALIKE:
+                self._count(path, alike, is_checkpoint)
+                return None
+            file = self._add(path, alike)
+        file.place, file.written = self.recorder.place(), time.time_ns()
+        file.is_checkpoint |= is_checkpoint
+        return file
+
+    def _add(self, path: str, alike: Alike) -> _File:
+        file = self._files[path] = _File(path, alike, is_checkpoint=path.endswith(_CHECKPOINTS))
+        self._alike[alike] += 1
+        if self._alike[alike] == _MOST_ALIKE_COPIES + 1:  # So they are a data set after all.
+            for each in [each for each in self._copies if each.alike == alike]:
+                self._remove_copy(each)
+        return file
+
+    def _count(self, path: str, alike: Alike, is_checkpoint: bool) -> None:
+        if self._latest and self._latest[-1][0] == path:  # As when `torch.save` is given an open file.
+            return
+        if time.monotonic() >= self._next_catch_up:
+            self._catch_up()
+        if len(self._latest) == _LATEST:
+            folder: str | None = self._latest[0][0].rpartition("/")[0]
+            self._unlisted[
+                folder if folder in self._unlisted or len(self._unlisted) < _MOST_COUNTED_FOLDERS else None
+            ] += 1
+        self._latest.append((path, alike, self.recorder.place(), time.time_ns(), is_checkpoint))
+
+    def _catch_up(self) -> None:
+        """List the latest of the files that were past the limit, and count the others."""
+        self._next_catch_up = time.monotonic() + _CATCH_UP_SECONDS
+        while self._latest:
+            path, alike, place, written, is_checkpoint = self._latest.popleft()
+            if path not in self._files and (facts := _facts(path)):
+                file = self._add(path, alike)
+                file.place, file.written, file.facts = place, written, facts
+                file.is_checkpoint |= is_checkpoint
+                self._settle(file)
+        for folder, count in self._unlisted.items():
+            name = folder and os.path.dirname(self.recorder.project.shorten(f"{folder}/file"))
+            self.recorder.journal.write(UnlistedFiles(count=count, folder=name))
+        self._unlisted.clear()
+
+    def _finish(self, file: _File, facts: os.stat_result) -> None:
+        file.handle, file.facts = None, facts
+        file.place, file.written = self.recorder.place(), time.time_ns()
+        self._update(file)
+
+    def _update(self, file: _File) -> None:
+        """A file that is written at every step is stated only now and then."""
+        if time.monotonic() >= file.due or file.is_checkpoint or file.facts is None:
+            self._settle(file)
+        elif file not in self._unsettled:
+            self._unsettled[file] = None
+            self._state(file, file.facts.st_size)
+
+    def _settle(self, file: _File) -> None:
+        began, facts = time.monotonic(), _facts(file.path)
+        if facts is None:
+            self._forget(file)
+            return
+        if _is_open(file):
+            self._unsettled[file] = None
+            file.written = facts.st_mtime_ns
+        else:
+            self._unsettled.pop(file, None)
+            if file.handle is None and file.facts and _version(file.facts) != _version(facts):
+                self._remove_copy(file)  # Another program has written it since.
+                facts = file.facts
+            elif self._is_copied(file):
+                file.copy = copy_result(self.recorder.journal, file.path, file.copy)
+                (self._copies.add if file.copy else self._copies.discard)(file)
+            file.handle = None
+        self._state(file, facts.st_size)
+        file.due = _next_time(began)
+
+    def _is_copied(self, file: _File) -> bool:
+        has_room = len(self._copies) < MOST_COPIES and self._alike[file.alike] <= _MOST_ALIKE_COPIES
+        is_wanted = not file.is_checkpoint and (has_room or file in self._copies)
+        return is_wanted and is_result(self.recorder.project.shorten(file.path))
+
+    def _state(self, file: _File, size: int) -> None:
+        self.recorder.journal.write(
+            WrittenFile(
+                file=self.recorder.project.shorten(file.path),
+                bytes=size,
+                written=file.written,
+                is_checkpoint=file.is_checkpoint,
+                is_open=file in self._unsettled,
+                path=file.copy,
+                **file.place,
+            )
+        )
+
+    def _forget(self, file: _File) -> None:
+        del self._files[file.path]
+        self._alike[file.alike] -= 1
+        self._unsettled.pop(file, None)
+        self._remove_copy(file)
+        self.recorder.journal.write(FileCheck(file=self.recorder.project.shorten(file.path)))
+
+    def _remove_copy(self, file: _File) -> None:
+        remove_copy(self.recorder.folder, file.copy)
+        self._copies.discard(file)
+        file.copy = None
+
+    def _check_all(self) -> None:
+        """Deleted files leave the live report, and make room for others. The run's end has a check of its own."""
+        if (began := time.monotonic()) >= self._next_check:
+            for file in [each for each in self._files.values() if not os.path.exists(each.path)]:
+                self._forget(file)
+            self._next_check = _next_time(began)
+
+    def _on_boundary(self) -> None:
+        with self._lock:
+            is_outermost, now = len(self.recorder.stack) <= 1, time.monotonic()
+            for file in [each for each in self._unsettled if is_outermost or now >= each.due]:
+                self._settle(file)
+            if is_outermost:
+                self._catch_up()
+            self._check_all()
+
+
+def _next_time(began: float) -> float:
+    """When to repeat work that has just ended, so that it takes little of the script's time."""
+    now = time.monotonic()
+    return now + max(_PAUSE_SECONDS, _PAUSE_TO_WORK * (now - began))
+
+
+def _facts(path: str) -> os.stat_result | None:
+    try:
+        facts = os.stat(path)
+    except OSError:
+        return None
+    return facts if stat.S_ISREG(facts.st_mode) else None
+
+
+def _version(facts: os.stat_result) -> tuple[int, int]:
+    return facts.st_mtime_ns, facts.st_size
+
+
+def _is_open(file: _File) -> bool:
+    handle = None if file.handle is None else file.handle()
+    return handle is not None and not handle.closed
+
+
+_lists: dict[Recorder, WrittenFiles] = {}
+
+
+def written_files() -> WrittenFiles | None:
+    """Those of the innermost open run."""
+    if (recorder := recording()) is None:
+        return None
+    return _lists[recorder] if recorder in _lists else _lists.setdefault(recorder, WrittenFiles(recorder))
+
+
+def saving_checkpoint(target: Any) -> Hook:
+    """The hook for a call that writes weights to a path or an open file."""
+    path = path_of(target)
+    yield None
+    if path and (files := written_files()) is not None:
+        files.saved(path, is_checkpoint=True, is_open=hasattr(target, "write"))

@@ -1,0 +1,64 @@
+"""Stores a plotly figure as JSON, and once for each run the JavaScript of the plotly that made it."""
+
+import json
+import weakref
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.journal.events.content import PlotlyFigure, Withdraw
+from runner.journal.events.run import Note
+from runner.record.recorder import Recorder
+
+LARGEST = 10_000_000
+MOST_BYTES = 30_000_000
+MOST_FIGURES = 50
+_USUAL_HEIGHT = 450
+
+
+@dataclass
+class _Stored:
+    """`sizes` are by path, oldest first, and `latest` is a hash."""
+
+    library: str | None
+    sizes: dict[str, int] = field(default_factory=dict)
+    latest: int | None = None
+
+
+_stored: weakref.WeakKeyDictionary[Recorder, _Stored] = weakref.WeakKeyDictionary()
+
+
+def add_plotly(recorder: Recorder, figure: Any, caption: str | None = None, *, once: bool = False) -> None:
+    """With `once`, a figure that is just like the last one is left out."""
+    import plotly.io
+    import plotly.offline
+
+    text = recorder.masker.text(plotly.io.to_json(figure, validate=False))
+    if len(text) > LARGEST:
+        raise ValueError(f"it has {len(text) / 1e6:,.0f} MB of data, and the limit is {LARGEST / 1e6:g}")
+    if (stored := _stored.get(recorder)) is None:
+        library = recorder.save("plotly", ".js", plotly.offline.get_plotlyjs().encode())
+        stored = _stored[recorder] = _Stored(library)
+    if (once and stored.latest == hash(text)) or stored.library is None:
+        return
+    _make_room(recorder, stored, len(text))
+    if path := recorder.save("plotly", ".json", text.encode(errors="replace")):
+        stored.sizes[path], stored.latest = len(text), hash(text)
+        layout = json.loads(text).get("layout", {})
+        title = layout.get("title")
+        title = title.get("text") if isinstance(title, dict) else title
+        height = int(layout.get("height") or _USUAL_HEIGHT)
+        name = caption or (str(title) if title else None)
+        recorder.add(PlotlyFigure(path=path, library=stored.library, height=height, caption=name))
+
+
+def _make_room(recorder: Recorder, stored: _Stored, size: int) -> None:
+    """Those in the middle go, so the first and the latest stay."""
+    while len(stored.sizes) >= MOST_FIGURES or sum(stored.sizes.values()) + size > MOST_BYTES:
+        path = list(stored.sizes)[len(stored.sizes) // 2]
+        del stored.sizes[path]
+        recorder.journal.write(Withdraw(paths=(path,)))
+        (recorder.folder.path / path).unlink(missing_ok=True)
+        limits = f"{MOST_FIGURES} figures and {MOST_BYTES / 1e6:g} MB"
+        recorder.journal.write(
+            Note(message=f"Only the first and the latest plotly figures were kept: the limits are {limits}.")
+        )
