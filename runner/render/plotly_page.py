@@ -15,7 +15,10 @@ from runner.render.templates import render
 
 PATH = "assets/plotly.html"
 # Its WebGL traces compile code as they run.
-POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:; worker-src blob:; form-action 'none'"
+POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
+    "img-src data: blob:; worker-src blob:; form-action 'none'"
+)
 
 
 def name_of(figure: PlotlyFigure) -> str:

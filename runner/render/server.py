@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote
 
 from runner.journal.folder import RunFolder
 from runner.model.listing.catalogue import CACHE_FOLDER
-from runner.render.charts.point_files import POINT_FILE
 from runner.render import plotly_page
+from runner.render.charts.point_files import POINT_FILE
 from runner.render.document.player import FRAMES_SCRIPT
 from runner.render.page import LIVE_SCRIPT, PULSE_SCRIPT
 

@@ -54,7 +54,14 @@ def _show_rich(recorder: Recorder, value: Any, caption: str | None) -> bool:
         add_table(recorder, table, caption)
     elif images.is_instance(value, "plotly.basedatatypes", "BaseFigure"):
         add_plotly(recorder, value, caption)
-    elif picture := _picture(value):
+    else:
+        return _show_own_form(recorder, value, caption)
+    return True
+
+
+def _show_own_form(recorder: Recorder, value: Any, caption: str | None) -> bool:
+    """The best of the forms that an object offers to Jupyter."""
+    if picture := _picture(value):
         add_figure(recorder, images.encode(io.BytesIO(picture), lossless=True), caption)
     elif isinstance(drawing := _ask(value, "svg"), str):
         add_figure(recorder, svg.encode(drawing, recorder.masker), caption)

@@ -9,8 +9,8 @@ from runner.model.terminal_emulator import Output
 from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
 from runner.render.charts.heat_map import LayerGrid
-from runner.render.document.chart_groups import chart_groups
 from runner.render.document import nodes, outer, overview, player, saved, slow_code, training
+from runner.render.document.chart_groups import chart_groups
 from runner.render.document.findings import Evidence
 from runner.render.document.flow import Flow
 from runner.render.document.limits import LABEL, LEVELS, MENTION, NAME, PICTURED_CHARTS, Detail

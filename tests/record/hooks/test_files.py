@@ -31,6 +31,16 @@ for epoch in range(2):
     for batch in range(2):
         save(f"out/e{epoch}_b{batch}.png")
 
+# %% Folders
+for epoch in range(3):
+    save(f"out/pass_{epoch}/grid.png")
+    save(f"out/seed_{epoch}/grid.png")
+    save(f"out/mnist_epoch50/digit_{epoch}.png")
+    for sample in range(2):
+        save(f"out/epoch_{epoch}/sample_{sample}.png", 10 * epoch + sample)
+        save(f"out/step_{epoch}0/image_{epoch}{sample}.png")
+        save(f"out/epoch_{epoch}/batch_{sample}.png")
+
 # %% Lone
 save("out/a/lone.png", 1)
 save("out/b/lone.png", 2)
@@ -98,6 +108,13 @@ def test_a_series_is_a_folder_and_a_name_with_its_changing_number_masked(result)
         "out/loss_#_step_#.png": [7, 8, 20],
         "out/noise_#.png": [900, 500, 0],
         "out/e#_b#.png": [0, 1, 2, 3],
+        "out/pass_#/grid.png": [0, 1, 2],
+        "out/mnist_epoch50/digit_#.png": [0, 1, 2],
+        "out/epoch_#/sample_0.png": [0, 1, 2],
+        "out/epoch_#/sample_1.png": [0, 1, 2],
+        "out/step_#/image_#.png": [0, 10, 20],
+        "out/step_#/image_#.png (2)": [0, 10, 20],
+        "out/epoch_#/batch_#.png": [0, 1, 2, 3, 4, 5],
         "out/film.gif": [0, 1, 2],
         "out/part_#.png": [0, 1, 2],
     }
@@ -108,6 +125,7 @@ def test_a_series_is_a_folder_and_a_name_with_its_changing_number_masked(result)
 def test_a_file_is_taken_when_it_is_written(result):
     assert greys(result.run, result.run.timelines["out/current.png"].frames) == [7, 8, 20]
     assert greys(result.run, result.run.timelines["out/film.gif"].frames) == [0, 50, 100]
+    assert greys(result.run, result.run.timelines["out/epoch_#/sample_1.png"].frames) == [1, 11, 21]
 
 
 def test_a_lone_image_that_becomes_a_series_stays_in_its_block(result):
@@ -169,7 +187,8 @@ for folder in range(60):
         image.save(f"out/{folder}/{n}.png")
 """
     run = project.run(PROLOGUE + source).run
-    assert (len(run.figures), len(run.timelines)) == (50, 50)
+    assert (len(run.figures), len(run.timelines)) == (50 + 10, 50)
+    assert run.figures[-1].caption == "out/59/2.png"
     assert [note.partition(" were")[0] for note in notes(run)] == [
         "Only the first 50 lone images",
         "Only the first 50 timelines",
@@ -201,7 +220,8 @@ with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
     pool.map(save, range(0, 1600, 400), chunksize=1)
 """
     found = steps(project.run(PROLOGUE + source).run.timelines["out/#.png"])
-    assert 500 <= len(found) <= 1000
+    assert 500 <= len(found) <= 1000 + 4
+    assert found[-1] == 1599
     assert found == sorted(found)
 
 

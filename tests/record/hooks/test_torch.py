@@ -7,6 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.record.hooks.oracle import notes, picture, pictures_in, steps
+from runner.journal.events.content import Text
 
 SCRIPT = """
 # %% Set-up
@@ -134,8 +135,8 @@ def test_checkpoints_are_listed_and_never_copied(run, shared_project):
 
 
 def test_a_data_set_of_tensors_is_not_listed_whole(run):
-    assert (len(run.checkpoints), run.checkpoints[-1].file) == (1001, "1009.pt")
-    assert notes(run) == ["After 1,000 checkpoints, only the last of each block is listed."]
+    assert (len(run.checkpoints), run.checkpoints[-1].file) == (200 + 3, "1009.pt")
+    assert run.outputs.unlisted == (("", 1010 - 198 - 3),)
 
 
 def test_a_checkpoint_that_is_renamed_is_listed_by_its_new_name(project):
@@ -147,4 +148,4 @@ def test_a_checkpoint_that_is_renamed_is_listed_by_its_new_name(project):
     """
     run = project.run(source).run
     assert [each.file for each in run.checkpoints] == ["1.pt", "2.pt"]
-    assert "Saved `partial`" not in run.folder.markdown.read_text()
+    assert "`partial`" not in run.folder.markdown.read_text()
