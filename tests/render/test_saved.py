@@ -77,7 +77,7 @@ def test_stored_checkpoints_are_files_too(tmp_path):
 def previewed(tmp_path, name, text):
     run = run_of(tmp_path, outline("Save"), *block("Save", written(name, path=f"assets/results/{name}")))
     run.folder.write(f"assets/results/{name}", text.encode())
-    return found(document_of(run), Details)[0].children
+    return next(each for each in found(document_of(run), Details) if each.summary.startswith(name)).children
 
 
 @pytest.mark.parametrize(
