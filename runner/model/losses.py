@@ -98,9 +98,11 @@ def whole_losses(run: Run, *, held_out: bool) -> list[Metric]:
 def training_loss(run: Run) -> Course | None:
     """What `backward` was called on, or else the script's own. None where a loss needn't fall."""
     optimizers = run.training.optimizers
-    if has_moving_target(run) or len({each.models for each in optimizers}) > 1:
+    curves = [each.curves.get("loss") for each in optimizers]
+    # Optimisers that step after the same backward pass have the same loss.
+    heard = curves[0] if len({each and tuple(each.values[:3]) for each in curves}) == 1 else None
+    if has_moving_target(run) or (not heard and len({each.models for each in optimizers}) > 1):
         return None
-    heard = optimizers[0].curves.get("loss") if len(optimizers) == 1 else None
     metric = heard or next(iter(whole_losses(run, held_out=False)), None)
     return course_of(metric) if metric else None
 

@@ -129,10 +129,14 @@ class Evidence(OptimizerEvent):
 
 @stored
 class LossTraced(Evidence, kind="loss-graph"):
-    """The operations that made a cross-entropy's input, nearest first, and its number of classes."""
+    """The operations that made a cross-entropy's input, nearest first, and its number of classes.
+
+    A `binary` one applies a sigmoid to its input, and any other a softmax.
+    """
 
     classes: int | None = None
     inputs: tuple[Verbatim, ...] = ()
+    binary: bool = False
 
 
 @stored
@@ -171,6 +175,13 @@ class StillParameter:
 class Unchanged(Evidence, kind="unchanged"):
     parameters: tuple[StillParameter, ...]
     left_out: int = 0
+
+
+@stored
+class NeverStepped(Evidence, kind="never-stepped"):
+    """Before the optimiser's first step, the gradients of so many backward `passes` were cleared unused."""
+
+    passes: int
 
 
 @stored

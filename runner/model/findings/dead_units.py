@@ -29,8 +29,8 @@ def find(run: Run) -> Iterator[Finding]:
                 f"{worst.silent / worst.units:.0%} of the units of {optimizer.layers[worst.layer].name} got exactly "
                 f"no gradient in the last {seen.batches} batches measured.{more}",
                 advice="A ReLU whose input is always negative never recovers. The usual causes are too high a "
-                "learning rate, a large negative bias and inputs that aren't normalised. Lower the rate, check the "
-                "initialisation, or use LeakyReLU or GELU.",
+                "learning rate, a large negative bias, weights that all start at 0, and inputs that aren't "
+                "normalised. Lower the rate, check the initialisation, or use LeakyReLU or GELU.",
                 curves=optimizer.curve_names("loss"),
                 sections=("layers",),
             )

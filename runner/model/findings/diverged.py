@@ -34,7 +34,7 @@ def find(run: Run) -> Iterator[Finding]:
     is_chance = chance and math.isclose(first, chance, rel_tol=0.25)
     if metric.origin == "torch" and (is_chance or 0 < first < best / _EXPLODED):
         start = first
-        if first < best:
+        if first < best or levels[0] > _VERY_FAR * first:
             best, step = first, metric.points.steps[0]
     has_labels = classes or losses.whole_losses(run, held_out=True)
     is_far = end >= _EXPLODED * start > 0 or (has_labels and _stays_high(run, course, start, best))

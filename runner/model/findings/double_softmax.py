@@ -1,4 +1,4 @@
-"""`double-softmax`: a softmax feeds cross-entropy, which applies one itself."""
+"""`double-softmax`: a softmax feeds cross-entropy, which applies one itself. So does a sigmoid the binary one."""
 
 import math
 import re
@@ -16,23 +16,31 @@ _KEEPS_VALUES = re.compile(
 
 def find(run: Run) -> Iterator[Finding]:
     for optimizer in run.training.optimizers:
-        seen = optimizer.seen(LossTraced)
-        if (
-            seen
-            and next((each for each in seen.inputs if not _KEEPS_VALUES.fullmatch(each)), None) == "Softmax"
-        ):
-            message = "A softmax feeds the cross-entropy loss, which applies softmax again."
-            if seen.classes and seen.classes > 1:
-                floor = math.log(math.e + seen.classes - 1) - 1
-                message += f" With {seen.classes:,} classes the cross-entropy can't fall below {floor:.3g}."
+        if not (seen := optimizer.seen(LossTraced)):
+            continue
+        function = "sigmoid" if seen.binary else "softmax"
+        if next((each for each in seen.inputs if not _KEEPS_VALUES.fullmatch(each)), "").lower() == function:
             yield Finding(
                 "double-softmax",
                 "warning",
-                message,
-                advice="Remove the softmax at the end of the model, and give the loss the raw scores (logits). "
-                "Apply softmax only where you need probabilities.",
+                _message(seen),
+                advice=f"Remove the {function} at the end of the model, and give the loss the raw scores (logits). "
+                f"Apply {function} only where you need probabilities.",
                 line=seen.line,
                 curves=optimizer.curve_names("loss"),
                 sections=("model",),
             )
             return
+
+
+def _message(seen: LossTraced) -> str:
+    if seen.binary:
+        return (
+            "A sigmoid feeds BCEWithLogitsLoss, which applies sigmoid again. "
+            "The loss sees only probabilities from 0.5 to 0.73."
+        )
+    message = "A softmax feeds the cross-entropy loss, which applies softmax again."
+    if seen.classes and seen.classes > 1:
+        floor = math.log(math.e + seen.classes - 1) - 1
+        message += f" With {seen.classes:,} classes the cross-entropy can't fall below {floor:.3g}."
+    return message

@@ -9,6 +9,8 @@ EXPLAINS = ("diverged", "not-learning", "dead-units", "vanishing-gradients")
 
 _FEWEST_STEPS = 20
 _FEWEST_KEPT = 4
+_CLEAR = "Call optimizer.zero_grad() once for each optimizer.step(), before the next backward()."
+_BY_HAND = "After each update, set every weight's .grad to None."
 
 
 def find(run: Run) -> Iterator[Finding]:
@@ -20,8 +22,7 @@ def find(run: Run) -> Iterator[Finding]:
                 "warning",
                 f"The gradients of {optimizer.subject} weren't cleared after {seen.kept:,} of the {seen.checked:,} "
                 "steps checked, so each step also applied those of earlier batches.",
-                advice="backward() adds to the gradients that are there. Call optimizer.zero_grad() once for each "
-                "optimizer.step(), before the next backward().",
+                advice=f"backward() adds to the gradients that are there. {_CLEAR if optimizer.type else _BY_HAND}",
                 line=seen.line,
                 curves=optimizer.curve_names("grad_norm", "loss"),
             )

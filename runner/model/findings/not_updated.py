@@ -5,40 +5,50 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from runner.basics.quoting import some_of
-from runner.journal.events.training import LOOSE_TENSOR, StillParameter, Unchanged
+from runner.journal.events.training import LOOSE_TENSOR, NeverStepped, StillParameter, Unchanged, layer_name
 from runner.model.run import Finding, Run
+from runner.model.training import Optimizer
 
 EXPLAINS = ("not-learning", "vanishing-gradients")
 
 _FEWEST_STEPS = 20
+_PASSES_UNFINISHED = 1000
 # Such a network is copied to or left alone on purpose, and so is a pretrained model's spare head.
 _NOT_TRAINED = re.compile(r"(^|[._\[])(target|targ|ema|teacher|momentum|frozen|reference|ref|pooler)", re.I)
 _FREEZE = "If they are meant to stay as they are, call requires_grad_(False) on them."
 _REASONS = {
     "no-optimizer": (
-        "they get gradients, but are in no optimiser",
+        "They get gradients, but are in no optimiser",
         f"Make the optimiser from model.parameters(), after the last layer is added or replaced. {_FREEZE}",
     ),
     "replaced": (
-        "they get gradients, but are in no optimiser. It holds others that the model no longer has",
+        "They get gradients, but are in no optimiser. It holds others that the model no longer has",
         "A layer was replaced after the optimiser was made. Make the optimiser last, from model.parameters().",
     ),
     "unregistered": (
-        "they are in a plain list or dict, so model.parameters() leaves them out of the optimiser",
+        "They are in a plain list or dict, so model.parameters() leaves them out of the optimiser",
         "Keep the layers in an nn.ModuleList or nn.ModuleDict.",
     ),
     "other-model": (
-        "they get gradients, but their module is in no optimiser",
+        "They get gradients, but their module is in no optimiser",
         f"Give the optimiser this module's parameters too. {_FREEZE}",
     ),
     "no-gradient": (
-        "they are in the optimiser, but have no gradient when it steps",
+        "They are in the optimiser, but have no gradient when it steps",
         "Look for a layer that forward doesn't use, or for .detach(), .data, torch.tensor(...) or no_grad between "
-        "it and the loss. If no layer has a gradient, zero_grad() may come between backward() and step(), or the "
-        f"optimiser was made for another copy of the model. {_FREEZE}",
+        f"it and the loss. {_FREEZE}",
+    ),
+    "no-gradient-at-all": (
+        "No layer has a gradient when the optimiser steps",
+        "The order is optimizer.zero_grad(), loss.backward(), optimizer.step(). If yours is so, the loss is cut off "
+        "from the model: look for .detach(), .item(), argmax or torch.tensor(...) between them.",
+    ),
+    "another-copy": (
+        "They get no gradient, while another model that does is in no optimiser",
+        "The optimiser was made for another copy of the model. Make it after the model that you train.",
     ),
     "zero-rate": (
-        "their learning rate has been 0 throughout",
+        "Their learning rate has been 0 throughout",
         f"Check the rate of each parameter group, and that a warm-up schedule's step() is called. {_FREEZE}",
     ),
 }
@@ -47,35 +57,75 @@ _REASONS = {
 def find(run: Run) -> Iterator[Finding]:
     reported: set[str] = set()
     for optimizer in run.training.optimizers:
-        seen = optimizer.seen(Unchanged)
-        if seen is None:
+        if not optimizer.steps and (unused := optimizer.seen(NeverStepped)):
+            yield _never_stepped(run, optimizer, unused)
+        if (seen := optimizer.seen(Unchanged)) is None:
             continue
-        by_reason = defaultdict(list)
-        for each in filter(_is_suspect, seen.parameters):
-            by_reason[each.reason].append(each)
-        # What a replaced layer leaves in the optimiser belongs to no model, and is the same fault.
-        replaced = by_reason.get("no-gradient", ()) if "no-optimizer" in by_reason else ()
-        if replaced and all(each.name.startswith(LOOSE_TENSOR) for each in replaced):
-            del by_reason["no-gradient"]
-            by_reason["replaced"] = by_reason.pop("no-optimizer")
-        for reason, still in by_reason.items():
+        for reason, still in _by_reason(optimizer, seen).items():
             if reported.issuperset(names := [each.name for each in still]):
                 continue
             reported.update(names)
             cause, advice = _REASONS[reason]
-            layers = list(dict.fromkeys(re.sub(r"\.(weight|bias)$", "", name) for name in names))
             count = f"{'At least ' if seen.left_out else ''}{sum(each.size for each in still):,}"
             steps = min(each.steps for each in still)
-            # A library's model has parts for other tasks, and a module on the side may be a fixed one.
-            is_doubtful = reason == "other-model" or (reason == "no-gradient" and not still[0].is_users)
             yield Finding(
                 "not-updated",
-                "info" if is_doubtful else "warning",
-                f"{count} parameters in {some_of(layers)} didn't change in {steps:,} steps: {cause}.",
+                "info" if _may_be_meant(run, optimizer, reason, still) else "warning",
+                f"{count} parameters in {some_of(_layers(still))} didn't change in {steps:,} steps. {cause}.",
                 advice=advice,
                 line=seen.line,
                 sections=("layers", "model"),
             )
+
+
+def _by_reason(optimizer: Optimizer, seen: Unchanged) -> dict[str, list[StillParameter]]:
+    """Two signs of one fault are joined under a reason that names it."""
+    found = defaultdict(list)
+    for each in filter(_is_suspect, seen.parameters):
+        found[each.reason].append(each)
+    unused = found.get("no-gradient", [])
+    if unused and "no-optimizer" in found and all(each.name.startswith(LOOSE_TENSOR) for each in unused):
+        del found["no-gradient"]
+        found["replaced"] = found.pop("no-optimizer")
+    elif unused and all(size is None for layer in optimizer.layers for size in layer.gradients):
+        reason = "another-copy" if found.pop("other-model", None) else "no-gradient-at-all"
+        found[reason] = found.pop("no-gradient")
+    return found
+
+
+def _may_be_meant(run: Run, optimizer: Optimizer, reason: str, still: list[StillParameter]) -> bool:
+    """A module on the side may be a fixed one, and a library's model has parts for other tasks.
+
+    To give the optimiser only the last layers from the start is a common way to freeze the rest.
+    """
+    if reason == "no-optimizer":
+        lasts = {
+            layer_name(model.name, [each for each in model.modules if each.dtype][-1].name)
+            for model in run.models
+            if any(each.dtype for each in model.modules)
+        }
+        is_from_start = (
+            min(each.steps for each in still) >= optimizer.steps - optimizer.first_step - _FEWEST_STEPS
+        )
+        return is_from_start and lasts.isdisjoint(_layers(still))
+    return reason == "other-model" or (reason == "no-gradient" and not still[0].is_users)
+
+
+def _never_stepped(run: Run, optimizer: Optimizer, seen: NeverStepped) -> Finding:
+    """A script may measure gradients for a while before it trains."""
+    return Finding(
+        "not-updated",
+        "warning" if run.status == "finished" or seen.passes >= _PASSES_UNFINISHED else "info",
+        f"The weights of {optimizer.subject} never changed. backward() ran over {seen.passes:,} times, but "
+        f"{optimizer.type}'s step() was never called.",
+        advice="Call optimizer.step() after backward(), before the gradients are cleared. Mind the brackets.",
+        line=seen.line,
+        sections=("model",),
+    )
+
+
+def _layers(still: list[StillParameter]) -> list[str]:
+    return list(dict.fromkeys(re.sub(r"\.(weight|bias)$", "", each.name) for each in still))
 
 
 def _is_suspect(still: StillParameter) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from runner.journal.events.run import Note
+from runner.journal.events.training import NeverStepped
 from runner.record.guard import guarded
 from runner.record.recorder import Recorder
 from runner.record.training import models
@@ -24,6 +25,7 @@ from runner.record.training.tensors import Tensor, is_ordinary, is_plain_eager, 
 from runner.record.training.user_lines import user_line
 
 MOST_OPTIMIZERS = 12
+_FEWEST_WASTED = 64
 _LAST_NUMBER = 100  # Of the models and optimisers of all threads.
 
 
@@ -54,6 +56,7 @@ class TrainingLoop:
         self._has_closure = self._has_scaled = False
         self._notes: set[str] = set()
         self._timed_at = 0.0
+        self._wasted_due = _FEWEST_WASTED
 
     def note(self, message: str) -> None:
         if message not in self._notes:
@@ -79,6 +82,9 @@ class TrainingLoop:
         if self._stepping is None or not self._has_closure:  # Of a closure's calls, the rest are trials.
             self._pending.add(loss, is_forgiven=not accumulates)
         self._has_closure = self._stepping is not None
+        if not self._steps and self._pending.wasted >= self._wasted_due:
+            self._wasted_due *= 2
+            self._report_wasted()
         self._clock.use_batches()
         start = self._clock.now()
 
@@ -207,15 +213,20 @@ class TrainingLoop:
 
     def _watch_by_hand(self, tensors: list[Tensor]) -> OptimizerWatch | None:
         """An optimiser that holds them is compiled. Where it holds others, these are a detour, such as an attack."""
-        optimizers = [
-            each for each in models.instances(torch().optim.Optimizer) if "param_groups" in vars(each)
-        ]
-        if not optimizers:
+        if not (optimizers := _live_optimizers()):
             return self._watch_for(None, tensors)
-        if len(optimizers) == 1 and set(map(id, tensors)) & set(map(id, held_by(optimizers[0]))):
+        if _is_one_for(optimizers, tensors):
             return self._watch_of(optimizers[0])
         self._weights = None
         return None
+
+    def _report_wasted(self) -> None:
+        """In evaluation mode, gradients are for an attack or a saliency map."""
+        if self._weights and _is_one_for(optimizers := _live_optimizers(), self._weights.tensors()):
+            watch, passes = self._watch_of(optimizers[0]), self._pending.wasted
+            if watch and any(getattr(each.model.module(), "training", 0) for each in watch.subjects.trained):
+                line = self._shared.line()
+                watch.report(NeverStepped(optimizer=watch.number, step=0, passes=passes, line=line))
 
     def _end_step(self) -> None:
         self._steps += 1
@@ -249,6 +260,14 @@ class TrainingLoop:
                 watch.flush()
             self._reader.later(self._write_time)
             self._reader.finish()
+
+
+def _live_optimizers() -> list[Any]:
+    return [each for each in models.instances(torch().optim.Optimizer) if "param_groups" in vars(each)]
+
+
+def _is_one_for(optimizers: list[Any], tensors: list[Tensor]) -> bool:
+    return len(optimizers) == 1 and not set(map(id, tensors)).isdisjoint(map(id, held_by(optimizers[0])))
 
 
 def _count_skipped(watch: OptimizerWatch, is_skipped: bool) -> None:

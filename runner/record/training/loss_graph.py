@@ -3,8 +3,10 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from runner.journal.events.training import LossTraced
 from runner.record.training.tensors import Tensor, is_ordinary
 
 _NEAR_THE_LOSS = 60
@@ -28,19 +30,26 @@ def leaves(loss: Tensor) -> list[Tensor]:
     return [node.variable for node in nodes(loss) if type(node).__name__ == "AccumulateGrad"]
 
 
-def cross_entropy(loss: Tensor) -> tuple[int | None, tuple[str, ...]]:
-    """Its number of classes, if all in the loss agree, and the operations that made its input."""
+def cross_entropy(loss: Tensor) -> LossTraced | None:
+    """It has a number of classes only if all in the loss agree."""
     classes: set[int] = set()
-    inputs: tuple[str, ...] = ()
+    taking_logits = []
     for node in itertools.islice(nodes(loss), _NEAR_THE_LOSS):
         if (name := _name(node)) == "LogSoftmax":
             shape = node._input_metadata[0].shape
             axis = node._saved_dim - 2**64 if node._saved_dim >= 2**63 else node._saved_dim
             classes.add(int(shape[axis]) if shape else 1)
-            inputs = inputs or tuple(itertools.islice(_chain(node), _MOST_INPUTS))
+            taking_logits.append(node)
         elif name.startswith("BinaryCrossEntropy"):
             classes.add(2)
-    return classes.pop() if len(classes) == 1 else None, inputs
+            taking_logits += [node] if name.endswith("WithLogits") else []
+    if not classes:
+        return None
+    traced = LossTraced(optimizer=0, step=0, classes=classes.pop() if len(classes) == 1 else None)
+    for node in taking_logits[:1]:
+        inputs = tuple(itertools.islice(_chain(node), _MOST_INPUTS))
+        traced = replace(traced, inputs=inputs, binary=_name(node) != "LogSoftmax")
+    return traced
 
 
 def has_nan_input(loss: Tensor) -> bool:

@@ -195,8 +195,7 @@ class OptimizerWatch:
         if read_gradients:
             sample.read_gradients()
         sample.read_updates()
-        if self.optimizer() is not None:
-            self.kept.follow(self.subjects.places)
+        self.kept.follow(self.subjects.places)
         self._look_at_parameters()
         if step.bit_count() <= 1:
             self._describe_models()

@@ -18,12 +18,14 @@ _PASSES_TRACED = 4
 class PendingLoss:
     """An optimiser that steps with no backward pass since another's step shares that step's loss.
 
-    The `witness` is a parameter whose gradient shows when the script has cleared them.
+    The `witness` is a parameter whose gradient shows when the script has cleared them. `wasted` counts the times
+    that it did so with no step since the backward pass.
     """
 
     def __init__(
         self, shared: Shared, watches: list[OptimizerWatch], witness: Callable[[], Tensor | None]
     ) -> None:
+        self.wasted = 0
         self._shared, self._watches = shared, watches
         self._loss = StepLoss([])
         self._traced: LossTraced | None = None
@@ -37,6 +39,7 @@ class PendingLoss:
         """None stands for something other than one readable number."""
         # Passes whose gradients were thrown away, as an attack's are, are no part of the step.
         if self._takers or is_forgiven or (self._had_gradient and not self._has_gradient()):
+            self.wasted += not (self._takers or is_forgiven)
             self._loss, self._traced, self._takers = StepLoss([], forgiven=is_forgiven), None, []
             self._passes, self._is_readable = 0, True
         self._passes += 1
@@ -46,10 +49,8 @@ class PendingLoss:
             return
         self._loss.parts.append(value := self._shared.reader.number(loss))
         if self._all_passes <= _PASSES_TRACED or self._all_passes.bit_count() == 1:
-            classes, inputs = loss_graph.cross_entropy(loss)
-            if classes or inputs:
-                line = self._shared.line()
-                self._traced = LossTraced(optimizer=0, step=0, classes=classes, inputs=inputs, line=line)
+            traced = loss_graph.cross_entropy(loss)
+            self._traced = replace(traced, line=self._shared.line()) if traced else self._traced
         if type(value) is float:
             was_finite, self._was_finite = self._was_finite, math.isfinite(value)
             if was_finite and not self._was_finite and self._diagnoses < _MOST_DIAGNOSES:

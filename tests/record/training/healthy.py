@@ -13,9 +13,21 @@ from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, TensorDataset
 
 from runner.train import fit, minimize
-from tests.record.training.toys import adam, batches, data, evaluate, loader, mlp, regularised, step, train
+from tests.record.training.toys import (
+    adam,
+    batches,
+    data,
+    evaluate,
+    loader,
+    mlp,
+    regularised,
+    step,
+    train,
+    validate,
+)
 
 SCRIPTS = {}
+REMARKS = {"head_alone_given_to_the_optimiser": [("not-updated", "info")]}
 COMPARED = True
 
 
@@ -366,3 +378,153 @@ def our_minimize():
     point = torch.tensor([-1.2, 1.0], requires_grad=True)
     minimize(lambda: 100 * (point[1] - point[0] ** 2) ** 2 + (1 - point[0]) ** 2, [point])
     return point
+
+
+@healthy
+def head_alone_given_to_the_optimiser():
+    model = mlp()
+    return train(model, adam(model[-1]))
+
+
+@healthy
+def whole_model_tuned_from_a_good_start():
+    model = mlp()
+    with torch.no_grad():
+        model.load_state_dict(_fitted().state_dict())
+    return train(model, adam(model, 1e-6), 150)
+
+
+@healthy
+def regression_tuned_from_a_good_start():
+    model = nn.Linear(16, 1)
+    source = ((inputs, model(inputs).detach() + 3 * torch.randn(32, 1)) for inputs, _ in batches(300))
+    return train(model, adam(model, 1e-5), loss=mse_loss, source=source)
+
+
+@healthy
+def search_for_a_rate():
+    model = mlp(between=nn.Tanh)
+    optimizer = SGD(model.parameters(), 1e-5)
+    return train(model, optimizer, 100, after=lr_scheduler.ExponentialLR(optimizer, 1.17).step)
+
+
+@healthy
+def a_harder_task_after_an_easy_one():
+    model = mlp()
+    optimizer = adam(model)
+    train(model, optimizer, 100)
+    return train(model, optimizer, source=((3 * torch.randn(32, 16) + x, y) for x, y in batches(100)))
+
+
+@healthy
+def validation_that_levels_off():
+    model = mlp(16, 4)
+    return validate(model, adam(model), data(), data(), 100)
+
+
+@healthy
+def experts_that_are_rarely_chosen():
+    experts = nn.ModuleList(mlp() for _ in range(8))
+    optimizer = adam(experts)
+    for number, (inputs, labels) in enumerate(batches(90)):
+        step(optimizer, cross_entropy(experts[number * 3 % 8](inputs), labels))
+    return experts
+
+
+@healthy
+def two_optimisers_for_one_model():
+    model = mlp()
+    optimizers = (
+        torch.optim.Muon([model[2].weight]),
+        Adam([each for each in model.parameters() if each is not model[2].weight], 0.01),
+    )
+    for inputs, labels in batches(60):
+        cross_entropy(model(inputs), labels).backward()
+        for each in optimizers:
+            each.step()
+        model.zero_grad()
+    return model
+
+
+@healthy
+def second_optimiser_that_starts_late():
+    model = mlp()
+    head, body = adam(model[-1]), adam(model[:-1])
+    for number, (inputs, labels) in enumerate(batches(100)):
+        model.zero_grad()
+        cross_entropy(model(inputs), labels).backward()
+        head.step()
+        if number >= 80:
+            body.step()
+    return model
+
+
+@healthy
+def sharpness_aware_steps():
+    model = mlp()
+    optimizer = adam(model)
+    for inputs, labels in batches(40):
+        optimizer.zero_grad()
+        cross_entropy(model(inputs), labels).backward()
+        moves = [0.01 * each.grad for each in model.parameters()]
+        with torch.no_grad():
+            torch._foreach_add_(list(model.parameters()), moves)
+        optimizer.zero_grad()
+        cross_entropy(model(inputs), labels).backward()
+        with torch.no_grad():
+            torch._foreach_sub_(list(model.parameters()), moves)
+        optimizer.step()
+    return model
+
+
+@healthy
+def pseudo_labels():
+    model, labelled, unlabelled = regularised(), loader(), loader()
+    optimizer = adam(model)
+    for _ in range(6):
+        for (inputs, labels), (others, _) in zip(labelled, unlabelled, strict=True):
+            with torch.no_grad():
+                guesses = model(others).argmax(1)
+            step(
+                optimizer, cross_entropy(model(inputs), labels) + 0.1 * cross_entropy(model(others), guesses)
+            )
+    return model
+
+
+@healthy
+def saliency_without_training():
+    model = train(regularised(), steps=30).eval()
+    for inputs, _ in batches(120):
+        model(inputs.requires_grad_()).amax(1).sum().backward()
+    return model
+
+
+@healthy
+def recurrent_network_with_tied_weights():
+    model = nn.ModuleDict({"embed": nn.Embedding(8, 8), "rnn": nn.LSTM(8, 8), "out": nn.Linear(8, 8)})
+    model.out.weight = model.embed.weight
+    words, optimizer = torch.arange(9) % 8, adam(model, 0.05)
+    for _ in range(40):
+        step(optimizer, cross_entropy(model.out(model.rnn(model.embed(words[:-1]))[0]), words[1:]))
+    return model
+
+
+@healthy
+def importance_measured_before_training():
+    model = mlp()
+    optimizer = adam(model)
+    for inputs, labels in batches(70):
+        optimizer.zero_grad()
+        cross_entropy(model(inputs), labels).backward()
+    return train(model, optimizer, 30)
+
+
+def _fitted():
+    """By a method that isn't heard."""
+    model = mlp()
+    weights, (inputs, labels) = dict(model.named_parameters()), data()
+    slope = torch.func.grad(lambda w: cross_entropy(torch.func.functional_call(model, w, inputs), labels))
+    for _ in range(30):
+        for name, gradient in slope(weights).items():
+            weights[name].sub_(0.3 * gradient)
+    return model

@@ -8,7 +8,18 @@ from torch.nn.functional import cross_entropy, mse_loss
 from torch.optim import SGD, Adam
 from torch.utils.data import DataLoader, TensorDataset
 
-from tests.record.training.toys import adam, batches, data, evaluate, loader, mlp, regularised, step, train
+from tests.record.training.toys import (
+    adam,
+    batches,
+    data,
+    evaluate,
+    loader,
+    mlp,
+    regularised,
+    step,
+    train,
+    validate,
+)
 
 SCRIPTS, EXPECTED = {}, {}
 
@@ -16,7 +27,7 @@ SCRIPTS, EXPECTED = {}, {}
 def sick(kind, *words, severity="warning"):
     def add(script):
         SCRIPTS[script.__name__] = lambda: script() and None
-        EXPECTED[script.__name__] = kind, "error" if kind == "non-finite" else severity, words
+        EXPECTED[script.__name__] = kind, "error" if kind in ("non-finite", "diverged") else severity, words
 
     return add
 
@@ -97,7 +108,7 @@ def detached_encoder():
     train(Net(torch.Tensor.detach))
 
 
-@sick("not-updated", "encoder, head", "no gradient")
+@sick("not-updated", "encoder, head", "No layer has a gradient")
 def cleared_before_the_step():
     model = Net()
     optimizer = adam(model)
@@ -219,3 +230,122 @@ def slow_data():
             return super().__getitem__(index)
 
     train(mlp(), source=DataLoader(SlowFiles(*data(32 * 26)), 32))
+
+
+@sick("diverged", "about 1.36 at step 0")
+def far_too_high_a_rate():
+    model = mlp(between=nn.LeakyReLU)
+    train(model, adam(model, 10.0), 100)
+
+
+@sick("diverged", "torch/loss")
+def regression_that_slowly_explodes():
+    model, (inputs, _) = mlp(16, 1), data()
+    optimizer = SGD(model.parameters(), 0.2)
+    for _ in range(30):
+        step(optimizer, mse_loss(model(inputs), inputs[:, :1]))
+
+
+@sick("diverged", "torch/loss")
+def schedule_that_goes_the_wrong_way():
+    model = mlp(between=nn.Tanh)
+    optimizer = adam(model)
+    train(model, optimizer, 150, after=torch.optim.lr_scheduler.MultiStepLR(optimizer, [60], 1000).step)
+
+
+@sick("not-learning", "guessing among 4 classes")
+def labels_shuffled_apart():
+    train(mlp(), source=((inputs, labels[torch.randperm(32)]) for inputs, labels in batches(200)))
+
+
+@sick("not-learning", "guessing among 4 classes")
+def far_too_low_a_rate():
+    model = mlp()
+    train(model, adam(model, 1e-7), 150)
+
+
+@sick("not-learning", "where it began")
+def far_too_low_a_rate_for_a_regression():
+    model, (inputs, _) = mlp(16, 32, 1), data()
+    source = [(inputs, inputs[:, :1])] * 120
+    train(model, SGD(model.parameters(), 1e-8), loss=mse_loss, source=source)
+
+
+@sick("not-learning", "guessing among 2 classes")
+def inputs_that_are_all_zeros():
+    model = mlp(16, 32, 1, between=nn.Tanh)
+    source = ((inputs * 0, labels[:, None] % 2.0) for inputs, labels in batches(150))
+    train(model, loss=nn.BCEWithLogitsLoss(), source=source)
+
+
+@sick("overfitting", "valid_loss was best at step", "while train_loss fell")
+def few_noisy_examples():
+    model, (inputs, labels) = mlp(), data(512)
+    inputs = inputs + 2 * torch.randn_like(inputs)
+    validate(model, adam(model), (inputs[:48], labels[:48]), (inputs[48:], labels[48:]), 100)
+
+
+@sick("double-softmax", "sigmoid")
+def sigmoid_before_a_loss_that_takes_logits():
+    source = ((inputs, labels[:, None] % 2.0) for inputs, labels in batches(60))
+    train(nn.Sequential(mlp(16, 32, 1), nn.Sigmoid()), loss=nn.BCEWithLogitsLoss(), source=source)
+
+
+@sick("not-updated", "head", "no optimiser")
+def optimiser_for_the_encoder_alone():
+    model = Net()
+    train(model, adam(model.encoder))
+
+
+@sick("not-updated", "encoder, head", "another model")
+def optimiser_for_another_copy():
+    first = Net()
+    optimizer = adam(first)
+    train(Net(), optimizer, 150)
+
+
+@sick("not-updated", "Net never changed", "over 64 times")
+def step_never_called():
+    model = Net()
+    optimizer = adam(model)
+    for inputs, labels in batches(70):
+        optimizer.zero_grad()
+        cross_entropy(model(inputs), labels).backward()
+
+
+@sick("not-updated", "encoder, head", "No layer has a gradient")
+def backward_never_called():
+    model = Net()
+    optimizer = adam(model)
+    for inputs, labels in batches(150):
+        optimizer.zero_grad()
+        cross_entropy(model(inputs), labels)
+        optimizer.step()
+
+
+@sick("dead-units")
+def weights_that_start_at_zero():
+    model = mlp()
+    for each in model.parameters():
+        nn.init.zeros_(each)
+    train(model, steps=120)
+
+
+@sick("gradients-not-cleared")
+def descent_by_hand_without_clearing():
+    weights, (inputs, labels) = torch.zeros(16, 4, requires_grad=True), data()
+    for _ in range(60):
+        cross_entropy(inputs @ weights, labels).backward()
+        with torch.no_grad():
+            weights -= 0.1 * weights.grad
+
+
+@sick("not-learning", "torch/loss/SGD")
+def two_optimisers_at_too_low_a_rate():
+    encoder, decoder = mlp(16, 32), mlp(32, 4)
+    optimizers = SGD(encoder.parameters(), 1e-7), adam(decoder, 1e-7)
+    for inputs, labels in [data()] * 120:
+        cross_entropy(decoder(encoder(inputs)), labels).backward()
+        for each in optimizers:
+            each.step()
+            each.zero_grad()

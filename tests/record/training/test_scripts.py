@@ -29,7 +29,10 @@ def test_a_planted_fault_is_the_only_finding(results, name):
 @pytest.mark.parametrize("name", healthy.SCRIPTS)
 def test_a_healthy_run_is_heard_unchanged_and_not_warned(results, name):
     run = results[name].run
-    assert (run.findings, run.notes) == ((), ())
+    assert [(each.kind, each.severity) for each in run.findings] == healthy.REMARKS.get(name, []), (
+        run.findings
+    )
+    assert run.notes == ()
     assert results[name].heard == results[name].plain
     assert run.models[0].steps >= 10
     assert all(math.isfinite(value) for each in run.metrics.values() for value in each.values)

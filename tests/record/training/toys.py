@@ -7,6 +7,8 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader, TensorDataset
 
+import runner
+
 
 def data(count=256, features=16, classes=4):
     """Each class is a cloud around a point of its own, the same in every call."""
@@ -56,3 +58,11 @@ def train(model, optimizer=None, steps=60, loss=cross_entropy, after=lambda: Non
 def evaluate(model, source):
     with torch.no_grad():
         return sum(cross_entropy(model(inputs), labels).item() for inputs, labels in source)
+
+
+def validate(model, optimizer, training, held_out, epochs):
+    """One batch is an epoch, and both losses are logged."""
+    for epoch in range(epochs):
+        step(optimizer, loss := cross_entropy(model(training[0]), training[1]))
+        runner.log(train_loss=loss.item(), valid_loss=evaluate(model, [held_out]), step=epoch)
+    return model
