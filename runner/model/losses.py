@@ -100,7 +100,7 @@ def training_loss(run: Run) -> Course | None:
     optimizers = run.training.optimizers
     curves = [each.curves.get("loss") for each in optimizers]
     # Optimisers that step after the same backward pass have the same loss.
-    heard = curves[0] if len({each and tuple(each.values[:3]) for each in curves}) == 1 else None
+    heard = curves[0] if len({each and tuple(each.points.values[:3]) for each in curves}) == 1 else None
     if has_moving_target(run) or (not heard and len({each.models for each in optimizers}) > 1):
         return None
     metric = heard or next(iter(whole_losses(run, held_out=False)), None)

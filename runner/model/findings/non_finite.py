@@ -84,7 +84,10 @@ def _from_torch(run: Run, seen: NonFiniteStep, optimizer: Optimizer, others: lis
         message += " The weights were still finite, so it arose in the forward pass or the loss."
     if len(losses) > 1:
         message += f" The last finite losses were {', '.join(map(number, losses))}."
-    starts = [*losses[:1], *(optimizer.curves["loss"].values[:1] if "loss" in optimizer.curves else ())]
+    starts = [
+        *losses[:1],
+        *(optimizer.curves["loss"].points.values[:1] if "loss" in optimizer.curves else ()),
+    ]
     is_rising = len(losses) > 1 and any(losses[-1] > _STEEP_RISE * abs(each) for each in starts)
     seconds = optimizer.seconds_at(step)
     return Finding(

@@ -87,7 +87,7 @@ def _by_reason(optimizer: Optimizer, seen: Unchanged) -> dict[str, list[StillPar
     if unused and "no-optimizer" in found and all(each.name.startswith(LOOSE_TENSOR) for each in unused):
         del found["no-gradient"]
         found["replaced"] = found.pop("no-optimizer")
-    elif unused and all(size is None for layer in optimizer.layers for size in layer.gradients):
+    elif unused and not any(any(each.gradients) or any(each.updates) for each in optimizer.layers):
         reason = "another-copy" if found.pop("other-model", None) else "no-gradient-at-all"
         found[reason] = found.pop("no-gradient")
     return found

@@ -1,5 +1,7 @@
 """Scripts with one planted fault each. `EXPECTED` has its kind, its severity and words of its message."""
 
+import runpy
+import sys
 import time
 
 import torch
@@ -20,6 +22,7 @@ from tests.record.training.toys import (
     train,
     validate,
 )
+from tests.support import ROOT
 
 SCRIPTS, EXPECTED = {}, {}
 
@@ -30,6 +33,26 @@ def sick(kind, *words, severity="warning"):
         EXPECTED[script.__name__] = kind, "error" if kind in ("non-finite", "diverged") else severity, words
 
     return add
+
+
+def example(kind, *words):
+    def script():
+        sys.argv[1:] = ["--fault", kind]
+        runpy.run_path(str(ROOT / "examples/faults.py"))
+
+    script.__name__ = f"example_{kind}"
+    sick(kind, *words)(script)
+
+
+example("non-finite", "batch came first")
+example("diverged", "no better than guessing")
+example("not-learning", "guessing among 10 classes")
+example("not-updated", "in head")
+example("gradients-not-cleared")
+example("dead-units", "of encoder")
+example("vanishing-gradients", "in encoder")
+example("double-softmax")
+example("wrong-mode", "dropout (Dropout)")
 
 
 class Net(nn.Module):
