@@ -46,6 +46,8 @@ _NO_DIRECTION = _any_of(
 _HELD_OUT = frozenset(
     {"val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing", "holdout"}
 )
+# These are too slow to work out on batches, and so are of held-out data unless their name says otherwise.
+_BENCHMARK = _any_of(r"m ?ap|ap|bleu|rouge(l|lsum)?|meteor|fid")
 _SPLITS = _HELD_OUT | {"train", "training", "fit"}
 _NOT_IN_STEM = re.compile(rf"\b(({'|'.join(_SPLITS)})( set| inner)?|(average|avg|mean)(?=( \w+)? loss\b))\b")
 
@@ -178,7 +180,8 @@ def by_importance(metrics: dict[str, Metric]) -> list[Metric]:
     """
 
     def rank(each: Metric) -> tuple[bool, ...]:
-        is_judged = each.direction and is_held_out(each.name)
+        is_benchmark = _BENCHMARK.search(_phrase(each.name)) and not splits_in(each.name)
+        is_judged = each.direction and (is_held_out(each.name) or is_benchmark)
         return each.is_minor, each.origin == "torch", each.count < 2, not each.direction, not is_judged
 
     return sorted(metrics.values(), key=rank)

@@ -26,7 +26,7 @@ _LAUNCHERS = ("Fire", "fire.Fire", "app.run", "typer.run", "tyro.cli")
 
 
 class Kind(enum.Enum):
-    """The values of the kinds of set-up are their titles. `FIT` has a framework train or evaluate."""
+    """The values of the kinds of set-up are their titles. `FIT` is a call that trains or evaluates."""
 
     IMPORT = "imports"
     PARSER = "arguments"
@@ -62,6 +62,8 @@ def kind_of(statement: ast.stmt) -> Kind:
 
 
 def _is_fit(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return node.func.id.removesuffix("_model") in _FITS
     if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _FITS):
         return False
     owner = getattr(node.func.value, "func", node.func.value)

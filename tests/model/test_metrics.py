@@ -82,3 +82,11 @@ def test_the_held_out_curve_leads_and_shares_a_chart_with_its_twin(template, exp
     metrics = read(lines(template))
     assert main_metric(metrics).name == expected[0]
     assert [[each.name for each in chart.metrics] for chart in group_curves(metrics)] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("score", "leader"), [("mAP50", "mAP50"), ("train BLEU", "box_loss"), ("acc", "box_loss")]
+)
+def test_a_benchmarks_score_counts_as_held_out(score, leader):
+    metrics = read(lines(f"epoch {{n}}: box_loss {{fall}}, {score} {{rise}}"))
+    assert by_importance(metrics)[0].name == leader

@@ -304,6 +304,8 @@ def test_what_is_never_opened(titles, head, use):
         "trainer.validate(model)",
         "trainer.test(model)",
         "print(model.evaluate(x, y))",
+        "scores = train(config)",
+        "evaluate_model(model)",
     ],
 )
 def test_a_frameworks_call_is_a_block_of_its_own(titles, call):
@@ -314,7 +316,14 @@ def test_a_frameworks_call_is_a_block_of_its_own(titles, call):
 
 @pytest.mark.parametrize(
     "call",
-    ["model.train()", "trainer.model.train(False)", "scaler.fit(x)", "cfg.validate()", "f = lambda: m.fit()"],
+    [
+        "model.train()",
+        "trainer.model.train(False)",
+        "scaler.fit(x)",
+        "cfg.validate()",
+        "train_test_split(x)",
+        "f = lambda: m.fit()",
+    ],
 )
 def test_what_only_looks_like_training_is_not(titles, call):
     assert titles(f"# Model\nmodel = Net()\n{call}\nsave(model)") == ["Model"]

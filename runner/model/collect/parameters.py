@@ -15,16 +15,24 @@ _ORIGINS = (*_FIRST_ORIGINS, *_LAST_ORIGINS)
 # An event of one of these has all of its values, so a name that the script deleted is gone.
 _WATCHED = ("hydra", "arguments", "argparse", "constants")
 
+_Sourced = dict[str, tuple[str, Any]]
+"""Each name's origin or file, and its value."""
+
 
 @dataclass(frozen=True)
 class Parameter:
-    """A nested one has a dotted name. `default` means something only where it `differs` from that."""
+    """A nested one has a dotted name. `default` means something only where it `differs` from that.
+
+    One with no known default neither `differs` nor `is_at_default`. `file` is the config file that it is from.
+    """
 
     name: str
     value: Any
     origin: str
     differs: bool = False
     default: Any = None
+    is_at_default: bool = False
+    file: str | None = None
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -35,18 +43,19 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
-def _from_configs(configs: dict[str, dict[str, Any]], others: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """No value of a file is lost to a namesake: where they disagree, it is named as `config.yaml:lr`."""
+def _from_configs(configs: dict[str, dict[str, Any]], others: dict[str, Any]) -> _Sourced:
+    """Each name's file and value. Where a value disagrees with a namesake, it is named as `config.yaml:lr`."""
     taken = {name: repr(value) for name, value in flatten(others)}
+    found: _Sourced = {}
     for file, values in configs.items():
         for top, nested in values.items():
             if top not in others and all(each.get(top, nested) == nested for each in configs.values()):
-                yield top, nested
+                found.setdefault(top, (file, nested))
             else:
-                leaves = flatten({top: nested})
-                yield from (
-                    (f"{file}:{name}", value) for name, value in leaves if taken.get(name) != repr(value)
-                )
+                for name, value in flatten({top: nested}):
+                    if taken.get(name) != repr(value):
+                        found[f"{file}:{name}"] = file, value
+    return found
 
 
 class ParameterCollector:
@@ -72,32 +81,36 @@ class ParameterCollector:
         self._texts.update({(event.origin, name): text for name, text in event.texts.items()})
 
     def params(self) -> dict[str, Any]:
-        return {name: value for name, (_, value) in self._chosen().items()}
+        given, written = self._chosen()
+        return {name: value for name, (_, value) in (given | written).items()}
 
     def parameters(self) -> tuple[Parameter, ...]:
         """Those that differ from their defaults come first."""
-        rows = (
-            self._parameter(name, value, origin)
-            for top, (origin, nested) in self._chosen().items()
-            for name, value in flatten({top: nested})
-        )
+        given, written = self._chosen()
+        rows = [self._parameter(*leaf) for leaf in _leaves(given)]
+        rows += (Parameter(name, value, "config", file=file) for name, value, file in _leaves(written))
         return tuple(sorted(rows, key=lambda row: not row.differs))
 
     def _parameter(self, name: str, value: Any, origin: str) -> Parameter:
         """One that was given to `runner.params` or by a sweep has the default of its namesake."""
-        if origin == "config":
-            return Parameter(name, value, origin)
         others = () if origin in _WATCHED else self._defaults.values()
         shown = as_typed(value, self._texts.get((origin, name)))
         for defaults in (self._defaults[origin], *others):
             if name in defaults:
-                return Parameter(name, shown, origin, defaults[name] != value, defaults[name])
+                differs = defaults[name] != value
+                return Parameter(name, shown, origin, differs, defaults[name], is_at_default=not differs)
         return Parameter(name, shown, origin)
 
-    def _chosen(self) -> dict[str, tuple[str, Any]]:
-        chosen: dict[str, tuple[str, Any]] = {}
+    def _chosen(self) -> tuple[_Sourced, _Sourced]:
+        """Those that the script was given, and those that only a config file has."""
+        given: _Sourced = {}
         for origin in sorted(self._values, key=lambda each: each in _LAST_ORIGINS):
             for name, value in self._values[origin].items():
-                chosen.setdefault(name, (origin, value))
-        others = {name: value for name, (_, value) in chosen.items()}
-        return chosen | {name: ("config", value) for name, value in _from_configs(self._configs, others)}
+                given.setdefault(name, (origin, value))
+        return given, _from_configs(self._configs, {name: value for name, (_, value) in given.items()})
+
+
+def _leaves(sourced: _Sourced) -> Iterator[tuple[str, Any, str]]:
+    for top, (source, nested) in sourced.items():
+        for name, value in flatten({top: nested}):
+            yield name, value, source

@@ -35,7 +35,7 @@ BAR = re.compile(r"%\||━━━|\x01(?:it)? \[\x01:\x01")
 # The name of the group that matches is the reason for leaving the line out.
 _NOT_TRAINING = re.compile(
     r'(?P<error_or_warning>(?:(?<![A-Za-z] )Error|Exception|Warning): (?!\s*\x01)|^\s*File "|^\[[WE]\d{4} )'
-    r"|(?P<library_listing>^\s*\(\S{1,60}\): |\[CV[ \]]|function calls)"
+    r"|(?P<library_listing>^\s*\(\S{1,60}\): |\[CV[ \]]|^wandb: |function calls)"
     r"|(?P<formula>= ?\x01 ?[-+*] ?\x01 ?\*? ?[a-z]\b|= ?\x01 ?\*? ?[a-z] ?[-+^] ?\x01|\x01 \* [A-Za-z(])"
 )
 # A printed object, whose numbers are mostly settings.

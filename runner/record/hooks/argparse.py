@@ -10,12 +10,16 @@ from runner.record.capture.arguments import Arguments, parser_defaults
 from runner.record.capture.callers import caller_of
 from runner.record.capture.live_parameters import Followed
 from runner.record.capture.wrapping import Hook, Listener
+from runner.record.hooks import hf_argparser
 from runner.record.imports import ImportWatcher
 from runner.record.params import plain
 
 _PROMPT_CHANGES = 3
 # These parse options of their own, or have a hook that knows better what the script is given.
-_OWN_PARSERS = ("hydra.", "unittest.", "_pytest.", "doctest.", "fire.", "tyro.", "transformers.hf_argparser.")
+_OWN_PARSERS = (
+    *("hydra.", "unittest.", "_pytest.", "doctest.", "IPython.", "fire.", "tyro."),
+    *(f"{module}." for module in hf_argparser.MODULES),
+)
 
 
 class _ArgparseHooks:

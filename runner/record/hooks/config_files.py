@@ -83,12 +83,20 @@ def _add(conditions: Conditions, file: str, content: bytes, *, has_values: bool)
     is_plain = isinstance(parsed, dict) and config_text.is_small(parsed)
     if not is_plain and not _is_named_as_config(file) and (suffix == ".json" or parsed is not None):
         return
+    has_values = has_values and not _is_for_logging(parsed)
     text, values = config_text.masked(text, parsed, conditions.recorder.masker)
     shown = plain(conditions.recorder, values) if is_plain and has_values else {}
     conditions.add_config(ConfigCopy(file, text, len(content), shown))
     if has_values and not is_plain and text.strip():
         reason = config_text.fault(parsed, suffix)
         conditions.note(f"{file} was copied, but its values aren't among the parameters: {reason}.")
+
+
+def _is_for_logging(parsed: object) -> bool:
+    """The schema of `logging.config.dictConfig`, which says nothing of the experiment."""
+    return (
+        isinstance(parsed, dict) and parsed.get("version") == 1 and isinstance(parsed.get("handlers"), dict)
+    )
 
 
 def _candidate(path: str, root: str, run_folder: str) -> str | None:

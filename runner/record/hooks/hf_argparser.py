@@ -9,7 +9,7 @@ from runner.record.capture.callers import caller_of
 from runner.record.capture.wrapping import Hook, Listener
 from runner.record.imports import ImportWatcher
 
-_MODULE = "transformers.hf_argparser"
+MODULES = ("transformers.hf_argparser", "trl.scripts._hf_argparser")  # TRL has a copy.
 
 
 class _HfParserHooks:
@@ -18,6 +18,7 @@ class _HfParserHooks:
     def __init__(self, arguments: Arguments) -> None:
         self._arguments = arguments
         self._changed: dict[str, Any] = {}
+        self._optional: set[str] = set()
 
     def on_namespace(self, parser: Any, *_: Any, **options: Any) -> Hook:
         namespace, _rest = yield None
@@ -31,14 +32,23 @@ class _HfParserHooks:
         self._add((yield None), None if args else [])
 
     def _note_changes(self, parser: Any, given: Mapping[str, Any]) -> None:
-        defaults = self._arguments.live.copy(dict(parser_defaults(parser)))
-        given = self._arguments.live.copy(given)
+        """A dataclass has the true defaults: TRL replaces the parser's with the values of its `--config`."""
+        fields = [each for kind in parser.dataclass_types for each in dataclasses.fields(kind)]
+        defaults = dict(parser_defaults(parser))
+        defaults.update(
+            (each.name, each.default) for each in fields if each.default is not dataclasses.MISSING
+        )
+        defaults, given = map(self._arguments.live.copy, (defaults, given))
         self._changed = {name: value for name, value in defaults.items() if given.get(name, value) != value}
+        self._optional = set(defaults)
 
     def _add(self, results: tuple[Any, ...], words: Any) -> None:
-        caller = caller_of("transformers")
+        caller = caller_of("transformers", "trl")
         for result in (each for each in results if caller and not isinstance(each, list)):
-            defaults = {name: self._changed.get(name, value) for name, value in _fields(result).items()}
+            values = _fields(result)
+            defaults = {
+                name: self._changed.get(name, values[name]) for name in values if name in self._optional
+            }
             self._arguments.add(result, defaults, caller, words, _fields)
 
 
@@ -52,6 +62,7 @@ def _fields(result: Any) -> dict[str, Any]:
 
 def install(arguments: Arguments, watcher: ImportWatcher) -> None:
     listener, hooks = Listener("HfArgumentParser's arguments", watcher), _HfParserHooks(arguments)
-    listener.listen(_MODULE, "HfArgumentParser.parse_known_args", hooks.on_namespace)
-    listener.listen(_MODULE, "HfArgumentParser.parse_args_into_dataclasses", hooks.on_command_line)
-    listener.listen(_MODULE, "HfArgumentParser.parse_dict", hooks.on_dict)
+    for module in MODULES:
+        listener.listen(module, "HfArgumentParser.parse_known_args", hooks.on_namespace)
+        listener.listen(module, "HfArgumentParser.parse_args_into_dataclasses", hooks.on_command_line)
+        listener.listen(module, "HfArgumentParser.parse_dict", hooks.on_dict)

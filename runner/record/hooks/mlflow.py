@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.record.capture import image_files
+from runner.record.capture.callers import caller_of
 from runner.record.capture.tracked import Tracker, relayed
 from runner.record.capture.wrapping import Hook, Listener, muted, recording, silence
 from runner.record.imports import ImportWatcher
@@ -66,7 +67,10 @@ def _on_client_param(client: Any, run_id: str, key: str, value: Any, *_: Any, **
 
 
 def _on_batch(client: Any, run_id: str, metrics: Any = (), params: Any = (), *_: Any, **options: Any) -> Hook:
+    """`log_model` sends the run's metrics again, to tie them to the model."""
     yield None
+    if not caller_of("mlflow", apart=("mlflow.models.model.",)):
+        return
     _tracker.params(run_id, {param.key: param.value for param in params})
     for metric in metrics:
         _tracker.log(run_id, {metric.key: metric.value}, metric.step, is_read=True)

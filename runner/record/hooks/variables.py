@@ -20,7 +20,13 @@ from runner.record.imports import ImportWatcher
 _LOOKUPS = frozenset(
     ("Mapping.get", "Mapping.__contains__", "MutableMapping.pop", "_Environ.setdefault", "getenv")
 )
-_is_library = functools.lru_cache(4096)(is_library)
+_ENV_RESOLVER = os.path.join("omegaconf", "resolvers", "oc", "__init__.py")
+
+
+@functools.lru_cache(4096)
+def _is_library(file: str) -> bool:
+    """`${oc.env:NAME}` in a config is the user's own asking."""
+    return is_library(file) and not file.endswith(_ENV_RESOLVER)
 
 
 class _Reads:

@@ -20,6 +20,7 @@ HEAT_MAPS = 4
 LEADING_LAYERS = 16  # A taller heat map stays off the first screen.
 MODELS = 8
 OPEN_MODULES = 60  # A longer table is folded.
+OPEN_DEFAULTS = 30  # More unchanged parameters of one origin are folded.
 TIME_SLICES = 40
 STRIP_FRAMES = 12
 SERIES_FRAMES = {"text": 4, "table": 2, "audio": 3, "video": 2}  # In the blocks.

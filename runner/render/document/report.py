@@ -9,7 +9,7 @@ from runner.model.terminal_emulator import Output
 from runner.render.charts.chart import Chart
 from runner.render.charts.grouping import MOST_POINTS_A_LINE, Curves, group_curves
 from runner.render.charts.heat_map import LayerGrid
-from runner.render.document import nodes, outer, overview, player, saved, slow_code, training
+from runner.render.document import nodes, outer, overview, parameters, player, saved, slow_code, training
 from runner.render.document.chart_groups import chart_groups
 from runner.render.document.findings import Evidence
 from runner.render.document.flow import Flow
@@ -18,7 +18,7 @@ from runner.render.document.nodes import Chapter, ContentsLine, Document, Node, 
 from runner.render.document.scope import PageScope
 from runner.render.document.usage import Resources
 from runner.render.document.words import aside, left_out, link, plain, strong
-from runner.render.formats import duration, number, setting, shorten
+from runner.render.formats import duration, number, shorten
 from runner.render.prose import Prose
 
 _FEWEST_POINTS = 40
@@ -50,7 +50,12 @@ class RunReport:
 
     def document(self, scope: PageScope) -> Document:
         chapters = list(self._training.chapters(scope))
-        body = [*scope.prose(self._run.introduction), *_parameters(scope), *self._metrics(scope), *chapters]
+        body = [
+            *scope.prose(self._run.introduction),
+            *parameters.chapter(scope),
+            *self._metrics(scope),
+            *chapters,
+        ]
         if flow := list(Flow(scope, self._profiles).nodes()):
             body.append(Chapter("Blocks" if self._run.blocks else "Results", "blocks", flow))
         body += [*saved.chapter(scope), *self._resources.chapter(scope), *outer.appendix(scope)]
@@ -136,18 +141,6 @@ def _row(metric: Metric) -> Sequence[Words]:
     best = (number(metric.best[1]), aside(f"at {number(metric.best[0])}")) if metric.best else None
     extent = map(number, (metric.min, metric.max, metric.count))
     return shorten(metric.name, NAME), number(metric.last), best, *extent, shorten(metric.origin, LABEL)
-
-
-def _parameters(scope: PageScope) -> Iterator[Node]:
-    every, most = scope.run.parameters, scope.detail.rows
-    pairs: list[tuple[Words, Words]] = []
-    for each in every[:most]:
-        name, value = shorten(each.name, NAME), scope.line(setting(each.value))
-        default = aside(f"default {shorten(setting(each.default), LABEL)}") if each.differs else None
-        pairs.append((strong(name), (strong(value), default)) if default else (name, value))
-    if pairs:
-        more = left_out(len(every) - most, "parameter")
-        yield Chapter("Parameters", "parameters", [nodes.Fields(pairs, "parameters"), *more])
 
 
 def _contents(children: Iterable[Node], depth: int) -> Iterator[ContentsLine]:

@@ -18,6 +18,7 @@ CASES = [
     ("error or warning", "ValueError: the score is {rise}"),
     ("error or warning", "Error: the score is {rise}"),
     ("library listing", "  (fc): Dropout(p={noise})"),
+    ("library listing", "wandb:  val/accuracy {rise}"),
     ("formula", "y = {fall} + {noise} x"),
     ("no value", "Saved out/{n}.pt at 10:{whole}:07"),
     ("table of data", "width  height\n{whole}  {rise}"),

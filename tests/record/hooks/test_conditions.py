@@ -16,6 +16,7 @@ FILES = {
     "conf/more.toml": 'name = "more"\nbatch = 32\n',
     "broken.YAML": "a: [1\n",
     "large_config.json": json.dumps({"text": "x" * 70_000}),
+    "logging_config.json": '{"version": 1, "handlers": {"console": {"level": "INFO"}}}',
     "rows.json": "[1, 2, 3]",
     "vocabulary.json": json.dumps({str(number): number for number in range(600)}),
     "data/train/meta.json": '{"label": 1}',
@@ -45,7 +46,7 @@ SCRIPT = """
     pathlib.Path("out/written.json").write_text('{"written": 1}')
     pathlib.Path("out/partial").write_text('{"renamed": 1}')
     os.replace("out/partial", "out/renamed.json")
-    for pattern in "broken* large* rows* vocab* data/*/* secrets* .cache/* samples/* out/*".split():
+    for pattern in "broken* large* logging* rows* vocab* data/*/* secrets* .cache/* samples/* out/*".split():
         [open(name).close() for name in glob.glob(pattern)]
     library.start()
 
@@ -94,7 +95,7 @@ def test_the_script_cannot_tell(result):
 
 
 def test_config_files_are_listed_and_data_is_not(result, shared_project):
-    names = ["config.json", "conf/base.yaml", "conf/more.toml", "broken.YAML"]
+    names = ["config.json", "conf/base.yaml", "conf/more.toml", "broken.YAML", "logging_config.json"]
     expected = [{"path": name, "role": "config", "bytes": len(FILES[name].encode())} for name in names]
     assert [vars(file) for file in result.run.files] == shared_project.show()["files"] == expected
     assert notes(result.run) == [

@@ -8,6 +8,11 @@ os.environ["MLFLOW_ALLOW_FILE_STORE"] = "true"
 import matplotlib.pyplot as plt
 import mlflow, numpy
 from mlflow.entities import Metric, Param
+from types import SimpleNamespace
+
+def save(path, mlflow_model):
+    os.makedirs(path)
+    mlflow_model.save(f"{path}/MLmodel")
 
 mlflow.set_tracking_uri(f"file://{os.getcwd()}/out")
 client = mlflow.MlflowClient()
@@ -24,6 +29,8 @@ with mlflow.start_run() as run:
         green = numpy.full((8, 8, 3), (0, 255, 0))
         mlflow.log_image(green, key="samples", step=step, synchronous=step == 10)
         mlflow.log_image(green / 255, f"grids/epoch_{step}.png")
+    mlflow.log_metric("once", 7)
+    mlflow.models.Model.log(None, SimpleNamespace(__name__="empty", save_model=save), name="model")
     figure = plt.figure(figsize=(1, 1))
     plt.plot([0, 1])
     mlflow.log_figure(figure, "roc.svg")
@@ -48,6 +55,7 @@ def test_metrics_are_curves_and_mlflow_has_them_too(result):
         "counted": [(0, 10), (1, 20)],
         "direct": [(10, 10), (20, 20)],
         "batched": [(10, -10), (20, -20)],
+        "once": [(0, 7)],
         "run 2/loss": [(10, 4)],
     }
     assert result.stdout == "[(10, 0.1), (20, 0.05)]\n"

@@ -187,6 +187,7 @@ def test_hydra_gives_its_config_and_runs_no_resolver(project):
         seed: null
         tag: w${model.width}
         drawn: ${draw:}
+        rate: ${oc.env:RATE}
     """
     project.write("conf/config.yaml", config)
     source = """
@@ -195,11 +196,12 @@ def test_hydra_gives_its_config_and_runs_no_resolver(project):
 
         @hydra.main(config_path="conf", config_name="config", version_base=None)
         def main(config):
-            config.seed = 5
+            config.seed = int(config.rate)
 
         main()
     """
-    result = project.run(source, "lr=0.5", "model=large")
+    result = project.run(source, "lr=0.5", "model=large", env={"RATE": "5"})
+    assert result.run.environment.variables["RATE"] == "5"
     assert (result.stdout, notes(result.run)) == ("", [])
     assert result.run.params == {
         "model": {"width": 512},
@@ -208,6 +210,7 @@ def test_hydra_gives_its_config_and_runs_no_resolver(project):
         "seed": 5,
         "tag": "w512",
         "drawn": "${draw:}",
+        "rate": "${oc.env:RATE}",
     }
     assert changed(result.run) == {"model.width": 8, "lr": 0.1, "seed": None, "tag": "w8"}
 

@@ -178,6 +178,8 @@ def test_hf_argument_parser_gives_its_dataclasses_from_the_command_line_or_a_fil
 
         @dataclasses.dataclass
         class Training:
+            data: str
+            decay: float = 0.0
             learning_rate: float = 5e-5
             logs: str | None = None
             def __post_init__(self):
@@ -189,13 +191,22 @@ def test_hf_argument_parser_gives_its_dataclasses_from_the_command_line_or_a_fil
 
         parser = HfArgumentParser(Training)
         parser.add_argument("--extra", default="none")
+        parser.set_defaults(decay=0.5)  # As TRL does with the values of its --config.
         training, extra = parser.parse_args_into_dataclasses()
-        parser.parse_args_into_dataclasses([])
+        parser.parse_args_into_dataclasses(["--data", "other"])
         HfArgumentParser(Model).parse_json_file("model.json")
     """
-    run = project.run(source, "--learning_rate", "0.1").run
-    assert run.params == {"learning_rate": 0.1, "logs": "filled in", "extra": "none", "depth": 6}
-    assert (changed(run), notes(run)) == ({"learning_rate": 5e-5, "depth": 2}, [])
+    run = project.run(source, "--learning_rate", "0.1", "--data", "digits").run
+    assert run.params == {
+        "data": "digits",
+        "decay": 0.5,
+        "learning_rate": 0.1,
+        "logs": "filled in",
+        "extra": "none",
+        "depth": 6,
+    }
+    assert (changed(run), notes(run)) == ({"decay": 0.0, "learning_rate": 5e-5, "depth": 2}, [])
+    assert [row.name for row in run.parameters if row.is_at_default] == ["logs", "extra"]
     assert [file.path for file in run.files] == ["model.json"]
 
 
