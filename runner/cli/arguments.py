@@ -3,6 +3,8 @@
 import argparse
 import math
 import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,10 +15,24 @@ RUN_HELP = "an id, a unique part of one, a folder, or `latest`"
 
 
 class Parser(argparse.ArgumentParser):
-    """Takes no abbreviations, and answers a wrong call with one line."""
+    """Takes no abbreviations, and answers a wrong call with one line.
+
+    The value of a flag in `signed` may begin with one minus sign, as in `--sort -loss`.
+    """
+
+    signed: tuple[str, ...] = ()
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)
+
+    def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
+        words: list[str] = []
+        for word in sys.argv[1:] if args is None else args:
+            if words and words[-1] in self.signed and not word.startswith("--"):
+                words[-1] += f"={word}"
+            else:
+                words.append(word)
+        return super().parse_known_args(words, namespace)
 
     def error(self, message: str) -> NoReturn:
         raise RunnerError(f"{message} (see `{self.prog} --help`)")

@@ -1,38 +1,101 @@
 """`runner list`."""
 
 import argparse
+import csv
 import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from runner.basics.errors import RunnerError
+from runner.cli.arguments import Parser
+from runner.journal.folder import RunFolder
 from runner.model.as_json import as_json
+from runner.model.collect.parameters import flatten
 from runner.model.listing.catalogue import Catalogue, why_unreadable
+from runner.model.listing.names import Name, Names
+from runner.model.listing.order import sort_runs
+from runner.model.listing.query import select
 from runner.model.listing.rows import roster
-from runner.model.loading import read, run_folders
-from runner.render import terminal
+from runner.model.listing.summary import UNREADABLE, Summary
+from runner.model.loading import read
+from runner.render import run_list, terminal
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print strict JSON")
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--where", metavar="QUERY", help="only the runs that match, as in 'tag=baseline lr<0.1'")
+    add(
+        "--sort", metavar="[-]NAME", help="lowest first, or with a minus highest first, as in -best:valid/acc"
+    )
+    add("--columns", metavar="NAME,...", type=_names, help="show the id and these, as in lr,seed,valid/acc")
+    parser.signed = ("--sort",)
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--csv", action="store_true", help="print CSV, with every parameter and metric")
+    formats.add_argument("--json", action="store_true", help="print strict JSON")
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    every = Catalogue(arguments.reports).summaries()
+    runs = every if arguments.where is None else select(every, arguments.where)
+    names = Names(every)
+    sorted_by: dict[str, Name] = {}
+    chosen: dict[str, Name] = {}
+    if every and arguments.sort is not None:
+        name = names.find(arguments.sort.removeprefix("-"))
+        runs = sort_runs(runs, name, descending=arguments.sort.startswith("-"))
+        sorted_by = {names.spell(name): name}
+    if every and arguments.columns:
+        chosen = {text: names.find(text) for text in ("id", *arguments.columns)}
+
     if arguments.json:
-        _print_json(arguments.reports)
-    elif rows := roster(Catalogue(arguments.reports).summaries()):
+        print(json.dumps(list(_as_json(arguments.reports, runs, chosen)), indent=1, allow_nan=False))
+    elif arguments.csv:
+        run_list.write_csv(
+            sys.stdout, runs, chosen or {names.spell(name): name for name in Names(runs).every()}
+        )
+    elif runs:
+        rows = roster(every)
+        if runs is not every:  # Trials and sub-reports then stand by themselves, among the rest.
+            by_id = {row.run.id: row for row in rows}
+            rows = [by_id[run.id]._replace(depth=0) for run in runs]
         console = terminal.console()
-        console.print(*terminal.list_lines(rows, console.width), sep="\n", soft_wrap=True)
+        lines = (
+            run_list.chosen_lines(rows, chosen)
+            if chosen
+            else run_list.list_lines(rows, console.width, sorted_by)
+        )
+        console.print(*lines, sep="\n", soft_wrap=True)
+    elif every:
+        terminal.warn(f"no run in {arguments.reports} matches {arguments.where}")
     else:
         terminal.warn(f"there are no runs in {arguments.reports}: start one with `runner run SCRIPT`")
     return 0
 
 
-def _print_json(reports: Path) -> None:
-    found = []
-    for folder in run_folders(reports):
+def _names(text: str) -> list[str]:
+    """One that has a comma is written in double quotes."""
+    names = [
+        name.strip()
+        for name in next(csv.reader([text.replace("\n", " ").replace("\r", " ")], skipinitialspace=True))
+    ]
+    if not names or not all(names):
+        raise argparse.ArgumentTypeError(f"{text!r} has an empty name: write names with commas between")
+    return names
+
+
+def _as_json(reports: Path, runs: Sequence[Summary], chosen: Mapping[str, Name]) -> Iterator[dict[str, Any]]:
+    for summary in runs:
         try:
-            if folder.journal_files():  # Or it is about to start, and would pass for lost.
-                run = read(folder)
-                found.append((run.started, run.id, as_json(run, whole=False)))
+            if summary.status == UNREADABLE:
+                raise RunnerError(summary.cause)
+            run = read(RunFolder(reports.absolute() / summary.id))
+            data = as_json(run, whole=False)
         except Exception as error:  # noqa: BLE001 - whatever one folder holds, the others are listed.
-            terminal.warn(f"skipped {folder.id}: {why_unreadable(error)}")
-    print(json.dumps([data for _, _, data in sorted(found, reverse=True)], indent=1, allow_nan=False))
+            terminal.warn(f"skipped {summary.id}: {why_unreadable(error)}")
+            continue
+        # The summary has these as text and as seconds.
+        typed = {Name("param", key): value for key, value in flatten(run.params)}
+        typed[Name("run", "started")] = data["started"]
+        yield {text: typed.get(name, name.value(summary)) for text, name in chosen.items()} or data

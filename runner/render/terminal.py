@@ -4,7 +4,6 @@ import errno
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from typing import TypeVar
 
 from rich.console import Console
@@ -12,8 +11,6 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.basics.quoting import printable
-from runner.model.listing.columns import COLUMNS, EMPTY
-from runner.model.listing.rows import ListedRun
 from runner.model.listing.summary import UNREADABLE, cause_of
 from runner.model.metrics import by_importance
 from runner.model.run import Finding, Run
@@ -21,7 +18,7 @@ from runner.render import formats
 
 Each = TypeVar("Each")
 
-_TONES = {
+TONES = {
     "finished": "green",
     "running": "blue",
     "failed": "red",
@@ -34,9 +31,6 @@ _TONES = {
     "warning": "yellow",
 }
 _MOST_ROWS = 40
-_NARROWEST_DETAILS = 18
-_WIDEST_VALUE = 20
-_GAP = 2
 
 
 class _Console(Console):
@@ -76,57 +70,12 @@ def _tracked(things: Sequence[Each], description: str) -> Iterator[Each]:
         yield from progress.track(things, description=description)
 
 
-def list_lines(rows: Sequence[ListedRun], width: int) -> Iterator[Text]:
-    """Laid out by hand, since a rich Table of 10,000 rows takes many seconds. Ids are the last to be cut."""
-    values = {column.heading.lower(): column for column in COLUMNS}
-    headings = ("id", "status", "name", "started", *values, "details")
-    table = [tuple(Text(heading, "bold") for heading in headings), *map(_cells, rows)]
-    widths = {name: max(line[index].cell_len for line in table) for index, name in enumerate(headings)}
-    shown = [name for index, name in enumerate(headings) if any(line[index] for line in table[1:])]
-    details = widths["details"]
-    widths |= {name: min(widths[name], _WIDEST_VALUE) for name in values}
-    widths |= {"name": min(widths["name"], 28), "details": min(details, _NARROWEST_DETAILS)}
-    # An id that was made for the run has its name and start in it.
-    is_repeated = all(row.run.name in row.run.id for row in rows)
-    priorities = {"name": -1 if is_repeated else 4, "started": 1, "details": 3}
-    priorities |= {name: column.priority for name, column in values.items()}
-    spare = sorted(set(priorities.values()))
-    while (room := width - sum(widths[name] + _GAP for name in shown) + _GAP) < 0 and spare:
-        dropped = spare.pop(0)
-        shown = [name for name in shown if priorities.get(name) != dropped]
-    widths["id"] = max(4, widths["id"] + min(0, room))
-    widths["details"] = min(details, widths["details"] + max(0, room))
-    for line in table:
-        cells = [line[headings.index(name)] for name in shown]
-        for name, cell in zip(shown, cells, strict=True):
-            cell.truncate(widths[name], overflow="ellipsis")
-            cell.align("right" if name in values and values[name].is_number else "left", widths[name])
-        joined = Text(" " * _GAP).join(cells)
-        joined.rstrip()
-        yield joined
-
-
-def _cells(row: ListedRun) -> tuple[Text, ...]:
-    run = row.run
-    differences = [f"{name}={value}" for name, value in row.params.items()]
-    differences += ["(code changed)"] if row.changed_since else []
-    findings = (plain(kind, _TONES.get(severity, "")) for severity, kind, _ in run.findings)
-    return (
-        Text("  " * row.depth + printable(run.id)),
-        _status(run.status),
-        plain(run.name),
-        Text(datetime.fromtimestamp(run.started).strftime("%Y-%m-%d %H:%M")),
-        *(plain(run.cells.get(column.name, EMPTY)[1]) for column in COLUMNS),
-        Text(" ").join(filter(None, (plain(run.cause, "red"), *findings, plain(" ".join(differences))))),
-    )
-
-
 def run_tables(run: Run) -> Iterator[Text | Table]:
     yield Text.assemble(plain(run.name, "bold"), "  ", _status(run.status))
     yield _table((), _facts(run))
     parts: dict[tuple[str, ...], Sequence[Sequence[object]]] = {
         ("finding", ""): [
-            (plain(each.kind, _TONES.get(each.severity, "")), _explained(each)) for each in run.findings
+            (plain(each.kind, TONES.get(each.severity, "")), _explained(each)) for each in run.findings
         ],
         ("parameter", "value"): [(each.name, formats.setting(each.value)) for each in run.parameters],
         ("metric", ">last", ">best", ">at", ">points"): [
@@ -201,4 +150,4 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
 
 
 def _status(status: str) -> Text:
-    return plain(status, _TONES.get(status, ""))
+    return plain(status, TONES.get(status, ""))

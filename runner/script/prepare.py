@@ -34,6 +34,7 @@ class Prepared:
 
     For a notebook they are its cells as a script, with no outputs, and a name that ends in `.ipynb.py`.
     For another program they are the file that it runs, and `content` is empty if there is none.
+    `as_written` is the content before `--set` changed it.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Prepared:
     content: bytes
     outline: Outline
     launch: Launch
+    as_written: bytes | None = None
 
 
 def prepare(target: Target) -> Prepared:
@@ -154,7 +156,8 @@ def _with_settings(prepared: Prepared, target: Target) -> Prepared:
     (text,), replaced = settings.apply(target.settings, [source], target.name)
     encoding, _ = tokenize.detect_encoding(io.BytesIO(prepared.content).readline)
     launch = replace(prepared.launch, replaced=replaced, text=text)
-    return replace(prepared, content=text.encode(encoding, "backslashreplace"), launch=launch)
+    content = text.encode(encoding, "backslashreplace")
+    return replace(prepared, content=content, as_written=prepared.content, launch=launch)
 
 
 def _notebook(prepared: Prepared, target: Target) -> Prepared:
@@ -162,6 +165,7 @@ def _notebook(prepared: Prepared, target: Target) -> Prepared:
     if sum(len(cell.text) for cell in cells) > LARGEST_SCRIPT:
         raise RunnerError(f"the cells of {target.name} are over the limit of 5 MB for a script")
     if target.settings:
+        prepared = replace(prepared, as_written=as_script(cells).encode())
         cells, replaced = with_settings(cells, target.settings, prepared.file)
         launch = replace(launch, replaced=replaced)
     outline, launch = compile_cells(cells, prepared.file, launch, split=target.split)

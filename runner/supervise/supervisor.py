@@ -103,7 +103,7 @@ def supervise(options: RunOptions, renderer: Renderer) -> End:
             raise RunnerError(f"can't start the script ({error})") from error
         with said_through(script.console.write_own):
             content = None if options.target.program and not prepared.content else prepared.content
-            origin = prepared.project, prepared.file, content
+            origin = prepared.project, prepared.file, content, prepared.as_written
             script.upkeep.start("recording the environment", record_environment, journal, *origin)
             script.upkeep.start("the live report", renderer.follow, folder)
             return _run(script, signals, standby, options, renderer)

@@ -105,7 +105,8 @@ class Git(Event, kind="git"):
 class Source(Event, kind="source"):
     """A copy of the script or a local module, or with the role `config` of a config file.
 
-    `digest` is of the copy, and `bytes` is the size of a config file itself.
+    `digest` is of the copy, and `bytes` is the size of a config file itself. Only the script has a `home`,
+    its folder's name and a hash of its whole path, and under `--set` the digest that it had `as_written`.
     """
 
     file: str
@@ -113,3 +114,5 @@ class Source(Event, kind="source"):
     digest: Verbatim
     role: Verbatim = "code"
     bytes: int | None = None
+    home: str | None = None
+    as_written: Verbatim | None = None

@@ -196,7 +196,7 @@ def _sweep_summary(run: Run) -> Summary:
     failed = sum(len(trials) for _, trials in sweep.failures)
     if run.status == "failed" and failed:
         summary = replace(summary, cause=f"{failed:,} of {len(sweep.trials):,} trials didn't finish")
-    return replace(summary, script=f"sweep {run.id}")  # It is no run of the script, to be set beside those.
+    return summary
 
 
 def _towards(goal: Goal, metric: Metric) -> Score:

@@ -23,13 +23,17 @@ class Score(NamedTuple):
 
 
 class Column(NamedTuple):
-    """Where a terminal is too narrow for all, those with the lowest `priority` are left out."""
+    """Where a terminal is too narrow for all, those with the lowest `priority` are left out.
+
+    A value that is `of_metric` is ranked only among runs with the same metric.
+    """
 
     name: str
     heading: str
     read: Callable[[Run, Score | None], Cell]
     is_number: bool = True
     priority: int = 0
+    of_metric: bool = False
 
 
 def _number(value: float | None, label: str = "") -> Cell:
@@ -43,7 +47,15 @@ def _steps(metric: Metric) -> Cell:
 COLUMNS = (
     Column("duration", "Duration", lambda run, _: (run.seconds, short_duration(run.seconds)), priority=5),
     Column("metric", "Metric", lambda _, score: (score.metric.name[:300],) * 2 if score else EMPTY, False, 6),
-    Column("last", "Last", lambda _, score: _number(score.metric.last) if score else EMPTY, priority=6),
-    Column("best", "Best", lambda _, score: _number(score.best) if score else EMPTY, priority=2),
+    Column(
+        "last",
+        "Last",
+        lambda _, score: _number(score.metric.last) if score else EMPTY,
+        priority=6,
+        of_metric=True,
+    ),
+    Column(
+        "best", "Best", lambda _, score: _number(score.best) if score else EMPTY, priority=2, of_metric=True
+    ),
     Column("step", "Steps", lambda _, score: _steps(score.metric) if score else EMPTY),
 )

@@ -17,6 +17,8 @@ def flat_row(run: Run) -> dict[str, Any]:
         "parent": run.parent,
         "started": run.started,
         "duration": run.seconds,
+        "tags": " ".join(run.tags),
+        "comment": run.comment,
         "findings": " ".join(dict.fromkeys(each.kind for each in run.findings)),
     }
 

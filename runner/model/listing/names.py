@@ -3,6 +3,7 @@
 `templates/index/names.js` does the same in the page, and `tests/model/listing/queries.json` tests both.
 """
 
+import contextlib
 import math
 import re
 from collections.abc import Sequence
@@ -70,6 +71,22 @@ class Names:
         if prefix == "best" and rest in self._keys["last"]:
             raise RunnerError(f"{rest} has no best value, since its name doesn't tell which way is better")
         raise RunnerError(self._unknown(rest if candidates else text, prefix if candidates else ""))
+
+    def every(self) -> list[Name]:
+        """The fields, the duration, the parameters, and then each metric's last and best value."""
+        readings = (Name(kind, key) for key in self._keys["last"] for kind in ("last", "best"))
+        return [
+            *(Name("run", key) for key in (*FIELDS, "duration")),
+            *(Name("param", key) for key in self._keys["param"]),
+            *filter(self.has, readings),
+        ]
+
+    def spell(self, name: Name) -> str:
+        """With its prefix only where `find` needs that."""
+        with contextlib.suppress(RunnerError):
+            if self.find(name.key) == name:
+                return name.key
+        return f"{name.kind}:{name.key}"
 
     def has(self, name: Name) -> bool:
         return name.key in self._keys[name.kind]

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from runner.model.listing.summary import Summary
 
 _DEEPEST = 8
+_LONGEST_SHOWN = 60
 
 
 class ListedRun(NamedTuple):
-    """`params` are those that differ among the script's runs.
+    """Runs of one `family` have the same script and parent, and `params` are those that differ among them.
 
     `parent` is a run in the same list, and `changed_since` the run before, if its code was different.
+    `folder` is its script's, where another project has a script of that name.
     """
 
     run: Summary
@@ -20,23 +22,44 @@ class ListedRun(NamedTuple):
     parent: str | None
     params: dict[str, str]
     changed_since: str | None
+    family: int
+    folder: str
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"{name}={shortened(value)}" for name, value in self.params.items()]
+
+
+def shortened(value: str) -> str:
+    """Paths often differ only at their ends, so the middle is what goes."""
+    half = _LONGEST_SHOWN // 2
+    return value or '""' if len(value) <= _LONGEST_SHOWN else f"{value[:half]}…{value[-half:]}"
 
 
 def roster(summaries: Sequence[Summary]) -> list[ListedRun]:
     """Keeps their order, newest first, but each run is followed by those under it, oldest first."""
     ids = {summary.id for summary in summaries}
     children: dict[str | None, list[Summary]] = defaultdict(list)
-    scripts: dict[tuple[str, str | None], list[Summary]] = defaultdict(list)
+    homes: dict[str, set[str]] = defaultdict(set)
+    for summary in summaries:
+        if summary.home and summary.parent not in ids:
+            homes[summary.script].add(summary.home)
+    families: dict[tuple[str, str, str | None], list[Summary]] = defaultdict(list)
     for summary in summaries:
         parent = summary.parent if summary.parent in ids else None
         children[parent].append(summary)
-        scripts[summary.script, parent].append(summary)
+        # While a script has one home, runs that didn't record theirs are taken to share it.
+        home = summary.home if parent is None and len(homes[summary.script]) > 1 else ""
+        # A sweep is no run of its script, to be set beside those.
+        key = ("", home, summary.id) if summary.is_sweep else (summary.script, home, parent)
+        families[key].append(summary)
     facts = {}
-    for runs in scripts.values():
+    for family, ((_, home, _), runs) in enumerate(families.items()):
         names = _differing(runs)
         for run, before in zip(runs, [*runs[1:], None], strict=True):
             params = {name: run.params[name] for name in names if name in run.params}
-            facts[run.id] = params, before.id if before and _has_changed(run.code, before.code) else None
+            changed_since = before.id if before and _has_changed(run.code, before.code) else None
+            facts[run.id] = params, changed_since, family, home.rpartition(":")[0]
 
     rows: list[ListedRun] = []
     # The second pass is for runs that renaming has made their own ancestors.

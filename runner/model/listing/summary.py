@@ -3,6 +3,7 @@
 import math
 import posixpath
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from runner.journal.events.base import strict_number
@@ -31,6 +32,7 @@ class Summary:
     """Holds only what JSON can. `findings` has the severity, kind and message of the most severe few,
     and `kinds` the kinds of all.
 
+    `home` tells the `script` from another project's of the same name, and is empty where that isn't known.
     `started` is in seconds of Unix time. `code` has a word `file:digest` for each source, with a hash for
     the file. `spark` is the main metric's curve as the points of an SVG polyline, and `picture` a path.
     """
@@ -40,8 +42,10 @@ class Summary:
     status: str
     started: float
     script: str = ""
+    home: str = ""
     parent: str | None = None
     first_id: str | None = None
+    is_sweep: bool = False
     is_trial: bool = False
     has_report: bool = False
     params: dict[str, str] = field(default_factory=dict)
@@ -74,13 +78,17 @@ def summarise(run: Run, score: Score | None) -> Summary:
         status=run.status,
         started=run.started.timestamp(),
         script=script,
+        home=next((source.home for source in run.environment.sources if source.home), ""),
         parent=run.parent,
         first_id=run.first_id,
+        is_sweep=run.sweep,
         is_trial=is_trial(run),
         has_report=run.folder.html.is_file(),
         params=params,
         metrics={each.name: _reading(each, score) for each in by_importance(run.metrics)[:_MOST_VALUES]},
-        code=" ".join(f"{_hash(source.file)}:{_hash(source.digest)}" for source in run.environment.sources),
+        tags=run.tags,
+        comment=run.comment,
+        code=" ".join(_code(run)),
         cause=cause_of(run),
         picture=next(
             (path for path in pictures if (file := run.folder.inside(path)) and file.is_file()), None
@@ -109,9 +117,11 @@ def script_of(run: Run) -> tuple[str, tuple[str, ...]]:
 
 
 def cause_of(run: Run) -> str:
-    """Why it didn't finish, in one line."""
-    cause = _result(run).cause
-    return ": ".join(filter(None, (cause.type, cause.message)))[:_LONGEST_TEXT] if cause else ""
+    """Why it didn't finish, in one line that doesn't repeat its status."""
+    if (cause := _result(run).cause) is None:
+        return ""
+    kind = "" if cause.type.lower() == run.status else cause.type
+    return ": ".join(filter(None, (kind, cause.message)))[:_LONGEST_TEXT]
 
 
 def main_metric(metrics: dict[str, Metric]) -> Metric | None:
@@ -123,6 +133,14 @@ def main_metric(metrics: dict[str, Metric]) -> Metric | None:
 
 def _result(run: Run) -> Result:
     return result_of(replace(run, metrics={}), None)  # Without them, nothing is thinned in vain.
+
+
+def _code(run: Run) -> Iterator[str]:
+    for at, source in enumerate(run.environment.sources):
+        # Where only the script as `--set` left it is known, it is compared with runs of the same settings.
+        is_changed = at == 0 and "--set" in run.options and not source.as_written
+        file = " ".join((source.file, *run.options)) if is_changed else source.file
+        yield f"{_hash(file)}:{_hash(source.as_written or source.digest)}"
 
 
 def _reading(metric: Metric, score: Score | None) -> Reading:
@@ -137,7 +155,7 @@ def _hash(text: str) -> str:
 
 def _brief(value: object) -> str:
     """Values that differ only past the cut still differ."""
-    text = str(value) or '""'
+    text = str(value)
     return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}… ({_hash(text)})"
 
 

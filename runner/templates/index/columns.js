@@ -1,61 +1,86 @@
-// The index's columns: their headings, what each sorts by, and which runs earn the ★.
-
-/**
- * @typedef {[number | string | null, string]} Cell A value to sort by, and its text.
- * @typedef {{ name: string, heading: string, isNumber?: boolean }} Column
- * @typedef {object} RowFacts
- * @property {string} id
- * @property {string} status
- * @property {string} script
- * @property {string | null} parent
- * @property {"min" | "max" | null} direction
- * @property {"last" | "best"} rankedBy
- * @property {[string, string][]} params
- * @property {[string, string, string][]} findings The severity, kind and message of each.
- * @typedef {RowFacts & Record<"metric" | "last" | "best", Cell> & Record<string, any>} Row
- */
-
+// The columns that the table can have, and how their values are written.
 runner.columns = (() => {
-  /** @type {Column[]} Those that describe a run. The columns of its values are declared in Python. */
-  const fixed = [
-    { name: "status", heading: "Status" },
-    { name: "name", heading: "Name" },
-    { name: "started", heading: "Started" },
-    { name: "params", heading: "What differs" },
-  ];
+  const LONGEST_TEXT = 60;
+  const [FEWEST_DIGITS, MOST_DIGITS] = [4, 10];
+  const OPTIONAL_FIELDS = ["started", "script", "parent", "tags", "comment", "findings"];
+  /** @type {Record<string, Pick<Index.Column, "heading" | "name">>} Those that no query can name. */
+  const DRAWN = {
+    params: { heading: "What differs", name: { value: (run) => runner.runs.differing(run).flat() } },
+    spark: { heading: "Curve" },
+    picture: { heading: "Picture" },
+  };
 
   /**
-   * Null where the run has no such value.
-   * @param {Row} row
-   * @param {string} column
-   * @returns {string[] | Cell[0]}
+   * Throws a RangeError for a name that no run has.
+   * @param {string} id
+   * @param {Index.Folder} folder
+   * @param {Index.Declared[]} declared
+   * @returns {Index.Column}
    */
-  function sortKey(row, column) {
-    if (column === "params") return row.params.length ? row.params.flat() : null;
-    return Array.isArray(row[column]) ? row[column][0] : row[column];
+  function find(id, folder, declared) {
+    if (Object.hasOwn(DRAWN, id)) return { id, kind: "run", key: id, isNumber: false, ofMetric: false, ...DRAWN[id] };
+    const name = folder.names.find(id);
+    const { kind, key } = name;
+    const column = { id: name.text, name, kind, key, heading: key, isNumber: true, ofMetric: false };
+    if (kind === "run") return { ...column, heading: key[0].toUpperCase() + key.slice(1), isNumber: false, ...declared.find((each) => each.name === key), name };
+    if (kind === "param") return { ...column, isNumber: folder.runs.every((run) => runner.names.asNumber(name.value(run) ?? 0) !== null) };
+    return { ...column, heading: `${kind} ${key}` };
   }
 
   /**
-   * The ids of the best among several finished runs of a script. One with an error among its findings can't lead.
-   * @param {Row[]} rows
-   * @returns {Set<string>}
+   * The ids of the columns that follow the status and the name, until the reader chooses.
+   * @param {Index.Declared[]} declared
    */
-  function leaders(rows) {
-    /** @type {Map<string, Row[]>} */
-    const groups = new Map();
-    for (const row of rows) {
-      if (row.status !== "finished" || !row.direction || row[row.rankedBy][0] === null) continue;
-      const key = JSON.stringify([row.script, row.parent, row.metric[0]]);
-      if (!groups.get(key)?.push(row)) groups.set(key, [row]);
-    }
-    /** @param {Row} row */
-    const score = (row) => Number(row[row.rankedBy][0]) * (row.direction === "max" ? 1 : -1);
-    const sound = [...groups.values()]
-      .filter((group) => group.length > 1)
-      .map((group) => group.filter((row) => !row.findings.some(([severity]) => severity === "error")))
-      .filter((group) => group.length);
-    return new Set(sound.map((group) => group.reduce((best, row) => (score(row) > score(best) ? row : best)).id));
+  const usual = (declared) => ["run:started", "params", ...declared.map(({ name }) => `run:${name}`), "spark", "picture"];
+
+  /**
+   * The ids of the run's own columns that can be chosen.
+   * @param {Index.Declared[]} declared
+   */
+  const own = (declared) => [...new Set([...usual(declared), ...OPTIONAL_FIELDS.map((key) => `run:${key}`)])];
+
+  /**
+   * Which way is better in this column, where the run's metric tells.
+   * @param {Index.Run} run
+   * @param {Index.Column} column
+   * @returns {Index.Direction}
+   */
+  function direction(run, { kind, key, ofMetric }) {
+    if (kind === "last" || kind === "best") return run.shape.directions[run.shape.metricAt.get(key) ?? -1] ?? null;
+    return ofMetric ? run.direction : null;
   }
 
-  return { fixed, sortKey, leaders };
+  /**
+   * As basics/units.py writes a number, but with any count of significant digits.
+   * @param {number} value
+   * @param {number} digits
+   */
+  function numberText(value, digits = FEWEST_DIGITS) {
+    const size = Math.abs(value);
+    if (size < 1e15 && (Number.isInteger(value) || size >= 10 ** digits)) return (Math.round(value) || 0).toLocaleString("en");
+    const rounded = Number(value.toPrecision(digits));
+    return size < 1e-4 || size >= 1e15 ? rounded.toExponential().replace(/e([+-])(\d)$/, "e$10$2") : String(rounded);
+  }
+
+  /**
+   * Enough digits that neither the lowest value nor the highest reads like the next one.
+   * @param {Index.Value[]} values
+   */
+  function digitsFor(values) {
+    const rising = Float64Array.from(new Set(values.filter((value) => typeof value === "number"))).sort();
+    const pairs = rising.length > 1 ? [rising.slice(0, 2), rising.slice(-2)] : [];
+    const needed = pairs.map(([one, other]) => {
+      for (let digits = FEWEST_DIGITS; digits <= MOST_DIGITS; digits++) if (numberText(one, digits) !== numberText(other, digits)) return digits;
+      return FEWEST_DIGITS; // They differ by a rounding error.
+    });
+    return Math.max(FEWEST_DIGITS, ...needed);
+  }
+
+  /**
+   * Paths often differ only at their ends, so the middle is what goes.
+   * @param {string} text
+   */
+  const shortened = (text) => (text.length <= LONGEST_TEXT ? text || '""' : `${text.slice(0, LONGEST_TEXT / 2)}…${text.slice(-LONGEST_TEXT / 2)}`);
+
+  return { find, usual, own, direction, numberText, digitsFor, shortened };
 })();

@@ -1,56 +1,119 @@
-// Which rows the index shows, and in what order. Runs stay under their parent.
+// The order of the index's rows, and which earn the ★. Values of different metrics are never ranked together.
 runner.order = (() => {
+  const MOST_UNFOLDED = 8;
   const words = new Intl.Collator("en", { numeric: true }).compare;
+  /** @typedef {(number | bigint | string)[]} Key */
 
-  // Numbers by their value, so that 1e-05 comes before 0.001. A list by its first difference.
+  /**
+   * Null for a value that is missing or NaN.
+   * @param {Index.Value} value
+   * @returns {Key | null}
+   */
+  function keyOf(value) {
+    if (Array.isArray(value)) return value.length ? value.map((part) => keyOf(part)?.[0] ?? part) : null;
+    const number = runner.names.asNumber(value);
+    return value === null || value === "" || Number.isNaN(number) ? null : [number ?? value];
+  }
+
+  /**
+   * By their first difference. Numbers come before text.
+   * @param {Key} one
+   * @param {Key} other
+   */
   function compare(one, other) {
-    if (!Array.isArray(one)) return one - other || (Number.isNaN(one - other) ? words(one, other) : 0);
-    for (let index = 0; index < Math.min(one.length, other.length); index++) {
-      const order = compare(one[index], other[index]);
-      if (order) return order;
+    for (let at = 0; at < Math.min(one.length, other.length); at++) {
+      const [a, b] = [one[at], other[at]];
+      if (a === b) continue;
+      if (typeof a === "string" && typeof b === "string") return words(a, b);
+      return typeof a === "string" || (typeof b !== "string" && a > b) ? 1 : -1;
     }
     return one.length - other.length;
   }
 
-  // A run with no such value comes last, whichever way the rest go.
-  function sorted(rows, { sort, descending }) {
-    const keyed = rows.map((row) => [runner.columns.sortKey(row, sort), row]);
-    keyed.sort(([one], [other]) => (one === null || other === null ? (one === null) - (other === null) : compare(one, other) * (descending ? -1 : 1)));
-    return keyed.map(([, row]) => row);
-  }
-
-  function textOf(row) {
-    const params = row.params.map(([name, value]) => `${name}=${value}`);
-    return (row.text ??= [row.id, row.name, row.script, row.status, row.metric[1], row.cause, ...row.findings.map(([, kind]) => kind), ...params].join(" ").toLowerCase());
-  }
-
-  // Gives { row, children, isOpen } for each row to show. A parent is shown for the sake of a child that matches.
-  function arrange(rows, state) {
-    const wanted = state.text.toLowerCase().split(/\s+/).filter(Boolean);
-    const isFiltered = wanted.length > 0 || state.status !== "";
-    const matches = (row) => (!state.status || row.status === state.status) && wanted.every((word) => textOf(row).includes(word));
-    const children = new Map();
-    // A parent comes before its children, so going backwards settles them first.
-    for (const row of rows.toReversed()) {
-      if (!matches(row) && !children.has(row.id)) continue;
-      if (!children.has(row.parent)) children.set(row.parent, []);
-      children.get(row.parent).push(row);
+  /**
+   * Runs that lack the value come last either way.
+   * @param {Index.Run[]} runs
+   * @param {Index.Ranking} ranking
+   * @param {Index.Name} metric
+   * @param {(run: Index.Run) => Index.Run} standIn The run whose value counts for this one.
+   */
+  function sorted(runs, { column, descending }, metric, standIn) {
+    /** @type {Map<Index.Value, [Key, Index.Run][]>} */
+    const groups = new Map();
+    const rest = [];
+    for (const run of runs) {
+      const key = keyOf(column.name?.value(standIn(run)) ?? null);
+      const group = column.ofMetric ? metric.value(standIn(run)) : null;
+      if (!key) rest.push(run);
+      else if (!groups.get(group)?.push([key, run])) groups.set(group, [[key, run]]);
     }
-    const under = (id) => {
-      const found = (children.get(id) ?? []).toReversed();
-      return state.sort ? sorted(found, state) : found;
+    const ranked = [...groups.values()].flatMap((group) => group.sort(([one], [other]) => compare(one, other) * (descending ? -1 : 1)));
+    return [...ranked.map(([, run]) => run), ...rest];
+  }
+
+  /**
+   * Runs stay under their parent, which is shown for the sake of a child that matches.
+   * A parent that lacks the value is sorted by that of its first child.
+   * @param {Index.Folder} folder
+   * @param {Set<Index.Run>} matches
+   * @param {Index.Ranking | null} ranking
+   * @param {Set<string>} flipped
+   * @returns {Index.Line[]}
+   */
+  function arrange(folder, matches, ranking, flipped) {
+    const metric = folder.names.of("run", "metric");
+    /** @type {Map<string | null, Index.Run[]>} */
+    const shown = new Map();
+    /** @type {(run: Index.Run) => Index.Run} */
+    const standIn = (run) => {
+      const first = shown.get(run.id)?.[0];
+      return first && ranking?.column.name?.value(run) === null ? standIn(first) : run;
     };
-    const shown = [];
-    const waiting = under(null).reverse();
-    while (waiting.length) {
-      const row = waiting.pop();
-      const count = children.get(row.id)?.length ?? 0;
-      const isOpen = (isFiltered || count <= 8) !== state.flipped.has(row.id);
-      shown.push({ row, children: count, isOpen });
-      if (count && isOpen) waiting.push(...under(row.id).reverse());
+    // A parent comes before its children, so going backwards settles them first.
+    for (const parent of [...folder.children.keys()].reverse()) {
+      const kept = (folder.children.get(parent) ?? []).filter((run) => matches.has(run) || shown.has(run.id));
+      if (kept.length) shown.set(parent, ranking ? sorted(kept, ranking, metric, standIn) : kept);
     }
-    return shown;
+    const startsOpen = matches.size < folder.runs.length || folder.children.get(null)?.length === 1;
+    /** @type {(parent: string | null) => Index.Line[]} */
+    const under = (parent) =>
+      (shown.get(parent) ?? []).flatMap((run) => {
+        const children = shown.get(run.id)?.length ?? 0;
+        const isOpen = (startsOpen || children <= MOST_UNFOLDED) !== flipped.has(run.id);
+        return [{ run, children, isOpen, isMatch: matches.has(run) }, ...(children && isOpen ? under(run.id) : [])];
+      });
+    return under(null);
   }
 
-  return { arrange };
+  /**
+   * The best among several finished runs of a family, with the id of the column that each leads in.
+   * One with an error among its findings can't lead. Runs that tie all lead, unless none is behind them.
+   * @param {Iterable<Index.Run>} runs
+   * @param {(run: Index.Run) => Index.Ranking | null} rankingOf
+   * @param {Index.Name} metric
+   */
+  function leaders(runs, rankingOf, metric) {
+    /** @type {Map<string, { run: Index.Run, id: string, score: number }[]>} */
+    const groups = new Map();
+    for (const run of runs) {
+      const ranking = run.status === "finished" ? rankingOf(run) : null;
+      const value = ranking?.column.name?.value(run);
+      if (!ranking || typeof value !== "number") continue;
+      const { column, descending } = ranking;
+      const isSound = !run.findings.some(([severity]) => severity === "error");
+      const entry = { run, id: column.id, score: isSound ? value * (descending ? 1 : -1) : -Infinity };
+      const key = `${run.family} ${descending} ${column.id} ${column.ofMetric ? metric.value(run) : ""}`;
+      if (!groups.get(key)?.push(entry)) groups.set(key, [entry]);
+    }
+    /** @type {Map<Index.Run, string>} */
+    const found = new Map();
+    for (const group of groups.values()) {
+      const top = group.reduce((most, { score }) => Math.max(most, score), -Infinity);
+      const leading = group.filter(({ score }) => score === top);
+      if (leading.length < group.length) for (const { run, id } of leading) found.set(run, id);
+    }
+    return found;
+  }
+
+  return { arrange, leaders };
 })();

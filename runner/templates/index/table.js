@@ -1,68 +1,66 @@
-// Draws one row of the index.
-runner.table = (() => {
+// The table of runs. Only the first rows are drawn, and one that hasn't changed keeps its node, and so the focus.
+
+/**
+ * @param {Omit<RowContext, "columns" | "digits">} actions
+ * @param {(column: Index.Column) => void} sortBy
+ */
+runner.table = (actions, sortBy) => {
   const { element } = runner;
-  const MOST_PARAMETERS = 6;
-  const cell = (className, ...children) => element("td", { className }, ...children.filter(Boolean));
-  const star = (text) => element("b", { className: "leader", title: "The best of this script's finished runs" }, text);
+  const [head, body] = [element("tr"), element("tbody")];
+  const node = element("div", { className: "wide" }, element("table", { className: "runs" }, element("thead", {}, head), body));
+  /** @type {Map<string, { look: string, run: Index.Run, row: HTMLTableRowElement }>} */
+  let drawn = new Map();
+  let headings = "";
 
-  function localTime(seconds) {
-    const date = new Date(seconds * 1000);
-    return new Date(date - date.getTimezoneOffset() * 60000).toISOString().slice(0, 16).replace("T", " ");
-  }
-
-  function spark(points, [width, height]) {
-    const [svg, line] = ["svg", "polyline"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-    svg.setAttribute("viewBox", `-1 -1 ${width + 2} ${height + 2}`);
-    svg.ariaHidden = true;
-    line.setAttribute("points", points);
-    svg.append(line);
-    return svg;
-  }
-
-  function differences(row, actions) {
-    const chips = row.params.slice(0, MOST_PARAMETERS).map(([name, value]) => element("span", { className: "setting" }, `${name}=`, element("b", {}, value)));
-    const rest = row.params.slice(MOST_PARAMETERS).map((pair) => pair.join("="));
-    if (rest.length) chips.push(element("small", { title: rest.join("\n") }, `and ${rest.length + row.moreParams} more`));
-    if (row.changedSince) {
-      const href = actions.comparisonOf([row.changedSince, row.id]);
-      chips.push(element("a", { className: "changed", href, title: "Compare with the run before" }, "code changed"));
+  /** @param {Index.View} view */
+  function drawHeadings({ columns, sorting }) {
+    if (headings !== (headings = JSON.stringify(columns.map(({ id, isNumber }) => [id, isNumber])))) {
+      const cells = columns.map((column) => {
+        if (!column.name) return element("th", { ariaLabel: column.heading });
+        const button = element("button", { type: "button", onclick: () => sortBy(column) }, column.heading);
+        return element("th", { className: column.isNumber ? "number" : "", scope: "col" }, button);
+      });
+      head.replaceChildren(element("th", { ariaLabel: "Selected" }), ...cells);
     }
-    return chips.flatMap((chip) => [chip, " "]);
+    columns.forEach(({ id }, at) => {
+      const order = sorting && !sorting.descending ? "ascending" : "descending";
+      head.cells[at + 1].ariaSort = id === (sorting?.column.id ?? "run:started") ? order : null;
+    });
   }
 
-  function name({ row, children, isOpen }, actions) {
-    const label = `${isOpen ? "▾" : "▸"} ${children.toLocaleString("en")} ${children === 1 ? "run" : "runs"}`;
-    const made = cell(
-      "name",
-      row.link ? element("a", { href: row.link }, row.name) : element("span", { title: "It has no report yet: runner render makes one" }, row.name),
-      children && element("button", { type: "button", ariaExpanded: isOpen, onclick: () => actions.flip(row.id) }, label),
-      row.id !== row.name && element("small", {}, row.id),
-      row.cause && element("p", { className: "why", title: row.cause }, row.cause),
-      ...row.findings.map(([severity, , message]) => element("p", { className: `why ${severity}`, title: message }, message)),
-    );
-    made.style.setProperty("--depth", row.depth);
-    return made;
+  /**
+   * @param {Index.View} view
+   * @param {number} most
+   */
+  function draw(view, most) {
+    drawHeadings(view);
+    const { columns, leaders } = view;
+    const digits = columns.map(({ name, kind, ofMetric }) => (name && (ofMetric || kind === "last" || kind === "best") ? runner.columns.digitsFor([...view.matches].map(name.value)) : 0));
+    const before = drawn;
+    drawn = new Map();
+    for (const line of view.lines.slice(0, most)) {
+      const { run } = line;
+      // A new run renumbers the families, and may be the one whose values a shape keeps.
+      const params = run.shape.params.map((name) => runner.names.parameter(run, name));
+      const look = JSON.stringify([{ ...line, run: { ...run, family: 0, values: params, shape: { ...run.shape, values: 0 } } }, leaders.get(run), headings, digits]);
+      const old = before.get(run.id);
+      drawn.set(run.id, { look, run, row: old?.look === look ? old.row : runner.row.draw(line, leaders.get(run), { ...actions, columns, digits }) });
+    }
+    for (const [id, { row }] of before) if (drawn.get(id)?.row !== row) row.remove();
+    let next = body.firstChild;
+    for (const { row } of drawn.values()) {
+      if (row === next) next = next.nextSibling;
+      else body.insertBefore(row, next);
+    }
   }
 
-  function draw(shown, actions) {
-    const { row, isLeader } = shown;
-    const onchange = (event) => actions.tick(row.id, event.target.checked);
-    const picture = row.picture && element("img", { loading: "lazy", src: row.picture, alt: `Latest picture of ${row.name}` });
-    const made = element(
-      "tr",
-      {},
-      cell("tick", row.dossier && element("input", { type: "checkbox", ariaLabel: `Compare ${row.id}`, onchange })),
-      cell("state", element("span", { className: `status ${row.status}` }, row.status)),
-      name(shown, actions),
-      cell("started", element("time", { title: `${row.started[1]} UTC` }, localTime(row.started[0]))),
-      cell("params", ...differences(row, actions)),
-      ...actions.columns.map(({ name, isNumber }) => cell(`${name}${isNumber ? " number" : ""}`, isLeader && name === row.rankedBy ? star(row[name][1]) : row[name][1])),
-      cell("spark", row.spark && spark(row.spark, actions.spark)),
-      cell("picture", picture && element("a", { href: row.link ?? row.picture, tabIndex: -1 }, picture)),
-    );
-    made.dataset.id = row.id;
-    return made;
+  /** @param {(run: Index.Run) => boolean} isTicked */
+  function showTicks(isTicked) {
+    for (const { run, row } of drawn.values()) for (const box of row.querySelectorAll("input")) box.checked = isTicked(run);
   }
 
-  return { draw };
-})();
+  /** @param {string} id */
+  const focusFold = (id) => /** @type {HTMLElement | null | undefined} */ (drawn.get(id)?.row.querySelector(".fold"))?.focus();
+
+  return { node, draw, showTicks, focusFold };
+};

@@ -1,13 +1,21 @@
+import json
 import math
+import shutil
+import subprocess
 
 import pytest
 
 import runner
 from runner.journal.events.run import Params
+from runner.model.listing.names import Names
+from runner.model.listing.order import sort_runs
 from runner.model.listing.query import matching, select
+from runner.model.listing.rows import roster
+from runner.render.index_data import packed, page_settings
 from tests.events import curve, run_of
 from tests.model.listing.cases import CASES, SUMMARIES
 from tests.render.browsing.runs import from_the_future, make
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize(("query", "ids"), CASES["matches"])
@@ -23,6 +31,28 @@ def test_a_wrong_query_is_explained(query, message):
     with pytest.raises(runner.RunnerError) as caught:
         select(SUMMARIES, query)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(("sort", "ids"), CASES["sorts"])
+def test_runs_are_sorted(sort, ids):
+    name = Names(SUMMARIES).find(sort.removeprefix("-"))
+    assert [run.id for run in sort_runs(SUMMARIES, name, descending=sort.startswith("-"))] == ids.split()
+
+
+def test_the_page_gives_the_same_answers(require):
+    require(shutil.which("node"), "there is no Node.js on PATH")
+    cases = [({"text": query}, ids, "") for query, ids in CASES["matches"]]
+    cases += [({"sort": sort}, ids, "") for sort, ids in CASES["sorts"]]
+    for query, _ in CASES["errors"]:
+        with pytest.raises(runner.RunnerError) as caught:
+            select(SUMMARIES, query)
+        cases.append(({"text": query}, "", str(caught.value)))
+    choices = [choice for choice, _, _ in cases]
+    asked = json.dumps({"packed": packed(roster(SUMMARIES)), "settings": page_settings(), "choices": choices})
+    printed = subprocess.check_output(
+        ["node", ROOT / "tests/javascript/answer-queries.mjs"], input=asked.encode()
+    )
+    assert [(choice, *answer) for choice, answer in zip(choices, json.loads(printed), strict=True)] == cases
 
 
 def test_a_folder_is_searched_by_whole_values_and_a_run_that_cannot_be_read_matches_no_guess(tmp_path):
@@ -66,6 +96,8 @@ def test_a_row_is_flat_and_loses_nothing_to_a_namesake(tmp_path):
         "parent": None,
         "started": run.started,
         "duration": 7,
+        "tags": "",
+        "comment": "",
         "findings": "",
         "lr": 0.1,
         "param:name": "net",

@@ -11,6 +11,7 @@ from runner.journal.events.content import Log, Snapshot
 from runner.journal.events.run import End, Facts, Params
 from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
+from runner.model.listing.columns import COLUMNS
 
 NASTY = "</script><img src=x onerror=alert(1)> | [a](javascript:alert(1)) [red]x \x1b[2J\x1b]0;t\x07\x9b"
 
@@ -51,7 +52,20 @@ def from_the_future(reports, run_id):
 
 
 def rows(reports):
-    """The data in index.html, by id."""
+    """The data in index.html, by id, with the cells by name and the `params` that differ."""
     text = (reports / "index.html").read_text()
     data = json.loads(re.search(r'<script type="application/json" id="rows">(.*?)</script>', text)[1])
-    return {row["id"]: row for row in data["rows"]}
+    found = {}
+    for row in data["rows"]:
+        shape = data["shapes"][row["shape"]]
+        values = zip(shape["params"], row["values"], shape["values"], strict=True)
+        params = {name: usual if own == 0 else own for name, own, usual in values}
+        found[row["id"]] = {
+            "parent": None,
+            "changedSince": None,
+            "findings": [],
+            **row,
+            **{column.name: cell for column, cell in zip(COLUMNS, row["cells"], strict=True)},
+            "params": [[name, params[name]] for name in shape["differing"]],
+        }
+    return found

@@ -65,8 +65,8 @@ def cells(page, selector):
 def test_a_comparison_has_every_part(page, pages, where):
     page.goto(pages[where].as_uri())
     if where == "index":
-        page.get_by_label("Compare one").check()
-        page.get_by_label("Compare two").check()
+        page.get_by_label("Select one").check()
+        page.get_by_label("Select two").check()
         page.get_by_role("button", name="Compare 2 runs").click()
     expect(page.get_by_role("heading", name="2 runs compared")).to_be_visible()
     assert cells(page, "#parameters .differing") == [["lr", "0.1", "0.2"], ["arguments", "0.1", "0.2"]]

@@ -38,8 +38,8 @@ def test_a_real_run_gets_its_whole_row(project):
     assert row["params"] == [["lr", "0.2"]]
     assert (row["metric"], row["last"], row["step"]) == (["loss"] * 2, [0.25, "0.25"], [7, "7"])
     assert (row["changedSince"], found[first.id]["changedSince"]) == (first.id, None)
-    assert (project.reports / row["picture"]).is_file()
-    assert (project.reports / row["link"]).is_file()
+    assert (project.reports / second.id / row["picture"]).is_file()
+    assert row["hasReport"]
     order = [(each["name"], each["parent"]) for each in found.values()]
     assert order == [("script", None), ("Level 2", second.id), ("script", None), ("Level 2", first.id)]
     assert f"[script]({second.id}/report.md)" in (project.reports / "index.md").read_text()
@@ -144,7 +144,7 @@ def test_only_what_changed_is_read_again(tmp_path, monkeypatch):
         "a copy #2": "old kept",
         "replaced": "new",
     }
-    assert found["a copy #2"]["link"] == "a%20copy%20%232/report.html"
+    assert "(a%20copy%20%232/report.md)" in (tmp_path / "index.md").read_text()
     assert not any(b"old deleted" in file.read_bytes() for file in (tmp_path / ".index").iterdir())
 
 

@@ -55,13 +55,13 @@ def test_filters_and_ticks_are_kept_in_the_address(page, reports):
     page.get_by_label("Status").select_option("failed")
     assert shown(page) == ["d", "d1", "c"]
     page.get_by_label("Status").select_option("finished")
-    page.get_by_label("Filter").fill("ACCURACY lr=")
+    page.get_by_label("Filter").fill("ACCURACY lr>0")
     page.get_by_role("button", name="Best").click()
-    page.get_by_label("Compare b").check()
+    page.get_by_label("Select b").check()
     page.reload()
     assert shown(page) == ["a", "b"]
-    expect(page.get_by_label("Filter")).to_have_value("ACCURACY lr=")
-    expect(page.get_by_label("Compare b")).to_be_checked()
+    expect(page.get_by_label("Filter")).to_have_value("ACCURACY lr>0")
+    expect(page.get_by_label("Select b")).to_be_checked()
     page.get_by_label("Filter").fill("nothing")
     expect(page.get_by_text("No run matches.")).to_be_visible()
 
@@ -105,7 +105,7 @@ def test_an_empty_folder_says_how_to_start_and_then_follows(page, tmp_path):
     journal = begin(tmp_path, "live")
     update_index(tmp_path)
     expect(page.locator("[data-id=newer] .status")).to_have_text("unreadable")
-    page.get_by_label("Compare live").check()
+    page.get_by_label("Select live").check()
     page.get_by_label("Filter").fill("live")
     journal.write(Log(values={"loss": 0.125}))
     update_index(tmp_path, read(journal.folder))
@@ -113,7 +113,7 @@ def test_an_empty_folder_says_how_to_start_and_then_follows(page, tmp_path):
     end(journal)
     update_index(tmp_path)
     expect(page.locator("[data-id=live] .status")).to_have_text("finished")
-    expect(page.get_by_label("Compare live")).to_be_checked()
+    expect(page.get_by_label("Select live")).to_be_checked()
     expect(page.get_by_label("Filter")).to_be_focused()
     assert shown(page) == ["live"]
 

@@ -1,0 +1,79 @@
+// Which runs are ticked, and the commands for them. A ticked sweep stands for its trials.
+runner.selection = (() => {
+  /**
+   * @param {Index.Folder} folder
+   * @param {Index.Run} run
+   */
+  const trialsOf = (folder, run) => (run.isSweep ? (folder.children.get(run.id) ?? []) : []);
+
+  /**
+   * The runs that these ids stand for, in their order. A run that is gone is left out.
+   * @param {Index.Folder} folder
+   * @param {Iterable<string>} ticked
+   * @returns {Set<Index.Run>}
+   */
+  function members(folder, ticked) {
+    const runs = [...ticked].flatMap((id) => folder.byId.get(id) ?? []);
+    return new Set(runs.flatMap((run) => (trialsOf(folder, run).length ? trialsOf(folder, run) : [run])));
+  }
+
+  /**
+   * Unticking one trial of a ticked sweep leaves the others ticked.
+   * @param {Index.Folder} folder
+   * @param {Set<string>} ticked
+   * @param {Index.Run} run
+   * @param {boolean} isTicked
+   */
+  function toggled(folder, ticked, run, isTicked) {
+    const ids = new Set(ticked);
+    const parent = folder.byId.get(run.parent ?? "");
+    if (parent?.isSweep && ids.delete(parent.id)) for (const trial of trialsOf(folder, parent)) ids.add(trial.id);
+    for (const trial of trialsOf(folder, run)) ids.delete(trial.id);
+    ids[isTicked ? "add" : "delete"](run.id);
+    return ids;
+  }
+
+  /**
+   * The ids that stand for the runs that match. A sweep isn't among them where the filter picks some of its
+   * trials, and a run's sub-reports go with it unnamed.
+   * @param {Index.Folder} folder
+   * @param {Set<Index.Run>} matches
+   */
+  function ofMatches(folder, matches) {
+    /** @type {Set<string>} */
+    const ids = new Set();
+    /** @type {Set<string | null>} */
+    const covered = new Set();
+    for (const run of folder.runs) {
+      const trials = trialsOf(folder, run);
+      const isSplit = trials.some((trial) => matches.has(trial)) && !trials.every((trial) => matches.has(trial));
+      if (covered.has(run.parent)) covered.add(run.id);
+      else if (matches.has(run) && run.dossier && !isSplit) for (const set of [ids, covered]) set.add(run.id);
+    }
+    return ids;
+  }
+
+  /**
+   * One word for a POSIX shell. Control characters are spelled out, since a terminal would act on pasted ones.
+   * @param {string} word
+   */
+  function quoted(word) {
+    if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
+    /** @param {string} control */
+    const spelled = (control) => `'$'${[...new TextEncoder().encode(control)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("")}''`;
+    return `'${word.replaceAll("'", String.raw`'\''`).replace(/\p{Cc}/gu, spelled)}'`;
+  }
+
+  /**
+   * @param {string} verb
+   * @param {string[]} ids
+   * @param {string[]} options
+   */
+  function command(verb, ids, options) {
+    // A renamed folder may look like a flag, or like the word for the newest run.
+    const runs = ids.map((id) => (id.startsWith("-") || id === "latest" ? `./${id}` : id));
+    return ["runner", verb, ...runs, ...options].map(quoted).join(" ");
+  }
+
+  return { members, toggled, ofMatches, command };
+})();
