@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import peers
+from benchmarks.blocks import passes, sub_reports
 from benchmarks.growth import growth
 from benchmarks.measuring import Bench, Row
 from benchmarks.overhead import files, lightning, long_run, overhead
@@ -18,6 +19,8 @@ PARTS = {
         waiting,
         peers.cells,
         peers.log,
+        passes,
+        sub_reports,
         peers.snapshot,
         peers.lines,
         peers.render,

@@ -69,8 +69,8 @@ def log(bench: Bench) -> Row:
     )
     ours, peer, floor = bench.medians(ours, peer, floor, times=3)
     beside = f"`add_scalar` {peer * 1e6:.0f} µs ({peer / ours:.0f}×); orjson and a write {floor * 1e6:.1f} µs"
-    holds = peer >= 15 * ours and ours <= 2 * floor
-    return Row("`runner.log` of a float", f"{ours * 1e6:.1f} µs", beside, "15×; 2× the floor", holds)
+    holds = peer >= 15 * ours and ours <= 1.5 * floor
+    return Row("`runner.log` of a float", f"{ours * 1e6:.1f} µs", beside, "15×; 1.5× the floor", holds)
 
 
 def snapshot(bench: Bench) -> Row:

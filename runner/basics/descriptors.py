@@ -17,7 +17,8 @@ if sys.platform != "win32":
     import resource
 
 # O_NONBLOCK does nothing to a file, so that no script opens one like this.
-_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+_OURS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | _OURS
 _HIGH = 768
 _held: dict[int, "Descriptor"] = {}
 
@@ -35,9 +36,14 @@ class Descriptor:
     def appending(cls, path: os.PathLike[str]) -> "Descriptor":
         return cls(os.open(path, _APPEND, 0o666), lambda: os.open(path, _APPEND & ~os.O_CREAT))
 
+    @classmethod
+    def reading(cls, path: str) -> "Descriptor":
+        reopen = functools.partial(os.open, path, os.O_RDONLY | _OURS)
+        return cls(reopen(), reopen)
+
     def checked(self) -> int:
         """A number that is safe to use now. Raises OSError if there is none."""
-        if not self._is_ours():
+        if not self.is_ours():
             self._forget()
             if self._reopen is None or self.is_closed:
                 raise OSError(errno.EBADF, "the script closed its descriptor")
@@ -50,7 +56,7 @@ class Descriptor:
 
     def release(self) -> None:
         """Close it until it is next used."""
-        number, is_ours = self.number, self._is_ours()
+        number, is_ours = self.number, self.is_ours()
         self._forget()
         if is_ours:
             os.close(number)
@@ -65,7 +71,7 @@ class Descriptor:
         self.number, _held[number] = number, self
         return number
 
-    def _is_ours(self) -> bool:
+    def is_ours(self) -> bool:
         try:
             return self.number >= 0 and self._identify(self.number) == self._identity
         except OSError:
@@ -124,7 +130,7 @@ def protect() -> None:
     held, close, close_range = _held, os.close, os.closerange
 
     def is_ours(number: int) -> bool:
-        return (descriptor := held.get(number)) is not None and descriptor._is_ours()
+        return (descriptor := held.get(number)) is not None and descriptor.is_ours()
 
     def close_one(fd: int) -> None:
         close(-1 if isinstance(fd, int) and is_ours(fd) else fd)

@@ -5,6 +5,7 @@ Each is tagged with a random word, is short enough for one atomic write, and nev
 
 import json
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 _END = b"\x07"
@@ -15,8 +16,14 @@ def _opening(tag: str) -> bytes:
     return f"\x1b]{tag};".encode()
 
 
-def marker(tag: str, *fields: object) -> bytes:
-    return _opening(tag) + json.dumps(fields).encode() + _END
+@cache
+def _start(tag: str, block: str | None) -> bytes:
+    return b"%b[%b" % (_opening(tag), json.dumps(block).encode())
+
+
+def marker(tag: str, block: str | None, visit: int, since: int, hidden: bool) -> bytes:
+    """The message is a JSON list, spelled here because `json.dumps` would take five times as long."""
+    return b"%b,%d,%d,%b]%b" % (_start(tag, block), visit, since, b"true" if hidden else b"false", _END)
 
 
 class MarkerSplitter:

@@ -1,6 +1,6 @@
 """A process's resident memory, without psutil, whose import a short script would wait for."""
 
-import contextlib
+import os
 import re
 
 _SIZES = re.compile(rb"VmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+) kB")
@@ -11,7 +11,12 @@ def residence(pid: int | str = "self") -> tuple[int, int]:
 
     Unlike the record that `getrusage` gives, this one is not inherited from a larger parent.
     """
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/status", "rb", buffering=0) as file:
-        if sizes := _SIZES.search(file.read(16384)):
-            return 1024 * int(sizes[2]), 1024 * int(sizes[1])
-    return 0, 0
+    try:  # Without `open`, which takes as long as the kernel's part.
+        file = os.open(f"/proc/{pid}/status", os.O_RDONLY)
+        try:
+            sizes = _SIZES.search(os.read(file, 16384))
+        finally:
+            os.close(file)
+    except OSError:
+        return 0, 0
+    return (1024 * int(sizes[2]), 1024 * int(sizes[1])) if sizes else (0, 0)

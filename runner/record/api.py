@@ -7,6 +7,7 @@ import shutil
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
+from time import time_ns
 from typing import Any
 
 from runner.basics.files import replacing, token
@@ -22,6 +23,7 @@ from runner.record.values.histograms import bins_of
 from runner.record.values.picture_store import add_frame
 
 _FIRST_CALLS = 5
+_SMALL_STEP = 2**30 - 1  # Python compares such integers fastest.
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _scope = active.get
 
@@ -33,8 +35,19 @@ def log(values: Mapping[str, Any] | None = None, /, step: int | None = None, **n
     """
     try:  # Not `guarded`, which would cost as much as the rest of the call.
         recorder = _scope().run or current()
-        if recorder is not None:
-            recorder.curves.add(named if values is None else {**values, **named}, step)
+        if recorder is None:
+            return
+        if values is not None:
+            named = {**values, **named}
+        # The commonest call is written right here: one finite float, of a name that was seen, at a step.
+        if type(step) is int and len(named) == 1 and 0 <= step < _SMALL_STEP:
+            (name,) = named
+            value, line = named[name], recorder.curves.lines.get(name)
+            if line and type(value) is float and value - value == 0.0:
+                now = time_ns()
+                recorder.journal.write_line(line % (now, step, value), now)
+                return
+        recorder.curves.add(named, step)
     except Exception as error:  # noqa: BLE001
         complain("a metric", error)
 

@@ -17,6 +17,10 @@ def api() -> Any:
     return sys.modules.get("torch.cuda")
 
 
+def is_imported() -> bool:
+    return "torch.cuda" in sys.modules
+
+
 def devices() -> list[int]:
     """The numbers of the devices on which this process has a context."""
     is_initialized = getattr(api(), "is_initialized", None)  # Another thread may still be importing it.

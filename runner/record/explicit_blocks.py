@@ -70,7 +70,7 @@ class ExplicitBlock:
         )
 
     def _enter(self, recorder: Recorder) -> tuple[Recorder, OpenBlock] | None:
-        frame = caller()
+        frame = caller(ours=2)
         file, line = self._place or ((frame.f_code.co_filename, frame.f_lineno) if frame else ("", 0))
         title = "Block" if self._title is None else str(self._title)
         outer = recorder.innermost()

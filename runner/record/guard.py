@@ -83,9 +83,12 @@ def has_stderr() -> bool:
         return False
 
 
-def caller() -> FrameType | None:
-    """The innermost frame that is neither ours nor a context manager's plumbing."""
-    frame: FrameType | None = sys._getframe()
+def caller(ours: int = 1) -> FrameType | None:
+    """The innermost frame that is neither ours nor a context manager's plumbing.
+
+    The first `ours` frames around this call are known to be ours.
+    """
+    frame = sys._getframe(ours).f_back
     while frame is not None and (is_ours(file := frame.f_code.co_filename) or file == contextlib.__file__):
         frame = frame.f_back
     return frame

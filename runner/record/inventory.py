@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.attempt.environment import record_source
-from runner.basics.paths import PACKAGE
+from runner.basics.paths import PACKAGE, Project
 from runner.journal.events.run import Facts
 from runner.record.capture.conditions import conditions_of
 from runner.record.recorder import Recorder
@@ -60,7 +60,7 @@ class Inventory:
         return packages
 
     def _is_local(self, file: str) -> bool:
-        return self._recorder.project.owns(os.path.abspath(file))
+        return _owns(self._recorder.project, file if file.startswith(os.sep) else os.path.abspath(file))
 
     def _copy(self, file: str) -> None:
         file = os.path.abspath(file)
@@ -74,6 +74,12 @@ class Inventory:
                 )
             except OSError as error:
                 self._recorder.journal.fail(error)
+
+
+@cache
+def _owns(project: Project, file: str) -> bool:
+    """Each sub-report asks about every module again, and torch alone has over a thousand."""
+    return project.owns(file)
 
 
 def _attributes(module: object) -> dict[str, Any]:
@@ -114,7 +120,7 @@ def _distributions(folder: Path) -> dict[str, tuple[str, str]]:
 
 
 def _torch_facts(torch: Any) -> dict[str, str]:
-    if not all(hasattr(torch, name) for name in ("get_num_threads", "cuda", "__version__")):
+    if not (hasattr(torch, "get_num_threads") and hasattr(torch, "cuda") and hasattr(torch, "__version__")):
         return {}
     devices = ["cpu"]
     # Asking about a device would initialise CUDA, which is for the script to do.

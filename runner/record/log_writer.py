@@ -12,32 +12,28 @@ from runner.record.guard import complain, warn
 
 MOST_NAMES = 10_000
 _LARGEST_STEP = 2**53
-_SMALL_STEP = 2**30 - 1  # Python compares such integers fastest.
-_LINE = b'{"kind":"log","time":%d,"step":%d,%b"values":{KEY%a}}\n'
+# Seventeen digits give the same float back, in half the time that finding the shortest spelling takes.
+_LINE = b'{"kind":"log","time":%d,"step":%d,"values":{KEY%.17g}}\n'
 
 
 class CurveWriter:
+    """`lines` has a template for each name that was seen. It takes a time, a step and a finite float."""
+
     def __init__(self, journal: JournalWriter) -> None:
         self._journal = journal
         self._keys: dict[str, bytes] = {}
-        self._lines: dict[str, bytes] = {}
+        self.lines: dict[str, bytes] = {}
 
     def add(self, values: Mapping[str, Any], step: Any, origin: bytes = b"", when: int = 0) -> None:
         """Write one `Log` event. `origin` is empty, or that field as JSON with a comma after it.
 
         `when` is the time of values that are written late.
         """
-        if len(values) == 1 and type(step) is int and abs(step) < _SMALL_STEP:
-            (name,) = values
-            value, line = values[name], self._lines.get(name)
-            if line and type(value) is float and value - value == 0.0:  # The commonest call, in one step.
-                now = time_ns()
-                self._journal.write_line(line % (when or now, step, origin, value), now)
-                return
         if pairs := b"".join([self._pairs(name, value) for name, value in values.items()]):
             at = b"" if step is None else b'"step":%d,' % whole_step(step)
+            now = time_ns()
             self._journal.write_line(
-                b'{"kind":"log","time":%d,%b%b"values":{%b}}\n' % (when or time_ns(), at, origin, pairs[1:])
+                b'{"kind":"log","time":%d,%b%b"values":{%b}}\n' % (when or now, at, origin, pairs[1:]), now
             )
 
     def _pairs(self, name: str, value: Any) -> bytes:
@@ -51,7 +47,7 @@ class CurveWriter:
                 warn(f"could not record a new metric: a run has at most {MOST_NAMES:,} metric names")
                 return b""
             key = self._keys[name] = b",%b:" % to_json(self._journal.masker.text(str(name)))
-            self._lines[name] = _LINE.replace(b"KEY", key[1:].replace(b"%", b"%%"))
+            self.lines[name] = _LINE.replace(b"KEY", key[1:].replace(b"%", b"%%"))
         try:
             number = strict_number(_number(value))
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:

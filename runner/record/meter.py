@@ -1,13 +1,15 @@
 """Measures the wall time, CPU time, garbage collection and memory of a stretch of this process's life."""
 
 import gc
+import os
 import sys
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from operator import getitem, setitem, sub
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from runner.basics.descriptors import Descriptor
 from runner.probes.memory import residence
 
 if sys.platform != "win32":
@@ -27,9 +29,34 @@ class MeterReading(NamedTuple):
 def read() -> MeterReading:
     own, children = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
-    resident, highest = residence()
+    resident, highest = _residence(own.ru_minflt + own.ru_majflt, _page_counts())
     highest = highest or own.ru_maxrss * _PEAK_UNIT
     return MeterReading(perf_counter(), cpu, _collector_clock()["total"], resident, highest)
+
+
+@lru_cache(1)
+def _residence(page_faults: int, page_counts: bytes) -> tuple[int, int]:
+    """Reading it takes ten times as long as its arguments do, and it can change only when they have."""
+    return residence()
+
+
+def _page_counts() -> bytes:
+    try:
+        return os.pread(_page_counts_file().checked(), 256, 0)
+    except OSError:
+        return b""
+
+
+@cache
+def _page_counts_file() -> Descriptor:
+    return Descriptor.reading("/proc/self/statm")
+
+
+def _after_fork() -> None:
+    if _page_counts_file.cache_info().currsize:  # It tells of the parent.
+        _page_counts_file().close()
+    _page_counts_file.cache_clear()
+    _residence.cache_clear()
 
 
 def peak(start: MeterReading, end: MeterReading) -> int:
@@ -60,3 +87,7 @@ def _collector_clock() -> dict[str, float]:
     clock["started"] = perf_counter()
     gc.callbacks.append(partial(getattr, phases))
     return clock
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)

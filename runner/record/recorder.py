@@ -14,23 +14,23 @@ from runner.attempt.console_log import Owner
 from runner.basics.paths import Project
 from runner.ipc.link import Link
 from runner.journal.events.base import Placed
-from runner.journal.events.blocks import Enter, Leave
 from runner.journal.events.content import Snapshot
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.literals import in_environment
 from runner.masking.masker import Masker
-from runner.record import meter
+from runner.record import cuda, meter
 from runner.record.exceptions import FailureWriter, is_failure
 from runner.record.gpu_clock import GpuClock, Lap
 from runner.record.gpu_memory import GpuPeaks
 from runner.record.guard import guarded, warn
 from runner.record.launch.rank_streams import this_rank
 from runner.record.log_writer import CurveWriter
+from runner.record.pass_writer import write_enter, write_leave
 from runner.record.streams import Streams
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class OpenBlock:
     """`explicit` has the file, first and last line of an automatic block that is a `with runner.block`.
 
@@ -91,7 +91,8 @@ class Recorder:
         return stack
 
     def innermost(self) -> OpenBlock | None:
-        return next(iter(self.stack[-1:] or self._main[-1:]), None)
+        last = self.stack[-1:] or self._main[-1:]
+        return last[0] if last else None
 
     def place(self) -> dict[str, Any]:
         block = self.innermost()
@@ -115,19 +116,20 @@ class Recorder:
     def enter(self, key: str) -> OpenBlock:
         visit = next(self._visits[key])
         self.failures.forget_handled()
-        lap = None
-        if self.stack is self._main:
+        stack, lap = self.stack, None
+        if stack is self._main and cuda.is_imported():
             with guarded("the use of a GPU"):
                 self._record_gpu_peaks()
                 lap = self._gpu_clock.start(key, visit)
-        self.journal.write(Enter(block=key, visit=visit))
+        write_enter(self.journal, key, visit)
         block = OpenBlock(key, visit, meter.read(), lap=lap)
-        self.stack.append(block)
+        stack.append(block)
         self._switch()
         return block
 
     def leave(self, block: OpenBlock, error: BaseException | None = None, *, fatal: bool = False) -> None:
-        if not self.active or block not in self.stack:
+        stack = self.stack
+        if not self.active or block not in stack:
             return
         failed, queued = is_failure(error), False
         lap, block.lap = block.lap, None  # Ctrl-C during the wait brings us here again.
@@ -138,21 +140,10 @@ class Recorder:
         if error is not None and failed:
             with guarded("a failure"):
                 self.failures.record(error, fatal=fatal)
-        if self.stack is self._main:
+        if stack is self._main:
             self.boundary()
-        self.stack.remove(block)
-        self.journal.write(
-            Leave(
-                block=block.key,
-                visit=block.visit,
-                seconds=round(end.wall - start.wall, 6),
-                cpu_seconds=round(end.cpu - start.cpu, 6),
-                gc_seconds=round(end.gc - start.gc, 6),
-                peak_bytes=meter.peak(start, end),
-                failed=failed,
-                queued=queued,
-            )
-        )
+        stack.remove(block)
+        write_leave(self.journal, block.key, block.visit, start, end, failed=failed, queued=queued)
         if queued:
             with guarded("the use of a GPU"):
                 self._gpu_clock.settle()
@@ -163,9 +154,14 @@ class Recorder:
             self.leave(block, error, fatal=fatal)
 
     def boundary(self) -> None:
-        for callback in self.on_boundary if self.active else ():
+        callbacks = iter(self.on_boundary if self.active else ())
+        while (
+            True
+        ):  # They share one guard, which costs more than most of them. After an error the rest go on.
             with guarded("the end of a block"):
-                callback()
+                for callback in callbacks:
+                    callback()
+                return
 
     @contextlib.contextmanager
     def hidden_output(self, hidden: bool = True) -> Iterator[None]:
@@ -183,10 +179,12 @@ class Recorder:
 
     def _switch(self, hidden: bool = False) -> None:
         if self.active and threading.get_ident() == self._main_thread:
-            self.streams.switch(Owner(**self.place(), since=time.time_ns(), hidden=hidden))
+            key, visit = (self._main[-1].key, self._main[-1].visit) if self._main else (None, 0)
+            self.streams.switch(Owner(key, visit, time.time_ns(), hidden))
 
     def _read_gpus(self) -> None:
-        self._record_gpu_peaks()
+        if cuda.is_imported():
+            self._record_gpu_peaks()
         if not self._main:  # A boundary outside every block is the end of the run.
             self._gpu_clock.settle(wait=True)
 
@@ -204,8 +202,15 @@ class Recorder:
             os.environ, "_data", {}
         )  # Comparing the public mapping takes fifty times as long.
         if variables != self._environment:
+            seen = self._environment or (
+                self.outer._environment if self.outer else {}
+            )  # They share a masker.
             self._environment = dict(variables)
-            self.masker.learn(in_environment(os.environ))
+            news = {
+                os.fsdecode(name): os.fsdecode(value)
+                for name, value in self._environment.items() - seen.items()
+            }
+            self.masker.learn(in_environment(news))
 
     def _share_secret(self, secret: str) -> None:
         with contextlib.suppress(OSError), self.link.secrets_file.open("ab", buffering=0) as file:

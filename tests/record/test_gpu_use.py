@@ -217,7 +217,7 @@ def test_a_cell_waits_for_its_work_in_a_real_run(project):
 
 
 def test_an_idle_block_has_no_peak_where_the_system_tells_only_the_record(monkeypatch):
-    monkeypatch.setattr(meter, "residence", lambda: (0, 0))
+    monkeypatch.setattr(meter, "_residence", lambda *signs: (0, 0))
     start = meter.read()
     assert meter.peak(start, start) == 0
     assert meter.peak(start, start._replace(highest=start.highest + 1)) == start.highest + 1

@@ -60,6 +60,8 @@ class LiveParameters:
 
     def _on_boundary(self) -> None:
         """A block in a fast loop would otherwise pay for a look on every pass."""
+        if self.read is None:
+            return
         block = self.recorder.innermost()
         if (
             block is None

@@ -6,6 +6,7 @@ import faulthandler
 import io
 import os
 import sys
+from typing import TextIO
 
 from runner.attempt.console_log import Owner
 from runner.basics.descriptors import Descriptor
@@ -33,20 +34,29 @@ class MarkedStreams(Streams):
 
     def switch(self, owner: Owner) -> None:
         # Scripts wrap the streams anew to choose an encoding. Any other stand-in's `flush` is their own code.
-        rewrapped = [each for each in (sys.stdout, sys.stderr) if type(each) is io.TextIOWrapper]
-        for stream in {*rewrapped, sys.__stdout__, sys.__stderr__}:
-            with contextlib.suppress(AttributeError, OSError, ValueError, RuntimeError):
-                stream.flush()  # type: ignore[union-attr]
+        for stream, original in ((sys.stdout, sys.__stdout__), (sys.stderr, sys.__stderr__)):
+            if stream is not original and type(stream) is io.TextIOWrapper:
+                _flush(stream)
+            _flush(original)
         LIBC.fflush(C_STDOUT)
         message = marker(self._tag, *owner)
         for descriptor in self._descriptors:
-            with contextlib.suppress(OSError):  # The reader has gone, as with `| head`.
+            try:
                 os.write(descriptor.checked(), message)
+            except OSError:  # The reader has gone, as with `| head`.
+                continue
         _check_fault_file()
 
     def abandon(self) -> None:
         while self._descriptors:
             self._descriptors.pop().close()
+
+
+def _flush(stream: TextIO | None) -> None:
+    try:  # Here and in `switch`, `contextlib.suppress` would cost more than the work.
+        stream.flush()  # type: ignore[union-attr]
+    except (AttributeError, OSError, ValueError, RuntimeError):
+        return
 
 
 def _duplicate(stream: int) -> Descriptor:
@@ -63,6 +73,8 @@ def _duplicate(stream: int) -> Descriptor:
 def _check_fault_file() -> None:
     """faulthandler writes to a bare number, which native code may have closed."""
     for descriptor in _fault_file:
+        if descriptor.is_ours():
+            continue
         number = descriptor.number
         with contextlib.suppress(OSError):
             descriptor.checked()
