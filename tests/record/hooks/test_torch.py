@@ -6,8 +6,7 @@ import wave
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.record.hooks.oracle import notes, picture, pictures_in, steps
-from runner.journal.events.content import Text
+from tests.record.hooks.oracle import picture, pictures_in, steps
 
 SCRIPT = """
 # %% Set-up
