@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from runner.basics.errors import RunnerError
 from runner.journal.folder import RunFolder, reports_folder
 
-RUN_HELP = "an id, a unique part of one, a folder, or `latest`"
+RUN_HELP = "a run's id, a part of the id that only one run has, the run's folder, or `latest`"
 
 
 class Parser(argparse.ArgumentParser):
@@ -44,7 +44,7 @@ def add_reports(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         type=reports_folder,
         default=reports_folder(),
-        help="the folder of runs (default: $RUNNER_REPORTS, else ./reports)",
+        help="the folder that holds the runs (default: $RUNNER_REPORTS if set, or ./reports)",
     )
 
 

@@ -19,17 +19,17 @@ from runner.cli.arguments import Parser, add_reports
 COMMANDS = {
     "run": "run a script and write its report",
     "list": "list the runs, newest first",
-    "show": "summarise one run",
-    "render": "rebuild one report, or all, and the index",
+    "show": "print a summary of one run",
+    "render": "rebuild reports and the index from what was recorded",
     "edit": "change the name, tags or comment of runs",
     "delete": "move runs to .trash/ in the reports folder",
     "restore": "write a run's code and configuration into an empty folder",
-    "dump": "write a running run's threads into its report and to stdout",
-    "stop": "dump a running run's threads, then end it",
-    "serve": "serve the reports folder on 127.0.0.1",
+    "dump": "show what each thread of a running script is doing, and add that to its report",
+    "stop": "record what each thread of a running script is doing, then stop the script",
+    "serve": "serve the reports on 127.0.0.1, to view them through an SSH tunnel",
     "compare": "compare runs in a page, a table or a chart",
-    "export": "write a run as one file to share",
-    "sweep": "run a script over a grid of values, with one leaderboard",
+    "export": "save a report, a chart or an animation as one file to share",
+    "sweep": "run a script for each combination of values, and rank the results",
 }
 
 
@@ -72,7 +72,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def build_parser(wanted: Sequence[str] = tuple(COMMANDS)) -> Parser:
     """Only the `wanted` commands are imported and given their options."""
-    parser = Parser(prog="runner", description="Run an experiment script and get a notebook report.")
+    parser = Parser(
+        prog="runner",
+        description="Run an experiment script and get a notebook report.",
+        epilog="To begin, try `runner run train.py`, then open reports/index.html in a browser.",
+    )
     parser.add_argument("--version", action="version", version=f"runner {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

@@ -22,33 +22,60 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "\n       ".join(
         f"runner run [options] {each} [args]" for each in ("SCRIPT", "-m MODULE", "PROGRAM")
     )
+    parser.epilog = "example: runner run --tag baseline train.py --lr 0.1"
     add = parser.add_argument
-    add("--name", help="the run's name (default: the script's)")
+    add("--name", help="the run's name (default: the script's name)")
     add_labels(parser)
     add("--open", action="store_true", help="open the live report in a browser")
     add(
         "--notify",
         metavar="COMMAND",
-        help="a shell command that gets the run's JSON on stdin, at the first error finding and at the end",
+        help="run this shell command when an error is found and when the run ends, with the run's JSON on stdin",
     )
-    add("--id", help="the name of the run's folder")
-    add("--resume", action="store_true", help="add an attempt to the run named by --id, if it exists")
+    add(
+        "--id",
+        help="the run's id, which is the name of its folder (default: made from the time and the name)",
+    )
+    add("--resume", action="store_true", help="if the run named by --id exists, continue its report")
     add(
         "--set",
         metavar="NAME=VALUE",
         action="append",
         default=[],
-        help="replace a top-level assignment's value",
+        help="change a top-level variable of the script or notebook, as in --set LR=0.1; can be repeated",
     )
     add(
-        "--stall", metavar="SECONDS", type=seconds, default=300.0, help="dump threads after this much silence"
+        "--stall",
+        metavar="SECONDS",
+        type=seconds,
+        default=300.0,
+        help="record every thread's stack after this long with no output; the run goes on (default: 300)",
     )
-    add("--timeout", metavar="SECONDS", type=seconds, help="dump threads, then stop the run")
-    add("--no-split", action="store_true", help="treat the script as one block")
-    add("--no-auto", action="store_true", help="listen to no library")
-    add("--ranks", metavar="N", type=count, help="launch N ranks through torchrun, as one run")
+    add(
+        "--timeout",
+        metavar="SECONDS",
+        type=seconds,
+        help="after this long, record every thread's stack and stop the run",
+    )
+    add("--no-split", action="store_true", help="show the script as one block")
+    add(
+        "--no-auto",
+        action="store_true",
+        help="turn automatic capture off: no figures, parameters or training checks",
+    )
+    add(
+        "--ranks",
+        metavar="N",
+        type=count,
+        help="start N copies of the script with torchrun, and make one report",
+    )
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as `python -m` does")
-    add("script", metavar="SCRIPT", nargs=argparse.REMAINDER, help="everything after it is the script's")
+    add(
+        "script",
+        metavar="SCRIPT",
+        nargs=argparse.REMAINDER,
+        help="a .py or .ipynb file; the arguments after it go to the script",
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
