@@ -124,6 +124,12 @@ class Run:
 
         return flat_row(self)
 
+    def _repr_html_(self) -> str:
+        """Jupyter shows the report's first screen."""
+        from runner.render.export.single_page import first_screen
+
+        return first_screen(self)
+
     def block_at(self, seconds: float) -> str | None:
         """The id of the innermost block that is known to have been running at this age of the run."""
         since = seconds - sum(attempt.seconds for attempt in self.earlier)

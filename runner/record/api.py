@@ -18,13 +18,13 @@ from runner.record.params import add_params, fields_of
 from runner.record.recorder import Recorder
 from runner.record.scopes import active
 from runner.record.standalone import current
-from runner.record.values import displays, images, series
+from runner.record.values import displays, images, series, svg
 from runner.record.values.histograms import bins_of
 from runner.record.values.picture_store import add_frame
+from runner.record.values.plotly_figures import add_plotly, frame_caption, is_plotly
 
 _FIRST_CALLS = 5
 _SMALL_STEP = 2**30 - 1  # Python compares such integers fastest.
-_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _scope = active.get
 
 
@@ -79,10 +79,13 @@ def show(value: Any, caption: str | None = None, *, name: str | None = None, ste
             caption = None if caption is None else str(caption)
             if name is None and step is None and not series.is_media(value):
                 displays.show(recorder, value, caption)
-            elif _is_image(value):
-                is_figure = images.figure_of(value) is not None
-                name = "snapshot" if name is None else name
-                snapshot(value, step, name=name, caption=caption, lossless=is_figure)
+            elif is_plotly(value):
+                add_plotly(recorder, value, frame_caption(name, step and whole_step(step), caption))
+            elif not _is_text(value) and (picture := displays.picture_of(recorder, value)):
+                name = "snapshot" if name is None else str(name)
+                add_frame(
+                    recorder, picture, name, _numbered(recorder, name, step)[1], caption, counted=step is None
+                )
             else:
                 _add_frame(recorder, series.of_value(recorder, value), name, step, caption)
 
@@ -94,14 +97,15 @@ def histogram(values: Any, step: int | None = None, *, name: str = "histogram") 
             _add_frame(recorder, series.of_bins(bins_of(values)), name, step, None)
 
 
-def _is_image(value: Any) -> bool:
-    if isinstance(value, str | os.PathLike):
-        return str(value).lower().endswith(_IMAGE_SUFFIXES) and (
-            not isinstance(value, str) or os.path.isfile(value)
-        )
-    if images.is_instance(value, "numpy", "ndarray") or images.is_instance(value, "torch", "Tensor"):
-        return bool(value.ndim > 1)
-    return images.figure_of(value) is not None or images.is_instance(value, "PIL.Image", "Image")
+def _is_text(value: Any) -> bool:
+    """A generated text may happen to end like a file's name."""
+    return isinstance(value, str) and not (svg.is_svg(value) or os.path.isfile(value))
+
+
+def _numbered(recorder: Recorder, timeline: str, step: int | None) -> tuple[int, int]:
+    """How many calls this timeline had before, and the frame's step."""
+    call = next(recorder.snapshot_calls.setdefault(timeline, itertools.count()))
+    return call, call if step is None else whole_step(step)
 
 
 def _add_frame(
@@ -109,8 +113,7 @@ def _add_frame(
 ) -> None:
     form = content.frame.form
     name = form if name is None else str(name)
-    call = next(recorder.snapshot_calls.setdefault(f"{form}\0{name}", itertools.count()))
-    number = call if step is None else whole_step(step)
+    _, number = _numbered(recorder, f"{form}\0{name}", step)
     series.add_series_frame(recorder, content, name=name, step=number, counted=step is None, caption=caption)
 
 
@@ -133,8 +136,7 @@ def snapshot(
     with guarded("a snapshot"):
         if recorder := current():
             name = str(name)
-            call = next(recorder.snapshot_calls.setdefault(name, itertools.count()))
-            number = call if step is None else whole_step(step)
+            call, number = _numbered(recorder, name, step)
             if every is not None and every < 1:
                 raise ValueError(f"every is at least 1, and not {every}")
             if every is None or call < _FIRST_CALLS or number % every == 0:

@@ -19,6 +19,7 @@ _CLIPS = {
     **{f".{kind}": f"video/{kind}" for kind in ("mp4", "webm")},
     ".mp3": "audio/mpeg",
     ".m4a": "audio/mp4",
+    ".gif": "image/gif",
 }
 SVG = "image/svg+xml"
 

@@ -7,10 +7,15 @@ import subprocess
 import wave
 
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from PIL import Image
 
+import runner
 from runner.journal.events.content import Log, Snapshot
 from runner.journal.events.series import Bins, LayerHistograms, SeriesFrame
+from runner.render.compare.comparison_page import comparison
+from runner.render.compare.run_data import dossier
+from runner.render.document.links import Links
 from runner.render.document.nodes import Player
 from runner.render.export import notebook, single_page
 from runner.render.publish import publish
@@ -110,6 +115,36 @@ def test_markdown_and_the_notebook_have_every_kind(run, tmp_path):
     outputs = json.dumps([cell.get("outputs") for cell in json.loads(path.read_text())["cells"]])
     for words in ("*said* 10", "cell 20", "data:audio/wav;base64,UklG", "data:video/webm", "1 histogram"):
         assert words in outputs
+
+
+def test_a_comparison_has_every_kind(run, page, tmp_path):
+    other = published(tmp_path, *moment(0), snapshot(0, counted=True), snapshot(1, counted=True))
+    (path := tmp_path / "both.html").write_text(comparison([run, other]))
+    page.goto(path.as_uri())
+    page.get_by_label("Timeline", exact=True).press("End")
+    assert page.locator(".of-text pre").all_inner_texts() == [f"{HOSTILE} *said* {step}" for step in (20, 0)]
+    assert page.locator(".of-table td").all_inner_texts() == ["cell 20", "cell 0"]
+    assert page.locator(".of-histogram").count() == 2
+    assert page.locator(".of-image span").last.inner_text() == "Frame 2"
+    page.wait_for_function(
+        "[...document.querySelectorAll('audio')].map(each => each.duration).join() === '0.5,0.5'"
+    )
+    page.wait_for_function("document.querySelector('video').videoWidth === 32")
+    assert "1 of the 3 frames of voice" in dossier(run, Links(run.folder), clip_bytes=12_000)["only"]
+
+
+def test_jupyter_gets_the_first_screen(run, page, tmp_path):
+    bundle, _ = DisplayFormatter().format(runner.load(run.folder.path))
+    (path := tmp_path / "notebook.html").write_text(
+        f"<meta charset=utf-8><link rel=icon href=data:,>{bundle['text/html']}"
+    )
+    page.goto(path.as_uri())
+    frame = page.frame_locator("iframe")
+    frame.get_by_label("Timeline").fill("1")
+    assert frame.locator(".of-text pre").inner_text() == f"{HOSTILE} *said* 10"
+    assert (frame.locator(".plot").count(), frame.locator(".block, a[href^='#']").count()) == (1, 0)
+    height = frame.locator("html").evaluate("each => each.offsetHeight")
+    page.wait_for_function(f"document.querySelector('iframe').offsetHeight === {height + 1}")
 
 
 def test_much_text_goes_in_a_script_and_a_page_alone_says_what_it_thinned(tmp_path):

@@ -162,7 +162,8 @@ class WrittenFiles:
 
     def _finish(self, file: _File, facts: os.stat_result) -> None:
         file.handle, file.facts = None, facts
-        file.place, file.written = self.recorder.place(), time.time_ns()
+        # A log is closed as Python exits, outside every block, and stays with the one that opened it.
+        file.place, file.written = self.recorder.place() or file.place, time.time_ns()
         self._update(file)
 
     def _update(self, file: _File) -> None:

@@ -12,10 +12,11 @@ from runner.record.capture import image_files
 from runner.record.capture.image_series import captures
 from runner.record.capture.tracked import Tracker, flattened, is_number, is_relayed
 from runner.record.capture.weak_table import WeakTable
-from runner.record.capture.wrapping import Hook, Listener, muted, silence
+from runner.record.capture.wrapping import Hook, Listener, muted, recording, silence
 from runner.record.imports import ImportWatcher
 from runner.record.values import images, series
 from runner.record.values.histograms import rebinned
+from runner.record.values.plotly_figures import add_plotly, frame_caption, is_plotly
 from runner.record.values.tables import Rows, rows_of
 
 _tracker = Tracker("wandb")
@@ -91,6 +92,8 @@ class _History:
         elif isinstance(value, str) or _is(value, "Html"):
             text = value if isinstance(value, str) else _words_of(value.html)
             _tracker.frame(self.id, name, step, lambda run: series.of_text(run, text))
+        elif is_plotly(value) and (recorder := recording()):
+            add_plotly(recorder, value, frame_caption(name, step))
         elif type(several[0]).__module__.startswith("wandb."):
             _note(f"Values of the type wandb.{type(several[0]).__name__} are not shown.")
 

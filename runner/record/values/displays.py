@@ -10,29 +10,33 @@ from runner.record.recorder import Recorder
 from runner.record.values import images, svg
 from runner.record.values.mime_bundle import MimeBundle
 from runner.record.values.picture_store import add_figure, present
-from runner.record.values.plotly_figures import add_plotly
+from runner.record.values.plotly_figures import add_plotly, is_plotly
+from runner.record.values.series import cut_text
 from runner.record.values.tables import add_table, rows_of
 
-_LONGEST_TEXT = 20_000
 _LONGEST_HTML = 500_000
-_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 
 
 def show(recorder: Recorder, value: Any, caption: str | None = None) -> None:
     """For `runner.show`, where an array or a path means an image, and a dict or a list of rows a table."""
-    is_array = images.is_instance(value, "numpy", "ndarray") or images.is_instance(value, "torch", "Tensor")
-    is_file = isinstance(value, str | os.PathLike) and str(value).lower().endswith(_IMAGE_SUFFIXES)
-    if svg.is_svg(value):
-        add_figure(recorder, svg.encode(value, recorder.masker), caption)
-    elif isinstance(value, str | os.PathLike) and str(value).lower().endswith(".svg"):
-        add_figure(recorder, svg.read(value, recorder.masker), caption)
-        images.claim(value)
-    elif is_file or (is_array and value.ndim > 1):
-        add_figure(recorder, images.encode(value), caption)
+    if picture := picture_of(recorder, value):
+        add_figure(recorder, picture, caption)
     elif table := rows_of(recorder, value):
         add_table(recorder, table, caption)
     elif not _show_rich(recorder, value, caption):
         _add_value(recorder, value if isinstance(value, str) else repr(value), None, caption)
+
+
+def picture_of(recorder: Recorder, value: Any) -> images.Encoded | None:
+    """None for a value that is no image, and offers none to Jupyter."""
+    if svg.is_svg(value):
+        return svg.encode(value, recorder.masker)
+    if isinstance(value, str | os.PathLike) and str(value).lower().endswith(".svg"):
+        images.claim(value)
+        return svg.read(value, recorder.masker)
+    if images.is_image(value):
+        return images.encode(value, lossless=images.figure_of(value) is not None)
+    return _own_picture(recorder, value)
 
 
 def result(recorder: Recorder, value: Any) -> None:
@@ -46,13 +50,11 @@ def result(recorder: Recorder, value: Any) -> None:
 
 
 def _show_rich(recorder: Recorder, value: Any, caption: str | None) -> bool:
-    if images.figure_of(value) is not None:
-        add_figure(recorder, images.encode(value, lossless=True), caption)
-    elif images.is_instance(value, "PIL.Image", "Image"):
-        add_figure(recorder, images.encode(value), caption)
+    if (is_figure := images.figure_of(value) is not None) or images.is_instance(value, "PIL.Image", "Image"):
+        add_figure(recorder, images.encode(value, lossless=is_figure), caption)
     elif type(value).__module__.partition(".")[0] == "pandas" and (table := rows_of(recorder, value)):
         add_table(recorder, table, caption)
-    elif images.is_instance(value, "plotly.basedatatypes", "BaseFigure"):
+    elif is_plotly(value):
         add_plotly(recorder, value, caption)
     else:
         return _show_own_form(recorder, value, caption)
@@ -61,10 +63,8 @@ def _show_rich(recorder: Recorder, value: Any, caption: str | None) -> bool:
 
 def _show_own_form(recorder: Recorder, value: Any, caption: str | None) -> bool:
     """The best of the forms that an object offers to Jupyter."""
-    if picture := _picture(value):
-        add_figure(recorder, images.encode(io.BytesIO(picture), lossless=True), caption)
-    elif isinstance(drawing := _ask(value, "svg"), str):
-        add_figure(recorder, svg.encode(drawing, recorder.masker), caption)
+    if picture := _own_picture(recorder, value):
+        add_figure(recorder, picture, caption)
     elif isinstance(html := _ask(value, "html"), str):
         if svg.is_svg(html):
             add_figure(recorder, svg.encode(html, recorder.masker), caption)
@@ -82,17 +82,15 @@ def _show_own_form(recorder: Recorder, value: Any, caption: str | None) -> bool:
     return True
 
 
-def _picture(value: Any) -> bytes | None:
+def _own_picture(recorder: Recorder, value: Any) -> images.Encoded | None:
     if images.is_instance(value, "IPython.core.display", "Image") and isinstance(value.data, bytes):
-        return value.data
-    picture = _ask(value, "png") or _ask(value, "jpeg")
-    return (
-        binascii.a2b_base64(picture)
-        if isinstance(picture, str)
-        else picture
-        if isinstance(picture, bytes)
-        else None
-    )
+        data: object = value.data
+    else:
+        data = _ask(value, "png") or _ask(value, "jpeg")
+    if isinstance(data, str | bytes):
+        file = io.BytesIO(binascii.a2b_base64(data) if isinstance(data, str) else data)
+        return images.encode(file, lossless=True)
+    return svg.encode(drawing, recorder.masker) if isinstance(drawing := _ask(value, "svg"), str) else None
 
 
 def _ask(value: Any, form: str) -> object:
@@ -106,9 +104,6 @@ def _ask(value: Any, form: str) -> object:
 def _add_value(
     recorder: Recorder, text: str, html: str | None, caption: str | None, *, is_interactive: bool = False
 ) -> None:
-    path = None
-    text = recorder.masker.source(text)
-    if len(text) > _LONGEST_TEXT:
-        path = recorder.save("value", ".txt", text.encode(errors="replace"))
-        text = f"{text[:_LONGEST_TEXT]}\n… {len(text) - _LONGEST_TEXT:,} characters left out"
+    text, whole = cut_text(recorder, text)
+    path = recorder.save("value", ".txt", whole) if whole else None
     recorder.add(Value(text=text, html=html, caption=caption, path=path, is_interactive=is_interactive))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 ValueRange = tuple[float, float] | Literal["auto"] | None
 
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 LONGEST_SIDE = 2048
 MOST_PIXELS = 64_000_000
 _LARGEST_PIXEL_ART = 128
@@ -100,6 +101,15 @@ def figure_of(value: Any) -> Any:
     if is_instance(value, "matplotlib.axes", "Axes") or type(value).__module__.startswith("seaborn"):
         return getattr(value, "figure", None)
     return None
+
+
+def is_image(value: Any) -> bool:
+    """Going by its type, or for a path by its ending."""
+    if isinstance(value, str | os.PathLike):
+        return str(value).lower().endswith(_SUFFIXES)
+    if is_instance(value, "numpy", "ndarray") or is_instance(value, "torch", "Tensor"):
+        return bool(value.ndim > 1)
+    return figure_of(value) is not None or is_instance(value, "PIL.Image", "Image")
 
 
 def is_instance(value: object, module: str, name: str) -> bool:

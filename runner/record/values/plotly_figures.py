@@ -8,6 +8,7 @@ from typing import Any
 from runner.journal.events.content import PlotlyFigure, Withdraw
 from runner.journal.events.run import Note
 from runner.record.recorder import Recorder
+from runner.record.values.images import is_instance
 
 LARGEST = 10_000_000
 MOST_BYTES = 30_000_000
@@ -25,6 +26,15 @@ class _Stored:
 
 
 _stored: weakref.WeakKeyDictionary[Recorder, _Stored] = weakref.WeakKeyDictionary()
+
+
+def is_plotly(value: object) -> bool:
+    return is_instance(value, "plotly.basedatatypes", "BaseFigure")
+
+
+def frame_caption(name: str | None, step: int | None, caption: str | None = None) -> str:
+    """The player can't show such a figure, so each stands in its block and says which frame it is."""
+    return ", ".join(filter(None, (name, None if step is None else f"step {step:,}", caption)))
 
 
 def add_plotly(recorder: Recorder, figure: Any, caption: str | None = None, *, once: bool = False) -> None:

@@ -25,11 +25,16 @@ class Content(NamedTuple):
     suffix: str = ""
 
 
+def cut_text(recorder: Recorder, text: str) -> tuple[str, bytes | None]:
+    """Its start, masked, and all of it if there is more."""
+    text = recorder.masker.source(text)
+    if (extra := len(text) - _LONGEST_TEXT) <= 0:
+        return text, None
+    return f"{text[:_LONGEST_TEXT]}\n… {extra:,} characters left out", text.encode(errors="replace")
+
+
 def of_text(recorder: Recorder, text: str, *, is_markdown: bool = False) -> Content:
-    text, whole = recorder.masker.source(text), None
-    if len(text) > _LONGEST_TEXT:
-        whole = text.encode(errors="replace")
-        text = f"{text[:_LONGEST_TEXT]}\n… {len(text) - _LONGEST_TEXT:,} characters left out"
+    text, whole = cut_text(recorder, text)
     return Content(SeriesFrame(form="text", text=text, is_markdown=is_markdown), whole, ".txt")
 
 

@@ -7,7 +7,8 @@ from runner.model.run import Run
 from runner.render.charts.chart import COLOURS
 from runner.render.compare.run_data import MOST_POINTS, MOST_TIMELINES, dossier
 from runner.render.document.links import Links
-from runner.render.pictures import smaller
+from runner.render.document.player import played
+from runner.render.pictures import as_stored, is_clip, smaller
 from runner.render.templates import render
 
 MOST_RUNS = 300
@@ -15,13 +16,14 @@ _POINTS_A_CHART = 30_000
 _FRAMES_A_PAGE = 600
 _FRAMES_A_TIMELINE = 120
 _LONGEST_SIDE = 480
+_CLIP_BYTES = 10_000_000
 
 
 class _Embedded(Links):
     standalone = True
 
     def frame(self, path: str) -> str | None:
-        picture = smaller(self.folder, path, _LONGEST_SIDE)
+        picture = as_stored(self.folder, path) if is_clip(path) else smaller(self.folder, path, _LONGEST_SIDE)
         return picture.address if picture else None
 
 
@@ -34,9 +36,10 @@ def comparison(
     goal: Goal | None = None,
     remarks: Sequence[str] = (),
 ) -> str:
-    timelines = sum(min(len(run.timelines), MOST_TIMELINES) for run in runs)
-    frames = min(_FRAMES_A_TIMELINE, max(2, _FRAMES_A_PAGE // max(1, timelines)))
+    kinds = [each.kind for run in runs for each in played(run)[:MOST_TIMELINES]]
+    clip_bytes = _CLIP_BYTES // max(1, kinds.count("audio") + kinds.count("video"))
+    frames = min(_FRAMES_A_TIMELINE, max(2, _FRAMES_A_PAGE // max(1, len(kinds))))
     points = min(MOST_POINTS, _POINTS_A_CHART // len(runs))
-    dossiers = [dossier(run, _Embedded(run.folder), frames, points) for run in progress(runs)]
+    dossiers = [dossier(run, _Embedded(run.folder), frames, points, clip_bytes) for run in progress(runs)]
     options = {"groupBy": group_by, "metrics": metrics, "goal": goal, "remarks": remarks}
     return render("compare/page.html.j2", dossiers=dossiers, colours=COLOURS, options=options)

@@ -1,7 +1,9 @@
 """All that a comparison needs of one run, as JSON. The page's script sets several side by side."""
 
 import re
+import sys
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -11,12 +13,13 @@ from runner.model.metrics import Metric
 from runner.model.run import Run
 from runner.model.stages import MOST_STAGES, with_stages
 from runner.model.study.entries import Reading, Setting, entry_of, in_order
-from runner.model.timelines import Timeline, evenly
-from runner.render import formats
+from runner.model.timelines import Series, Timeline, evenly
+from runner.render import formats, pictures
 from runner.render.charts.chart import Chart, Line
 from runner.render.compare.selection import members_of
-from runner.render.document import player
 from runner.render.document.links import Links
+from runner.render.document.player import played
+from runner.render.document.tracks import tracks
 
 MOST_TIMELINES = 8
 MOST_POINTS = 1000
@@ -26,6 +29,7 @@ _MOST_FRAMES = 2000
 _MOST_BLOCKS = 500
 _SOURCE_BYTES = 2_000_000
 _PATCH_BYTES = 500_000
+_TEXT_BYTES = 200_000  # Of the text, tables and histograms in a run's timelines.
 _JSON_NAMES = {"is_minor": "isMinor", "is_known": "isKnown"}
 
 
@@ -37,9 +41,13 @@ class Neighbour(Links):
 
 
 def dossier(
-    run: Run, links: Links, most_frames: int = _MOST_FRAMES, most_points: int = MOST_POINTS
+    run: Run,
+    links: Links,
+    most_frames: int = _MOST_FRAMES,
+    most_points: int = MOST_POINTS,
+    clip_bytes: int = sys.maxsize,
 ) -> dict[str, Any]:
-    """`templates/compare/types.d.ts` has its type."""
+    """`templates/compare/types.d.ts` has its type. Each timeline of sound or video has room for `clip_bytes`."""
     members, goal = members_of(run)
     # An index asks again every few seconds while a run goes on, which is too often to read its sub-reports.
     has_stages = bool(run.sub_reports) and not members
@@ -48,7 +56,8 @@ def dossier(
     entry, metrics = entry_of(run), in_order(run.metrics)
     shown = {name for metric in metrics[:_MOST_METRICS] for name in (metric.name, f"best:{metric.name}")}
     curves = [metric for metric in metrics if metric.count > 1]
-    timelines = list(run.timelines.values())
+    timelines = played(run)
+    thinned = [_thinned(run.folder, each, most_frames, clip_bytes) for each in timelines[:MOST_TIMELINES]]
     environment, git = run.environment, run.environment.git
     patch = _read(run.folder, git.diff, _PATCH_BYTES) if git and git.diff else ""
     left_out = [
@@ -63,9 +72,9 @@ def dossier(
         if len(things) > most
     ]
     left_out += [
-        f"{most_frames:,} of the {each.count:,} frames of {each.name}"
-        for each in timelines[:MOST_TIMELINES]
-        if each.count > most_frames
+        f"{kept.count:,} of the {each.count:,} frames of {each.name}"
+        for kept, each in zip(thinned, timelines, strict=False)
+        if kept.count < each.count
     ]
     if is_waiting:
         left_out.append("its own metrics while it runs, and not those of its sub-reports")
@@ -73,10 +82,6 @@ def dossier(
         left_out.append(
             "those of its uncommitted changes that are in the script, its modules and its config files"
         )
-    thinned = (
-        Timeline(name=each.name, frames=tuple(evenly(each.frames, most_frames)))
-        for each in timelines[:MOST_TIMELINES]
-    )
     return {
         "id": run.id,
         "name": entry.name,
@@ -94,7 +99,7 @@ def dossier(
         "settings": [_plain(each) for each in entry.settings.values()],
         "readings": [_plain(each) for each in entry.readings.values() if each.name in shown],
         "curves": [_curve(metric, most_points) for metric in curves[:_MOST_CURVES]],
-        "tracks": player.tracks(thinned, links),
+        "tracks": tracks([each for each in thinned if each.count], links, _TEXT_BYTES),
         "blocks": _blocks(run),
         "packages": list(environment.packages.items()),
         "system": list(environment.system.items()),
@@ -102,6 +107,15 @@ def dossier(
         "patches": None if patch is None else _by_file(patch),
         "only": left_out,
     }
+
+
+def _thinned(folder: RunFolder, timeline: Any, most: int, clip_bytes: int) -> Timeline | Series:
+    frames = evenly(timeline.frames, most)
+    if timeline.kind in ("audio", "video") and clip_bytes < sys.maxsize:
+        room = clip_bytes // max(1, *(pictures.text_size(folder, each.path) for each in frames))
+        frames = evenly(frames, room) if room else []
+    thinned: Timeline | Series = replace(timeline, frames=tuple(frames))
+    return thinned
 
 
 def _plain(fact: Setting | Reading) -> dict[str, Any]:

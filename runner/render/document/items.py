@@ -14,7 +14,7 @@ from runner.model.listing.relatives import child_status
 from runner.model.terminal_emulator import Output
 from runner.render import pictures, plotly_page
 from runner.render.document import stacks
-from runner.render.document.limits import NAME
+from runner.render.document.limits import MENTION, NAME
 from runner.render.document.nodes import DataTable, Node, Paragraph, Phrases, Printout, SandboxedPage
 from runner.render.document.scope import PageScope
 from runner.render.document.words import aside, badge, code, hint, link
@@ -98,10 +98,10 @@ def _value(item: Value, scope: PageScope) -> Iterator[Node]:
     ):  # Markdown needs it on one line, and shows no embedded picture.
         yield Prose("", safe, fence(text) if "data:" in safe else Markdown(f"<div>{safe}</div>"), text=text)
     elif item.is_interactive or _ACTIVE.search(html):
-        yield from [Printout(text, "value")] if len(text) <= _LONGEST_FALLBACK else []
-        yield hint(
-            "This output is not shown in full: it needs scripts or embedded content that a report doesn't run."
-        )
+        is_brief = "\n" not in text and len(text) <= MENTION
+        yield from [Printout(text, "value")] if not is_brief and len(text) <= _LONGEST_FALLBACK else []
+        what = code(text) if is_brief and text else "This output"
+        yield hint(what, " can't be shown: it needs scripts or embedded content, which a report doesn't run.")
     else:
         yield Printout(text, "value")
     if item.caption or item.path:

@@ -12,8 +12,7 @@ from runner.render.document.limits import HISTOGRAM_LAYERS, LEVELS, NAME, STILL_
 from runner.render.document.links import Links
 from runner.render.document.nodes import Chapter, Node, Player
 from runner.render.document.scope import PageScope
-from runner.render.document.tracks import Track, weight
-from runner.render.document.tracks import tracks as tracks
+from runner.render.document.tracks import Track, tracks, weight
 from runner.render.document.words import hint, left_out, strong
 from runner.render.formats import plural, shorten
 from runner.render.histograms import LAYERS_PICTURE

@@ -1,4 +1,4 @@
-"""A run's report as one HTML file of bounded size that needs no other.
+"""A run's report, or its first screen, as HTML of bounded size that needs no other file.
 
 The page is laid out with a short mark in place of each picture, so that its text has the same limit as the
 report's. The pictures that it turns out to show then share the rest of the room.
@@ -7,23 +7,31 @@ report's. The pictures that it turns out to show then share the rest of the room
 import re
 import secrets
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import replace
 from pathlib import Path
+
+from markupsafe import Markup
 
 from runner.journal.events.content import PlotlyFigure
 from runner.journal.events.run import Note
 from runner.model.run import Run
 from runner.render import pictures, plotly_page
+from runner.render.document.limits import LEVELS
+from runner.render.document.links import Links
+from runner.render.document.scope import PageScope
+from runner.render.document.words import code, hint
 from runner.render.export.embedding import Alone, embed_frames, embed_pictures
 from runner.render.formats import plural
 from runner.render.page import Page
 from runner.render.templates import render
+from runner.render.writers import html_writer
 
 LARGEST_BYTES = 20_000_000
 _PICTURES_BYTES = 16_000_000
 _PLOTLY_DATA_BYTES = 5_000_000  # The library takes as much again.
 _FRAMES_BYTES = 10_000_000
+_FIRST_SCREEN_BYTES = 2_000_000
 
 
 class _Marks(Alone):
@@ -54,23 +62,52 @@ class _Marks(Alone):
 
 def write(run: Run, path: Path) -> list[str]:
     run, plotly, left_out = _with_plotly(run)
-    room = _PICTURES_BYTES - len(plotly.encode())
+    when = " made while the run was going on" if run.status == "running" else ""
+    others = "trials" if run.sweep else "sub-reports" if run.sub_reports else "attachments"
+    about = f"This is a one-file copy{when}. The full output, sources and {others} are in the .zip export."
+
+    def lay_out(marks: Links, remarks: list[str]) -> str:
+        page = Page(_with_notes(run, about, *remarks, *left_out))
+        return page.html(page.body(marks))
+
+    html, remarks = _with_pictures(run, lay_out, _PICTURES_BYTES - len(plotly.encode()))
+    before, end, after = html.rpartition("</body>")
+    path.write_text(before + plotly + end + after, "utf-8", "replace")
+    return [*remarks, *left_out]
+
+
+def first_screen(run: Run) -> str:
+    """For Jupyter. It is in a frame, so that its styles and scripts stay out of the notebook's page."""
+
+    def lay_out(marks: Links, remarks: list[str]) -> str:
+        page = Page(_with_notes(run, *remarks))
+        whole = page.author.document(PageScope(page.run, marks, LEVELS[2]))
+        body = html_writer().draw(
+            replace(whole, contents=(), body=[hint("The whole report is ", code(str(run.folder.html)))])
+        )
+        return page.html(Markup(body))
+
+    return render(
+        "jupyter/frame.html.j2", page=_with_pictures(run, lay_out, _FIRST_SCREEN_BYTES)[0], title=run.name
+    )
+
+
+def _with_pictures(run: Run, lay_out: Callable[[Links, list[str]], str], room: int) -> tuple[str, list[str]]:
+    """The page, and remarks on what didn't fit."""
     frames = embed_frames(run, _FRAMES_BYTES * room // _PICTURES_BYTES)
     marks = _Marks(run, frames.pictures)
-    shown = (marks.marked[int(number)] for number in marks.pattern.findall(_page(run, marks, frames.remarks)))
+    shown = (marks.marked[int(number)] for number in marks.pattern.findall(lay_out(marks, frames.remarks)))
     uses = Counter(path for kind, path in shown if kind == "image")
     images = embed_pictures(run.folder, uses, room - frames.size)
 
-    remarks = [*frames.remarks, *images.remarks, *left_out]
+    remarks = [*frames.remarks, *images.remarks]
     marks = _Marks(run, frames.pictures, images.pictures)
 
     def address(match: re.Match[str]) -> str:
         kind, path = marks.marked[int(match[1])]
         return (frames if kind == "frame" else images).pictures[path].address
 
-    before, end, after = marks.pattern.sub(address, _page(run, marks, remarks)).rpartition("</body>")
-    path.write_text(before + plotly + end + after, "utf-8", "replace")
-    return remarks
+    return marks.pattern.sub(address, lay_out(marks, remarks)), remarks
 
 
 def _with_plotly(run: Run) -> tuple[Run, str, list[str]]:
@@ -89,10 +126,5 @@ def _with_plotly(run: Run) -> tuple[Run, str, list[str]]:
     return replace(run, plotly_figures=tuple(figures)), html, remarks
 
 
-def _page(run: Run, marks: _Marks, remarks: list[str]) -> str:
-    when = " made while the run was going on" if run.status == "running" else ""
-    others = "trials" if run.sweep else "sub-reports" if run.sub_reports else "attachments"
-    about = f"This is a one-file copy{when}. The full output, sources and {others} are in the .zip export."
-    notes = (Note(message=message, time=run.last_seen) for message in (about, *remarks))
-    page = Page(replace(run, notes=(*notes, *run.notes)))
-    return page.html(page.body(marks))
+def _with_notes(run: Run, *messages: str) -> Run:
+    return replace(run, notes=(*(Note(message=each, time=run.last_seen) for each in messages), *run.notes))

@@ -7,12 +7,7 @@ runner.parts.sections.push({
   draw(runs) {
     /** @type {[string, (Compare.Track | undefined)[]][]} */
     const byName = runner.parts.joined(runs, (/** @type {Compare.Run} */ run) => run.data.tracks.map((track) => [track.name, track]));
-    /** @type {(frame: Compare.Track["frames"][0]) => unknown[]} */
-    const withStep = ([step, content, caption, ...rest]) => {
-      const hasStep = (caption ?? "").replaceAll(",", "").split(/[^\d.]+/).includes(String(step));
-      return [step, content, hasStep ? caption : [`step ${step}`, caption].filter(Boolean).join(": "), ...rest];
-    };
-    const tracks = byName.flatMap(([name, found]) => found.flatMap((track, index) => (track ? [{ ...track, name: `${runs[index].label}: ${name}`, frames: track.frames.map(withStep) }] : [])));
+    const tracks = byName.flatMap(([name, found]) => found.flatMap((track, index) => (track ? [{ ...track, name: `${runs[index].label}: ${name}` }] : [])));
     return tracks.length ? [runner.element("div", { className: "player card" }, runner.parts.widget("player", { tracks }))] : [];
   },
 });

@@ -34,6 +34,13 @@ runner.widgets.player = (host) => {
   const speed = element("select", { ariaLabel: "Speed" }, ...speeds);
   host.append(picker, panels, note, element("div", { className: "controls" }, toggle, slider, counter, speed));
   host.tabIndex = 0;
+  new ResizeObserver(remark).observe(panels);
+
+  function remark() {
+    const isCut = panels.scrollHeight > panels.clientHeight + 8;
+    note.textContent = [isCut && `Scroll to see all ${shown.length} timelines.`, data.note].filter(Boolean).join(" ");
+    note.hidden = !note.textContent;
+  }
 
   /** @param {PlayerStop} stop */
   const frameOf = (stop) => shown[stop.track].track.frames[stop.frame];
@@ -119,6 +126,7 @@ runner.widgets.player = (host) => {
     stops = clock.stops(tracks, byTime);
     slider.max = String(stops.length - 1);
     show(place ? stopAt(place) : stops.length - 1);
+    remark();
     const mover = runner.playerMoment?.host;
     if (mover?.isConnected && mover !== host) follow(runner.playerMoment.time);
     else if (!data.isSecond || mover === host) announce();
@@ -167,8 +175,6 @@ runner.widgets.player = (host) => {
     /** @param {PlayerData} newer */
     update(newer) {
       data = newer;
-      note.textContent = data.note ?? "";
-      note.hidden = !data.note;
       if (!data.source) return setTracks(data.tracks ?? []);
       runner.frames = setTracks;
       runner.load(data.source);
