@@ -8,7 +8,7 @@ from benchmarks import peers
 from benchmarks.blocks import passes, sub_reports
 from benchmarks.growth import growth
 from benchmarks.measuring import Bench, Row
-from benchmarks.overhead import files, lightning, long_run, overhead
+from benchmarks.overhead import files, lightning, long_run, overhead, pool
 from benchmarks.training import training, training_week
 from benchmarks.waiting import waiting
 
@@ -29,6 +29,7 @@ PARTS = {
         lightning,
         long_run,
         files,
+        pool,
         training,
         training_week,
         growth,

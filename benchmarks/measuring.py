@@ -78,6 +78,9 @@ class Bench:
     def wall(self, *command: object) -> Measure:
         return lambda: self.once(*command).wall
 
+    def cpu(self, *command: object) -> Measure:
+        return lambda: self.once(*command).cpu
+
     def printed(self, *command: object) -> Measure:
         """The number that a script prints last."""
 

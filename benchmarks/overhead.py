@@ -113,6 +113,15 @@ for number, image in enumerate(pixels):
     PIL.Image.fromarray(image).save(f"{folder}/{number}.png")
 print(time.perf_counter() - began)
 """
+POOL = """
+import multiprocessing, numpy, PIL.Image, tempfile
+folder = tempfile.mkdtemp(dir=".")
+pixels = numpy.random.default_rng(0).integers(0, 256, (20_000, 32, 32, 3), "uint8")
+def save(number):
+    PIL.Image.fromarray(pixels[number]).save(f"{folder}/{number}.png")
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    pool.map(save, range(len(pixels)))
+"""
 
 
 def overhead(bench: Bench) -> Iterator[Row]:
@@ -141,6 +150,15 @@ def files(bench: Bench) -> Row:
     ours, plain = bench.medians(bench.printed(RUNNER, "run", script), bench.printed(PYTHON, script))
     beside = f"`python` {plain:.1f} s ({ours / plain - 1:+.0%})"
     return Row("saving 50,000 PNGs of 32 × 32", f"{ours:.1f} s", beside, "+20%", ours < 1.2 * plain)
+
+
+def pool(bench: Bench) -> Row:
+    script, empty = bench.write("pool.py", POOL), bench.write("empty.py", "")
+    commands = (RUNNER, "run", script), (PYTHON, script), (RUNNER, "run", empty)
+    ours, plain, fixed = bench.medians(*(bench.cpu(*each) for each in commands))
+    beside = f"`python` {plain:.1f} s ({ours / plain:.2f} times); an empty run takes {fixed:.1f} s"
+    work = "saving 20,000 PNGs of 32 × 32 from a process pool, by CPU time"
+    return Row(work, f"{ours:.1f} s", beside, "1.2 times", ours <= 1.2 * plain)
 
 
 def _shares(bench: Bench, script: str) -> tuple[float, float]:

@@ -11,12 +11,11 @@ SCRIPT = """
 
     os.environ["API_TOKEN"] = "hunter2hunter2"
     # %% Shown
-    pathlib.Path("take.wav").write_bytes(b"first")
     for step in (0, 200):
         runner.show(f"at {step}: hunter2hunter2, saved as a.png", name="samples", step=step)
         runner.show([{"guess": step}], name="samples", step=step)
+        pathlib.Path("take.wav").write_bytes(b"second" if step else b"first")
         runner.show("take.wav", name="voice", step=step)
-        pathlib.Path("take.wav").write_bytes(b"second")
         runner.show(numpy.zeros((4, 4)), name="canvas", step=step)
         runner.histogram(numpy.arange(10), step, name="logits")
         runner.show("x" * 30_000, name="long")

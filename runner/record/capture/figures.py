@@ -120,8 +120,8 @@ class Figures:
         state.captured, state.pixels = state.changes, None
         if state.shown and state.shown.is_drawn_over(figure) and (kept := captures()):
             kept.note(
-                "A figure was saved together with what an earlier plt.show() had shown. Without a screen that "
-                "closes no figure: call plt.figure() before each plot."
+                "A saved figure also has the lines of an earlier plot, because plt.show() closes no figure "
+                "when there is no display. Call plt.figure() before each plot."
             )
         state.series = image_files.capture(path, None if readable else self.loader(figure), "figures")
 

@@ -67,10 +67,12 @@ class FileSeries(ImageSeries):
 def path_of(target: Any) -> str | None:
     """The absolute path of a file that is given by name or is open. None for a buffer."""
     name = target if isinstance(target, _NAMES) else getattr(target, "name", None)
-    if not isinstance(name, _NAMES):
-        return None
-    folder, file = os.path.split(os.fsdecode(name))
-    return f"{_absolute(folder, '' if folder.startswith('/') else os.getcwd())}/{file}"
+    if type(name) is not str:
+        if not isinstance(name, _NAMES):
+            return None
+        name = os.fsdecode(name)
+    folder, slash, file = name.rpartition("/")
+    return f"{_absolute(folder + slash, '' if name.startswith('/') else os.getcwd())}/{file}"
 
 
 @functools.lru_cache(1024)

@@ -1,4 +1,4 @@
-"""Keeps images that are captured unasked, within limits. One alone is a figure, and more are a timeline."""
+"""Keeps images that are captured automatically, within limits. One alone is a figure, and more are a timeline."""
 
 import contextlib
 import mmap
@@ -19,6 +19,9 @@ from runner.record.recorder import Recorder
 from runner.record.values.images import Encoded
 
 MOST_FRAMES = 1000
+MOST_WORKER_FRAMES = (
+    100  # What a pool saves is mostly a data set, and a copy costs more than the script's save.
+)
 MOST_BYTES = 10**9
 MOST = {"timelines": 50, "lone images": 50, "figures": 1000}
 LATEST = 10
@@ -196,8 +199,9 @@ class Captures:
     def _keep(
         self, series: ImageSeries, frame: KeptFrame, image: Encoded, *, is_latest: bool = False
     ) -> None:
-        if len(series.frames) >= MOST_FRAMES:
-            self._thin(series, f"it passed {MOST_FRAMES:,} frames")
+        most, where = (MOST_WORKER_FRAMES, " in a worker process") if is_worker() else (MOST_FRAMES, "")
+        if len(series.frames) >= most:
+            self._thin(series, f"it passed {most:,} frames{where}")
         if self._make_room(len(image.data), _GRACE if is_latest else 1):
             if series.frames and series.frames[-1].index % series.stride:
                 self._drop(series, series.frames[-1:])  # It was kept only for being the latest.
@@ -232,7 +236,9 @@ class Captures:
     def _thin(self, series: ImageSeries, reason: str) -> None:
         series.stride *= 2
         self._drop(series, [frame for frame in series.frames[:-1] if frame.index % series.stride])
-        self.note(f"“{series.name}” was thinned evenly, dropping every second frame each time that {reason}.")
+        self.note(
+            f"“{series.name}” was thinned evenly: every second frame was dropped each time that {reason}."
+        )
 
     def _drop(self, series: ImageSeries, frames: list[KeptFrame]) -> None:
         self._withdraw(frames)

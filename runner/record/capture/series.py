@@ -1,4 +1,4 @@
-"""Keeps text, tables, sound, video and histograms that are captured unasked, within limits.
+"""Keeps text, tables, sound, video and histograms that are captured automatically, within limits.
 
 A journal only grows. So a long series keeps ever fewer of its new frames, and only files are taken back.
 """
@@ -56,7 +56,7 @@ class _SeriesCaptures:
         with self._lock:
             if name not in self._series and len(self._series) >= MOST_SERIES:
                 self._note(
-                    f"Only the first {MOST_SERIES:,} series of text, tables, media and histograms were captured."
+                    f"Only the first {MOST_SERIES:,} timelines of text, tables, sound, video and histograms were captured."
                 )
                 return
             series = self._series.setdefault(name, _Captured())
@@ -69,9 +69,15 @@ class _SeriesCaptures:
             else:
                 series.skipped = load, fields
                 self._note(
-                    f"After {FRAMES_IN_FULL} frames of text, tables, media or histograms under one name, "
-                    "ever fewer were captured. The latest is always kept."
+                    f"A timeline of text, tables, sound, video or histograms passed {FRAMES_IN_FULL} frames, "
+                    "so its later frames were thinned. The latest is always kept."
                 )
+
+    def discard_if_lone(self, name: str) -> None:
+        with self._lock:
+            if (series := self._series.get(name)) and series.offered == 1:
+                for file in self._series.pop(name).files:
+                    self._drop(file)
 
     def _catch_up(self) -> None:
         with self._lock:
@@ -116,9 +122,11 @@ _runs: dict[Captures, _SeriesCaptures] = {}
 
 
 def offer_frame(name: str, step: int | None, load: LoadContent, caption: str | None = None) -> None:
-    """Offer a frame to the innermost open run. One with no `step` is counted.
-
-    For a file: `offer_frame("out/clip_#.wav", 3, lambda recorder: of_media_file(path))`.
-    """
+    """Offer a frame to the innermost open run. One with no `step` is counted."""
     if kept := captures():
         (_runs.get(kept) or _runs.setdefault(kept, _SeriesCaptures(kept))).offer(name, step, load, caption)
+
+
+def discard_if_lone(kept: Captures, name: str) -> None:
+    if kept in _runs:
+        _runs[kept].discard_if_lone(name)

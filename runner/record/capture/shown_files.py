@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 from runner.record.capture import image_files, numbered_names
 from runner.record.capture.image_series import Captures, captures, is_worker
-from runner.record.capture.series import offer_frame
+from runner.record.capture.series import discard_if_lone, offer_frame
 from runner.record.values import svg
 from runner.record.values.images import Encoded
 from runner.record.values.series import LARGEST_MEDIA, MEDIA_FORMS, of_media_file
@@ -43,15 +43,23 @@ def show(path: str) -> None:
     offer_frame(name, step, lambda recorder: content, file if file != name else None)
 
 
+def claim(value: object) -> None:
+    """The script shows a sound or a video itself. One of a series stays, or its timeline would have a gap."""
+    if isinstance(value, str | os.PathLike) and (kept := captures()):
+        discard_if_lone(
+            kept, numbered_names.series_of(kept.recorder.project.shorten(os.path.abspath(value)))[0]
+        )
+
+
 def _why_not(path: str, suffix: str, file: str, offered: Counter[str], name: str) -> str | None:
     if suffix in _UNPLAYABLE:
         return "browsers can't play that format. Save H.264 in an .mp4 file"
     if _DATA_FOLDER.search(file):
         return "they are in a data folder"
     if name not in offered and len(offered) >= MOST_NAMES:
-        return f"the limit is {MOST_NAMES} names or numbered series"
+        return f"only the first {MOST_NAMES} files or series of numbered files are played"
     if is_worker() and offered.total() >= MOST_IN_A_WORKER:
-        return f"the limit is {MOST_IN_A_WORKER} files for each worker process"
+        return f"only the first {MOST_IN_A_WORKER} files of each worker process are played"
     if not 0 < os.path.getsize(path) <= LARGEST_MEDIA:
         return f"they are empty, or over {LARGEST_MEDIA / 1e6:g} MB"
     if suffix == ".mp4":

@@ -15,6 +15,7 @@ from runner.record.capture.image_files import path_of
 from runner.record.capture.wrapping import Hook, Listener, is_heard, is_script
 from runner.record.capture.written_files import WrittenFiles, written_files
 from runner.record.imports import ImportWatcher
+from runner.record.values import images
 
 _BEGAN = time.time() - 0.02  # A file's time comes from a coarser clock than ours.
 
@@ -111,6 +112,7 @@ def install(watcher: ImportWatcher) -> None:
     listener = Listener("a written file", watcher)
     hooks = _FileHooks(listener)
     stand_ins.on_write.append(hooks.on_write)
+    images.on_claim.append(shown_files.claim)
     for name in ("rename", "replace"):
         is_supported = getattr(os, name) in os.supports_dir_fd
         made = stand_ins.stand_in(listener, os, name, hooks.on_rename)

@@ -26,7 +26,7 @@ _GRID_GAP = 2
 _MOST_LABELS = 31
 
 on_claim: list[Callable[[Any], None]] = []
-"""These hear of each image that the script hands over itself, which must not also be captured unasked."""
+"""These hear of each image or clip that the script shows itself, so that it isn't also captured automatically."""
 
 
 @dataclass(frozen=True)

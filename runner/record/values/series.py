@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from runner.journal.events.series import Bins, SeriesFrame
 from runner.record.recorder import Recorder
-from runner.record.values.images import is_instance
+from runner.record.values.images import claim, is_instance
 from runner.record.values.tables import Rows, rows_of, shortened
 
 LARGEST_MEDIA = 100_000_000
@@ -74,6 +74,7 @@ def of_value(recorder: Recorder, value: Any) -> Content:
     """For `runner.show`, of a value that is no image."""
     if is_media(value):
         if not is_instance(value, "IPython.display", "DisplayObject"):
+            claim(value)
             return of_media_file(value)
         return of_media_file(value.filename) if value.filename else of_media(value.data, ".wav")
     if table := rows_of(recorder, value):

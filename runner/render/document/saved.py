@@ -80,7 +80,9 @@ def chapter(scope: PageScope) -> Iterator[Node]:
     ]
     for folder, count in outputs.unlisted[:most]:
         where = "other folders" if folder is None else code(shorten(f"{folder or '.'}/", NAME))
-        children.append(hint(f"Past the limit, and not listed: {plural(count, 'more save')} in ", where, "."))
+        children.append(
+            hint(f"The list is full, so it leaves out {plural(count, 'more save')} in ", where, ".")
+        )
     yield Chapter("Files", "files", children)
 
 

@@ -214,15 +214,28 @@ def test_a_pool_of_workers_shares_one_allowance(project):
     source = """
 import multiprocessing
 def save(first):
-    for n in range(first, first + 400):
+    for n in range(first, first + 100):
         image.save(f"out/{n}.png")
 with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-    pool.map(save, range(0, 1600, 400), chunksize=1)
+    pool.map(save, range(0, 1600, 100), chunksize=1)
 """
     found = steps(project.run(PROLOGUE + source).run.timelines["out/#.png"])
-    assert 500 <= len(found) <= 1000 + 4
+    assert 500 <= len(found) <= 1000 + 16
     assert found[-1] == 1599
     assert found == sorted(found)
+
+
+def test_a_worker_keeps_fewer_frames(project):
+    source = """
+import multiprocessing
+def save():
+    for n in range(300):
+        image.save(f"out/{n}.png")
+multiprocessing.get_context("fork").Process(target=save).start()
+"""
+    run = project.run(PROLOGUE + source).run
+    assert steps(run.timelines["out/#.png"]) == [*range(0, 300, 4), 299]
+    assert "100 frames in a worker process" in notes(run)[0]
 
 
 def test_a_sub_reports_series_joins_its_parents_player(project):
