@@ -1,12 +1,13 @@
 """Hears the processes that `multiprocessing` starts, and makes those of `torch.multiprocessing.spawn` ranks."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 from runner.record import hooks, scopes, session
+from runner.record.capture.image_series import is_worker
 from runner.record.capture.wrapping import Hook, Listener, silence
 from runner.record.guard import guarded
 from runner.record.imports import ImportWatcher
@@ -15,6 +16,7 @@ from runner.record.recorder import Recorder
 from runner.script.launch import Launch
 
 _MODULE = "torch.multiprocessing.spawn"
+_SMALLEST_CHUNK = 8  # Catching up more often would keep nearly every image.
 _original: list[Callable[..., None]] = []
 
 
@@ -38,6 +40,8 @@ def _hear_workers(watcher: ImportWatcher, folder: str) -> Listener:
     listener = Listener("a worker", watcher)
     listener.when_imported("multiprocessing.spawn", lambda module: workers.carry(module, "listen", folder))
     listener.listen("multiprocessing.process", "BaseProcess._bootstrap", _on_work)
+    for name in ("mapstar", "starmapstar"):
+        listener.listen("multiprocessing.pool", name, _on_chunk)
     return listener
 
 
@@ -46,6 +50,12 @@ def _on_work(*_: Any, **options: Any) -> Hook:
     yield None
     if recorder := scopes.here().run:
         recorder.boundary()
+
+
+def _on_chunk(job: tuple[Any, Sized]) -> Hook:
+    """Leaving `with Pool()` kills the workers, so they catch up after each part of a `map`."""
+    if len(job[1]) >= _SMALLEST_CHUNK and is_worker():
+        yield from _on_work()
 
 
 def _make_ranks(module: ModuleType) -> None:

@@ -225,16 +225,19 @@ with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
     assert found == sorted(found)
 
 
-def test_a_worker_keeps_fewer_frames(project):
+def test_a_worker_keeps_fewer_frames_and_its_latest_though_it_is_killed(project):
     source = """
 import multiprocessing
-def save():
-    for n in range(300):
-        image.save(f"out/{n}.png")
-multiprocessing.get_context("fork").Process(target=save).start()
+def save(n):
+    image.save(f"out/{n}.png")
+import time
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    pool.map(save, range(300))
+    pool.apply_async(time.sleep, [60])  # So that it can't end by itself first.
 """
     run = project.run(PROLOGUE + source).run
     assert steps(run.timelines["out/#.png"]) == [*range(0, 300, 4), 299]
+    assert len(run.outputs.files) + run.outputs.unlisted[0][1] == 300
     assert "100 frames in a worker process" in notes(run)[0]
 
 
