@@ -115,8 +115,8 @@ def render(bench: Bench) -> Row:
         "`runner render` of a million points",
         f"{ours:.2f} s, {memory / 1e6:.0f} MB",
         f"one orjson pass {floor:.2f} s",
-        "3× the floor; 300 MB",
-        ours <= 3 * floor and memory < 300e6,
+        "1.5× the floor; 300 MB",
+        ours <= 1.5 * floor and memory < 300e6,
     )
 
 

@@ -24,9 +24,8 @@ class Points:
 
     def take(self, indexes: Iterable[int]) -> "Points":
         indexes = list(indexes)
-        return Points(
-            *(array("d", map(each.__getitem__, indexes)) for each in (self.steps, self.values, self.seconds))
-        )
+        columns = (self.steps, self.values, self.seconds)
+        return Points(*(array("d", [each[index] for index in indexes]) for each in columns))
 
     def __getitem__(self, part: slice) -> "Points":
         return Points(self.steps[part], self.values[part], self.seconds[part])
@@ -61,15 +60,15 @@ class Points:
         """The indexes of the points that thinning keeps."""
         if len(self) <= most:
             return range(len(self))
-        kept = {0, len(self) - 1}
+        kept, is_finite = {0, len(self) - 1}, self.first_non_finite() is None
         for start, end in itertools.pairwise(self._edges(max(1, most // 2 - 1))):
-            bucket = self.values[start:end].tolist()
-            finite = bucket
-            if (odd := _first_non_finite(bucket)) is not None:
+            finite = bucket = self.values[start:end].tolist()
+            if not is_finite and (odd := _first_non_finite(bucket)) is not None:
                 kept.add(start + odd)
                 finite = list(filter(math.isfinite, bucket))
             if finite:
-                kept.update((start + bucket.index(min(finite)), start + bucket.index(max(finite))))
+                kept.add(start + bucket.index(min(finite)))
+                kept.add(start + bucket.index(max(finite)))
         return sorted(kept)
 
     def _edges(self, buckets: int) -> list[int]:

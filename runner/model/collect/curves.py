@@ -4,6 +4,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from runner.journal.events.content import Purge
@@ -139,6 +141,23 @@ class CurveCollector:
 
 def _batches(rows: list[dict[str, Any]], zero: int) -> Iterator[tuple[Key, Points, list[int]]]:
     """Each name's points, and which of them have no step. It works by columns, which is twice as fast."""
+    for origin, names, own in _groups(rows):
+        steps = list(map(dict.get, own, repeat("step")))
+        counted = [index for index, step in enumerate(steps) if step is None] if None in steps else []
+        at = array("d", [step or 0 for step in steps] if counted else steps)
+        seconds = array("d", [(row["time"] - zero) / 1e9 for row in own])
+        for name in names:
+            values = array("d", [float(row["values"][name]) for row in own])
+            yield (str(origin), name), Points(at[:], values, seconds), counted
+
+
+def _groups(rows: list[dict[str, Any]]) -> Iterator[tuple[str, Iterable[str], list[dict[str, Any]]]]:
+    """An origin, some of its names, and the rows that have those. Often all rows are from one call in a loop."""
+    origins = set(map(dict.get, rows, repeat("origin"), repeat("log")))
+    names = set(map(tuple, map(itemgetter("values"), rows)))
+    if len(origins) == len(names) == 1:
+        yield origins.pop(), names.pop(), rows
+        return
     groups: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         group = groups[row.get("origin", "log")]
@@ -146,14 +165,7 @@ def _batches(rows: list[dict[str, Any]], zero: int) -> Iterator[tuple[Key, Point
             group[name].append(row)
     for origin, group in groups.items():
         for name, own in group.items():
-            steps = [row.get("step") for row in own]
-            counted = [index for index, step in enumerate(steps) if step is None] if None in steps else []
-            points = Points(
-                array("d", [step or 0 for step in steps]),
-                array("d", [float(row["values"][name]) for row in own]),
-                array("d", [(row["time"] - zero) / 1e9 for row in own]),
-            )
-            yield (str(origin), name), points, counted
+            yield origin, [name], own
 
 
 def join_attempts(attempts: Iterable[Points]) -> tuple[Points, tuple[Points, ...]]:

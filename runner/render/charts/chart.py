@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from runner.basics.files import slug
@@ -80,11 +81,11 @@ class Chart:
 
     @cached_property
     def _coarse(self) -> list[Points]:
-        return [line.points.thinned(4000) for line in self.lines]
+        return [line.points.thinned(4000) if len(line.points) > 50_000 else line.points for line in self.lines]
 
     @cached_property
     def is_log(self) -> bool:
-        values = [value for points in self._coarse for value in points.values if math.isfinite(value)]
+        values = list(filter(math.isfinite, chain.from_iterable(points.values for points in self._coarse)))
         return not self.unit and bool(values) and wants_log_axis(min(values), max(values))
 
     @cached_property
