@@ -1,5 +1,6 @@
 """How files outside the run's folder are named in it: relative to the project, to a library or to `~`."""
 
+import contextlib
 import os
 import re
 from dataclasses import dataclass
@@ -9,7 +10,18 @@ PACKAGE = str(Path(__file__).parent.parent) + os.sep
 WRAPPER = "<runner>"
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _MAGICS = ("<timed ", "<magic-timeit>")  # What `%time` and `%timeit` compile has no source: the cell has it.
-_INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+
+
+def _install_targets() -> list[str]:
+    """The folders on PYTHONPATH that `pip install --target` has filled, unless the user works in one."""
+    with contextlib.suppress(OSError):
+        folders = [Path(each).absolute() for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+        others = (each for each in folders if not Path.cwd().is_relative_to(each))
+        return [os.path.normpath(each) for each in others if any(each.glob("*.dist-info"))]
+    return []
+
+
+_INSTALLED = re.compile(f"(?:{'|'.join(['.*/(?:site|dist)-packages', *map(re.escape, _install_targets())])})/")
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ _SETTING = _any_of(
 _NO_DIRECTION = _any_of(
     r"std(dev)?|var|variance|diff|delta|gap|drop|change|rejected|neg(ative)?(?! (log )?likelihood)"
     r"|(z|real|fake|anomaly) scores?|(feature|attention|heat) map"
+    r"|(?<!cross )entropy(?!.* loss)|approx kl|clip ?frac(tion)?"  # PPO's diagnostics, often filed under `losses/`
 )
 _HELD_OUT = frozenset(
     {"val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing", "holdout"}
@@ -95,7 +96,7 @@ def is_score(name: str) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """`origin` is `log`, `tensorboard` or `printed`.
+    """`origin` is `log`, `printed`, or the library that it came from.
 
     `points` has all `count` points, but in a live report, where it is thinned and `trend` has the means of
     all, or is empty. `earlier` has those that a resumed attempt replaced. `axis` names the steps, and `sample`

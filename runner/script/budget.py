@@ -4,7 +4,7 @@ import ast
 from itertools import pairwise
 
 from runner.script.group import Body, Group
-from runner.script.source import last_line
+from runner.script.source import line_count
 from runner.script.statements import Kind
 from runner.script.titles import is_banner, title_from_comments
 
@@ -72,7 +72,7 @@ def _stands_alone(group: Group) -> bool:
     if Kind.FIT in group.kinds:
         return True
     pairs = zip(group.statements, group.kinds, strict=True)
-    return any(kind is Kind.LOOP and last_line(each) - each.lineno >= _SHORT_LOOP for each, kind in pairs)
+    return any(kind is Kind.LOOP and line_count(each) > _SHORT_LOOP for each, kind in pairs)
 
 
 def _cost(first: Group, second: Group) -> float:

@@ -78,20 +78,20 @@ def warning(target: Target | None = None) -> str | None:
     if target and target.program and target.name != sys.executable:
         if _is_python(target.program) or _is_python(_interpreter(_head(target.program))):
             return (
-                f"{target.name} runs in another Python than runner's, so it is one block with no automatic capture. "
-                "For more, install runner in that Python and use its `runner`"
+                f"{target.name} uses a different Python from runner, so it is one block with no automatic capture. "
+                "For a full report, install runner in that Python and run it from there"
             )
         return None
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or ""
     if os.path.isdir(active) and not os.path.samefile(active, sys.prefix):
         return (
-            f"the active environment is {active}, but the script will use the packages of runner's, {sys.prefix}. "
-            "Install runner in the active one and use its `runner`"
+            f"the active environment is {active}, but the script will use the packages in {sys.prefix}, where runner is installed. "
+            "Install runner in the active environment and run it from there"
         )
     if target and target.program and target.source:
         return (
-            f"with options for Python itself, {target.source} is one block with no automatic capture. "
-            "For more, set their variables instead, such as PYTHONWARNINGS"
+            f"Python was given options of its own, so {target.source} is one block with no automatic capture. "
+            "For a full report, use environment variables such as PYTHONWARNINGS in place of the options"
         )
     return None
 

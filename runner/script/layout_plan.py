@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from runner.script import budget
 from runner.script.group import Body
@@ -30,8 +30,9 @@ _HARMLESS_DECORATOR = re.compile(
 )
 
 
-def plan(source: SourceText) -> Body:
-    functions = _used_once(source.tree) if len(source.tree.body) <= _MOST_STATEMENTS else {}
+def plan(source: SourceText, arguments: Sequence[str]) -> Body:
+    """The script's `arguments` tell which of its commands will run."""
+    functions = _used_once(source.tree, arguments) if len(source.tree.body) <= _MOST_STATEMENTS else {}
     module = _Planner(source, functions, USUAL).body(source.tree, 0)
     if (
         module.groups
@@ -101,7 +102,7 @@ def _is_work(body: Body) -> bool:
     return sum(not group.is_setup for group in body.groups) > 1 + (Kind.PARSER in kinds)
 
 
-def _used_once(tree: ast.Module) -> dict[str, ast.FunctionDef]:
+def _used_once(tree: ast.Module, arguments: Sequence[str]) -> dict[str, ast.FunctionDef]:
     """The plain top-level functions that have one use in the file, by the name that calls each."""
     functions = {each.name: each for each in tree.body if isinstance(each, ast.FunctionDef)}
     if not functions:
@@ -117,34 +118,32 @@ def _used_once(tree: ast.Module) -> dict[str, ast.FunctionDef]:
         if not is_generator(function)
         and all(_is_harmless(each, functions) for each in function.decorator_list)
     }
-    commands = {app: plain[name] for app, name in _typer_commands(tree) if name in plain and uses[name] == 1}
+    chosen = _chosen_commands(tree, functions, arguments)
+    commands = {app: plain[name] for app, name in chosen if name in plain and uses[name] == 1}
     return {name: function for name, function in plain.items() if uses[name] == 2} | commands
 
 
-def _typer_commands(tree: ast.Module) -> Iterator[tuple[str, str]]:
-    """The name of each typer app that is called once and has one command, with the name of that."""
-    for each in tree.body:
-        if (
-            isinstance(each, ast.Assign)
-            and isinstance(each.value, ast.Call)
-            and called_name(each.value) == "Typer"
-        ):
-            app = ast.unparse(each.targets[0])
-            commands = [
-                function.name
-                for function in tree.body
-                if isinstance(function, ast.FunctionDef)
-                and any(ast.unparse(mark).startswith(f"{app}.command(") for mark in function.decorator_list)
-            ]
-            callees = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
-            if len(commands) == 1 and sum(getattr(callee, "id", "") == app for callee in callees) == 1:
-                yield app, commands[0]
+def _chosen_commands(
+    tree: ast.Module, functions: dict[str, ast.FunctionDef], arguments: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """The name of each typer app or click group that is called once, and of the function that it will run."""
+    apps: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, function in functions.items():
+        for mark in function.decorator_list:
+            match mark:
+                case ast.Call(func=ast.Attribute(value=ast.Name(id=app), attr="command")):
+                    given = [*mark.args[:1], *(each.value for each in mark.keywords if each.arg == "name")]
+                    apps[app][getattr(given[0], "value", "") if given else name.replace("_", "-")] = name
+    for app, commands in apps.items():
+        words = list(commands) if len(commands) == 1 else [word for word in arguments if word in commands]
+        callees = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+        if words and sum(getattr(callee, "id", "") == app for callee in callees) == 1:
+            yield app, commands[words[0]]
 
 
 def _is_harmless(decorator: ast.expr, functions: dict[str, ast.FunctionDef]) -> bool:
     name = ast.unparse(getattr(decorator, "func", decorator))
     if name in functions:
-        calls = (node.func for node in ast.walk(functions[name]) if isinstance(node, ast.Call))
-        names = (getattr(each, "attr", None) or getattr(each, "id", "") for each in calls)
+        names = (called_name(node) for node in ast.walk(functions[name]) if isinstance(node, ast.Call))
         return not any(_COMPILER.search(each) for each in names if each != "function")
     return bool(_HARMLESS_DECORATOR.fullmatch(name.rpartition(".")[2])) and not _COMPILER.search(name)

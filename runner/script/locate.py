@@ -15,9 +15,8 @@ def module_file(module: str) -> str:
             raise RunnerError(f"{module} is a package with no __main__.py, so it can't be run")
     if spec is None:
         raise RunnerError(f"no module named {module}")
-    file = (
-        getattr(spec.loader_state, "filename", None) or spec.origin
-    )  # A frozen module has its source there.
+    # A frozen module names its source in its loader's state.
+    file = getattr(spec.loader_state, "filename", None) or spec.origin
     if not file or not file.endswith(".py"):
         raise RunnerError(f"the module {module} has no Python source to run")
     return file

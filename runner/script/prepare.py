@@ -7,7 +7,7 @@ import io
 import os
 import tokenize
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -46,7 +46,7 @@ class Prepared:
     as_written: bytes | None = None
 
 
-def prepare(target: Target) -> Prepared:
+def prepare(target: Target, arguments: Sequence[str] = ()) -> Prepared:
     if target.program:
         return _program(target, target.program)
     # Python makes the path absolute but doesn't normalise it.
@@ -63,7 +63,7 @@ def prepare(target: Target) -> Prepared:
     )
     with _without_collection(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        prepared = (_notebook if is_notebook else _script)(prepared, target)
+        prepared = _notebook(prepared, target) if is_notebook else _script(prepared, target, arguments)
     own = (each for each in caught if each.filename.startswith(path))
     launch = replace(
         prepared.launch,
@@ -126,7 +126,7 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _script(prepared: Prepared, target: Target) -> Prepared:
+def _script(prepared: Prepared, target: Target, arguments: Sequence[str]) -> Prepared:
     file, path = prepared.file, prepared.launch.file
     try:
         if target.settings:
@@ -134,12 +134,12 @@ def _script(prepared: Prepared, target: Target) -> Prepared:
         source = SourceText(decode_source(prepared.content), ast.parse(prepared.content, path))
         splitter = Splitter(source, file)
         is_split = target.split and not is_installed(path)  # An entry point only calls its package.
-        outline = splitter.split() if is_split else whole(source, file, Path(file).name)
+        outline = splitter.split(arguments) if is_split else whole(source, file, Path(file).name)
         code = compile(source.tree, path, "exec", dont_inherit=True)
     except UNCOMPILABLE as error:
         if not is_meant_as_python(path, prepared.content):
             raise RunnerError(
-                f"{target.name} is not Python: {error}. If it is another program's, name that first, "
+                f"{target.name} is not Python: {error}. If another program runs it, name that program first, "
                 f"as in `runner run bash {target.name}`"
             ) from error
         section = Section(

@@ -36,3 +36,7 @@ def first_line(statement: ast.stmt) -> int:
 
 def last_line(statement: ast.stmt) -> int:
     return statement.end_lineno or statement.lineno
+
+
+def line_count(statement: ast.stmt) -> int:
+    return last_line(statement) - statement.lineno + 1

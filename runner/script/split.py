@@ -2,6 +2,7 @@
 
 import ast
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 
 from runner.journal.events.blocks import Outline, Section
@@ -41,12 +42,12 @@ class Splitter:
         self._sections: list[Section] = []
         self._opened: list[tuple[int, int]] = []
 
-    def split(self) -> Outline:
+    def split(self, arguments: Sequence[str]) -> Outline:
         tree = self._source.tree
         introduction = _introduction(self._source)
         skip = preamble_length(tree.body)
         futures = [each for each in tree.body[:skip] if isinstance(each, ast.ImportFrom)]
-        groups, epilogue = cells(self._source) or (plan(self._source).groups, "")
+        groups, epilogue = cells(self._source) or (plan(self._source, arguments).groups, "")
         if futures and groups and not groups[0].prose:
             groups[0].line = min(groups[0].line, futures[0].lineno)
         tree.body[skip:] = self._mark(groups, None)

@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from runner.script.source import line_count
+
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_DEFERRED = (*_DEFINITIONS, ast.Lambda, ast.GeneratorExp)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_DEFERRED = (*DEFINITIONS, ast.Lambda, ast.GeneratorExp)
 _REPEATED = (*_LOOPS, ast.ListComp, ast.SetComp, ast.DictComp)
 _PARSER_CALL = re.compile(
     r"ArgumentParser|add_(argument|mutually|subparsers|parser).*|set_defaults|parse.*_args"
@@ -54,7 +56,7 @@ def kind_of(statement: ast.stmt) -> Kind:
         return Kind.EXPLICIT
     if _only_imports(statement):
         return Kind.IMPORT
-    if isinstance(statement, _DEFINITIONS):
+    if isinstance(statement, DEFINITIONS):
         return Kind.DEFINITION
     if _is_loop(statement):
         return Kind.LOOP
@@ -101,13 +103,9 @@ def _only_imports(statement: ast.stmt) -> bool:
 
 def _is_loop(statement: ast.stmt) -> bool:
     """A loop, or what wraps one. A long `if` that has a short loop somewhere is neither."""
-    inner = inner_statements(statement, lambda each: not isinstance(each, _DEFINITIONS + _LOOPS))
-    looped = sum(_length(each) for each in inner if isinstance(each, _LOOPS))
-    return looped * 3 >= _length(statement) if isinstance(statement, ast.If) else looped > 0
-
-
-def _length(statement: ast.stmt) -> int:
-    return (statement.end_lineno or statement.lineno) - statement.lineno + 1
+    inner = inner_statements(statement, lambda each: not isinstance(each, DEFINITIONS + _LOOPS))
+    looped = sum(line_count(each) for each in inner if isinstance(each, _LOOPS))
+    return looped * 3 >= line_count(statement) if isinstance(statement, ast.If) else looped > 0
 
 
 def called_name(call: ast.Call) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from runner.script.group import Group
-from runner.script.source import SourceText, last_line
-from runner.script.statements import Kind, called_name, is_explicit_block, walk_until
+from runner.script.source import SourceText, line_count
+from runner.script.statements import DEFINITIONS, Kind, called_name, is_explicit_block, walk_until
 
 _LONGEST = 60
 _MOST_NODES = 1000
@@ -110,13 +110,12 @@ def _title_from_code(group: Group, source: SourceText) -> str:
 def _is_mostly_setup(group: Group) -> bool:
     """As a cell is that has imports or definitions, and a few lines of work among them."""
     pairs = zip(group.statements, group.kinds, strict=True)
-    work = sum(last_line(statement) - statement.lineno + 1 for statement, kind in pairs if not kind.is_setup)
+    work = sum(line_count(statement) for statement, kind in pairs if not kind.is_setup)
     return bool({Kind.IMPORT, Kind.DEFINITION} & set(group.kinds)) and 3 * work < min(group.length, 20)
 
 
 def _topics(group: Group) -> list[str]:
-    closed = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-    nodes = (node for statement in group.statements for node in walk_until(statement, closed))
+    nodes = (node for statement in group.statements for node in walk_until(statement, DEFINITIONS))
     words = []
     for node in islice(nodes, _MOST_NODES * (1 + 9 * (Kind.LOOP in group.kinds))):
         # `model.train()` only sets a mode.
@@ -144,7 +143,8 @@ def _headline(group: Group, source: SourceText) -> str:
     line = re.split(r"\s+#\s", line[:300].strip())[0].rstrip(":")
     is_cut = len(line) > _LONGEST or line.endswith(("(", "[", "{", ","))
     call = re.match(r"[^(]{3,57}\(", line)
-    if is_cut and call and isinstance(statement, ast.Assign | ast.Expr):
+    is_call = isinstance(statement, ast.Assign | ast.Expr) and isinstance(statement.value, ast.Call)
+    if is_cut and call and is_call:
         return f"{call[0]}…)"
     return f"{line}…" if is_cut else line
 

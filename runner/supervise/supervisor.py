@@ -67,7 +67,7 @@ def supervise(options: RunOptions, renderer: Renderer) -> End:
         raise RunnerError(
             f"a run needs {_FEWEST_FILES} open files, and {limit} are allowed: raise `ulimit -n`"
         )
-    prepared = prepare(options.target)
+    prepared = prepare(options.target, options.arguments)
     masker = Masker.for_command([*options.arguments, *options.target.settings])
     masker.source(prepared.content.decode(errors="replace"))
     if options.target.program and options.target.language == "sh":

@@ -10,7 +10,7 @@ from tests.model.printed.reading import lines, read
 
 LOWER = """
     loss, loss1, val_loss, losses/actor, loss_step, train_loss_epoch, mlogloss, margin_loss, clip_loss, time_loss,
-    reward_loss, iou_loss, top1_err, Top-5 error, valid-rmse, MAE, WER, ppl, val_bpb, cross_entropy, BCE, FID,
+    entropy_loss, reward_loss, iou_loss, top1_err, Top-5 error, valid-rmse, MAE, WER, ppl, val_bpb, cross_entropy, BCE, FID,
     fid_score, brier_score, davies_bouldin_score, negative log likelihood, Mean Squared Error
 """
 HIGHER = """
@@ -25,7 +25,7 @@ MINOR = """
 NEITHER = """
     loss_weight, lambda_loss, reward_scale, reward_std, std_reward, kl_coef, iou_threshold, score_thresh, map_size,
     target_return, return_code, mixed_precision, grad_acc_steps, error_count, num_errors, acc_gap, delta_loss, neg_loss,
-    kl_warmup_epoch,
+    kl_warmup_epoch, losses/entropy, losses/old_approx_kl, losses/clipfrac,
     neg_mean_squared_error, rewards/rejected, rewards/margins, fake_score, z_score, feature_map, approx_kl, objective,
     entropy, explained_variance, episode_length, top_k, top_p, temperature, accumulation, mapping, lossless, value, 损失
 """

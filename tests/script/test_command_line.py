@@ -117,7 +117,7 @@ def test_another_active_environment_gets_one_line(here, monkeypatch):
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     assert warning(script) is None
     result = here.command("run", "python", "a.py", env={"VIRTUAL_ENV": str(here.path)})
-    assert "Install runner in the active one" in result.stderr.splitlines()[0]
+    assert "Install runner in the active environment" in result.stderr.splitlines()[0]
     assert (here.load().status, here.load().invocation) == ("finished", ("runner", "run", "a.py"))
 
 

@@ -19,9 +19,9 @@ WORK = """
 
 @pytest.fixture
 def outline(tmp_path):
-    def split(text, **options):
+    def split(text, arguments=(), **options):
         (path := tmp_path / "script.py").write_text(textwrap.dedent(text).lstrip("\n"))
-        prepared = prepare(Target(name=str(path), **options))
+        prepared = prepare(Target(name=str(path), **options), arguments)
         assert prepared.launch.code is not None
         return prepared.outline
 
@@ -345,6 +345,22 @@ def test_a_fit_keeps_its_own_comment_and_is_never_joined(titles):
 def test_a_typer_apps_one_command_is_opened(titles, more, inner):
     found = titles(f"app = typer.Typer()\n@app.command()\ndef work():{WORK}\n{more}\napp()")
     assert sum(title.startswith(">") for title in found) == inner
+
+
+@pytest.mark.parametrize("app", ["app = typer.Typer()", "@click.group()\ndef app(): pass"])
+@pytest.mark.parametrize(
+    ("arguments", "function"), [(["do-work"], "do_work"), (["-v", "check", "do-work"], "other"), ([], None)]
+)
+def test_of_several_commands_the_one_that_is_named_is_opened(outline, app, arguments, function):
+    commands = f"@app.command()\ndef do_work():{WORK}\n@app.command('check')\ndef other():{WORK}"
+    text = f"{app}\n{commands}\napp()"
+    lines = [each.line for each in outline(text, arguments).sections if each.parent]
+    assert [text.splitlines()[line - 2] for line in lines[:1]] == ([f"def {function}():"] if function else [])
+
+
+def test_a_title_is_cut_to_a_call_only_where_the_call_is_the_value(titles):
+    (title,) = titles("kind = 'half' if cuda.is_available() and cuda.is_bf16_supported(0) else 'full'")
+    assert title == "kind = 'half' if cuda.is_available() and…"
 
 
 def test_functions_open_three_deep(titles):

@@ -20,13 +20,20 @@ _SHORTEST_SPREAD = 0.2
 
 @dataclass(frozen=True)
 class XAxis:
-    """`used` are the fields that count. Without `is_named`, no word of the author's says that they do."""
+    """`used` are the fields that count. Without `is_named`, no word of the author's says that they do.
+
+    `epochs` has each line's epoch, where the steps are fractions of one.
+    """
 
     name: str
     steps: Column
     used: frozenset[int] = frozenset()
     is_named: bool = True
-    is_within_epoch: bool = False
+    epochs: "Column | None" = None
+
+    @property
+    def is_within_epoch(self) -> bool:
+        return self.epochs is not None
 
 
 @dataclass(frozen=True)
@@ -167,7 +174,7 @@ def _nested(name: str, outer: Column, inner: _Counter) -> XAxis:
         stride = min((b - a for a, b in itertools.pairwise(inner.values[:HEAD_ROWS]) if b > a), default=1)
         totals = array("d", [max(1, top + (stride if start < stride else 0))]) * len(outer)
     steps = array("d", map(operator.add, outer, map(operator.truediv, inner.values, totals)))
-    return XAxis(name, steps, is_within_epoch=True)
+    return XAxis(name, steps, epochs=outer)
 
 
 def _borrowed(table: NumberTable) -> XAxis | None:

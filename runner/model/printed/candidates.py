@@ -4,6 +4,7 @@ import itertools
 import math
 import operator
 from array import array
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -206,11 +207,12 @@ def _parts(table: NumberTable, axis: XAxis) -> list[tuple[str, list[int] | None,
     """The name, rows, steps and axis of each curve that the table's lines are shared among."""
     steps, ordinals, head = axis.steps, table.ordinals, axis.steps[:HEAD_ROWS]
     if table.count >= FEWEST_LINES and (restarts := axes.falls(steps, table)):
-        if len(restarts) >= MOST_PARTS:
+        runs = _runs(axis, restarts)
+        if len(runs) > MOST_PARTS:
             return [("", None, ordinals, "line")] if table.count >= FEWEST_LINES * len(restarts) else []
-        runs = [run for run in stretches(restarts, len(table)) if len(run) >= FEWEST_LINES]
+        runs = [run for run in runs if len(run) >= FEWEST_LINES]
         names = [f"run {number + 1}" if len(runs) > 1 else "" for number in range(len(runs))]
-        return [(name, list(run), steps, axis.name) for name, run in zip(names, runs, strict=True)]
+        return [(name, run, steps, axis.name) for name, run in zip(names, runs, strict=True)]
     is_as_printed = table.count < FEWEST_LINES or table.format.is_bar or axis.is_within_epoch
     if is_as_printed or not any(map(operator.eq, steps, steps[1:])):
         return [("", None, steps, axis.name)]
@@ -220,6 +222,19 @@ def _parts(table: NumberTable, axis: XAxis) -> list[tuple[str, list[int] | None,
         return [("1st line", halves[0], steps, axis.name), ("2nd line", halves[1], steps, axis.name)]
     is_coarse = axis.name != "step" and len(set(head)) * 2 <= len(head) and axes.is_whole(steps)
     return [("", None, _spread(steps, ordinals) if is_coarse else steps, axis.name)]
+
+
+def _runs(axis: XAxis, restarts: list[int]) -> list[list[int]]:
+    """The rows of each model. Models that take turns start again inside each epoch, and not from the first."""
+    epochs = axis.epochs
+    if epochs is None or any(epochs[row] != epochs[row - 1] for row in restarts):
+        return list(map(list, stretches(restarts, len(axis.steps))))
+    runs: dict[int, list[int]] = {}
+    turns: Counter[float] = Counter()
+    for rows in stretches(sorted([*restarts, *changes(epochs)]), len(epochs)):
+        runs.setdefault(turns[epochs[rows.start]], []).extend(rows)
+        turns[epochs[rows.start]] += 1
+    return list(runs.values())
 
 
 def _spread(steps: Column, ordinals: Column) -> Column:

@@ -1,4 +1,4 @@
-"""Keeps the numbers of all lines of one line_format, in columns."""
+"""Keeps the numbers of all lines of one format, in columns."""
 
 import itertools
 import operator

@@ -9,7 +9,7 @@ from runner.record.recorder import Recorder
 
 _ANYWHERE = re.compile(r"/(\.[^/]+|__pycache__|wandb|mlruns|mlartifacts)/")
 _OUTSIDE_THE_PROJECT = re.compile(
-    r"/(dev|proc|sys)/|.*/(cache|matplotlib|torchinductor_[^/]*|pymp-[^/]*|tmp\w{8})/"
+    r"/(dev|proc|sys)/|.*/(cache|matplotlib|torchinductor_[^/]*|pymp-[^/]*|tmp\w{8}(wandb-\w+)?)/"
 )
 
 

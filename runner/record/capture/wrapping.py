@@ -90,7 +90,7 @@ class Listener:
     def attempt(
         self, action: Callable[Parameters, Result], *arguments: Parameters.args, **keywords: Parameters.kwargs
     ) -> Result | None:
-        """An odd value or file costs only that one. Any other error shows that we don't know this library."""
+        """A bad value or file is skipped. Any other error means that we don't know this library: the hooks go off."""
         if not self._active:
             return None
         outer, _thread.busy = _thread.busy, True
@@ -103,7 +103,7 @@ class Listener:
         except Exception as error:  # noqa: BLE001
             self._active = False
             warn(
-                f"could not record {self._topic}: its hook met {error!r}, and is off for the rest of the run"
+                f"could not record {self._topic}: its hook raised {error!r}, and is off for the rest of the run"
             )
         finally:
             _thread.busy = outer

@@ -49,10 +49,7 @@ class _ConfigFiles:
 
     def _is_new_result(self, path: str, file: str) -> bool:
         """Such as one that a worker wrote. A config may be as new, if it was edited while the script started."""
-        is_config = (
-            not file.lower().endswith(".json") or _is_named_as_config(file) or _is_on_command_line(file)
-        )
-        return not is_config and self._began <= os.path.getmtime(path) <= time.time()
+        return _may_be_data(file) and self._began <= os.path.getmtime(path) <= time.time()
 
     def _on_read(self, path: str) -> None:
         if (conditions := current_conditions()) is None:
@@ -62,11 +59,8 @@ class _ConfigFiles:
         if file is None or file in conditions.configs or file in conditions.passed or path in self._written:
             return
         opener = _opener()
-        if not (not opener or _READERS.fullmatch(opener) or _is_on_command_line(file)) or not os.path.isfile(
-            path
-        ):
-            return
-        if self._is_new_result(path, file):
+        is_for_the_script = not opener or _READERS.fullmatch(opener) or _is_on_command_line(file)
+        if not is_for_the_script or not os.path.isfile(path) or self._is_new_result(path, file):
             return
         if len(conditions.passed) < _MOST_PATHS:
             conditions.passed.add(file)
@@ -89,7 +83,7 @@ def _add(conditions: Conditions, file: str, content: bytes, *, has_values: bool)
     conditions.add_config(ConfigCopy(file, text, len(content), shown))
     if has_values and not is_plain and text.strip():
         reason = config_text.fault(parsed, suffix)
-        conditions.note(f"{file} was copied, but its values aren't among the parameters: {reason}.")
+        conditions.note(f"{file} was copied, but its values are not listed as parameters: {reason}.")
 
 
 def _is_for_logging(parsed: object) -> bool:
@@ -106,13 +100,7 @@ def _candidate(path: str, root: str, run_folder: str) -> str | None:
     if place is None:
         return None
     prefix, is_data = place
-    if (
-        is_data
-        and name.lower().endswith(".json")
-        and not (_NAMED_AS_CONFIG.search(name) or _is_on_command_line(prefix + name))
-    ):
-        return None
-    return None if is_secret_file(name) else prefix + name
+    return None if (is_data and _may_be_data(name)) or is_secret_file(name) else prefix + name
 
 
 @functools.lru_cache(_MOST_PATHS)
@@ -124,7 +112,7 @@ def _place(folder: str, root: str, run_folder: str) -> tuple[str, bool] | None:
     is_report = reports != root and folder.startswith(reports)
     if not folder.startswith(root) or is_library(folder) or is_report or re.search(r"(^|/)\.", prefix):
         return None
-    if _NAMED_AS_CONFIG.search(prefix):
+    if _is_named_as_config(prefix):
         return prefix, False
     return prefix, bool(_NAMED_AS_DATA.search(prefix)) or _is_crowded(folder)
 
@@ -139,6 +127,10 @@ def _is_crowded(folder: str) -> bool:
 
 def _is_named_as_config(file: str) -> bool:
     return bool(_NAMED_AS_CONFIG.search(file))
+
+
+def _may_be_data(file: str) -> bool:
+    return file.lower().endswith(".json") and not (_is_named_as_config(file) or _is_on_command_line(file))
 
 
 def _is_on_command_line(file: str) -> bool:

@@ -30,7 +30,10 @@ _UNKNOWN = object()
 
 
 class _Survey:
-    """A constant is a name in capitals, or one given a literal that no loop or function then changes."""
+    """A constant is a name in capitals, or one given a literal that no loop or function then changes.
+
+    `certain` has those whose `first` assignment always runs. Only such a value can be called a default.
+    """
 
     def __init__(self, sources: Iterable[str]) -> None:
         self.first: dict[str, ast.expr] = {}
@@ -103,7 +106,7 @@ def _changed(outer: ast.AST, *, rebinding: bool) -> Iterator[str]:
 
 
 def _is_literal(node: ast.AST) -> bool:
-    """Also `5 * 8` and `dict(lr=0.1)`, but no empty container, which is there to be filled."""
+    """Also `5 * 8`, `dict(lr=0.1)` and `1 if quick else 9`, but no empty container, which is there to be filled."""
     match node:
         case ast.Constant():
             return True
@@ -111,6 +114,8 @@ def _is_literal(node: ast.AST) -> bool:
             return bool(items) and all(map(_is_literal, items))
         case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords):
             return bool(keywords) and all(_is_literal(each.value) for each in keywords)
+        case ast.IfExp(body=one, orelse=other):
+            return _is_literal(one) and _is_literal(other)
         case ast.UnaryOp() | ast.BinOp():
             parts = ast.iter_child_nodes(node)
             return all(_is_literal(part) for part in parts if isinstance(part, ast.expr))
@@ -148,11 +153,11 @@ class _Constants:
         self._recorder = recorder
         self._namespace = namespace
         self._names = list(dict.fromkeys([*script.replaced, *survey.names()]))[:_MOST_NAMES]
-        written = {name: _value(survey.first[name]) for name in self._names if name in survey.first}
+        written = {name: _value(survey.first[name]) for name in self._names if name in survey.certain}
         written = {name: value for name, value in written.items() if _is_setting(value)}
         self._defaults = {**written, **script.replaced}
         # Until the script gets to them their source stands in, in case it is killed in that very block.
-        self._ahead = {name: value for name, value in written.items() if name in survey.certain}
+        self._ahead = written
         self._has_begun = False
 
     def read(self) -> Reading:

@@ -17,9 +17,8 @@ class _TyroHooks:
     def __init__(self, arguments: Arguments) -> None:
         self._arguments = arguments
         self._defaults: dict[str, Any] = {}
-        self._call: tuple[Caller, Any] | None = (
-            None  # Who called `cli` with which words, until it has a result.
-        )
+        # Who called `cli` with which words, until it has a result.
+        self._call: tuple[Caller, Any] | None = None
 
     def on_cli(self, *_: Any, args: Any = None, return_unknown_args: bool = False, **options: Any) -> Hook:
         caller = caller_of("tyro")

@@ -40,7 +40,7 @@ class _History:
         if step is not None and step < self.step:
             if not is_relayed():
                 _note(
-                    "Values logged at an earlier step than wandb's current one were dropped, as wandb drops them."
+                    "Some values were logged at a step lower than wandb's current step. wandb drops those, and so does this report."
                 )
             return
         if step is not None and step > self.step:
@@ -104,7 +104,7 @@ class _History:
                 self.id, name, step, lambda run: series.of_media_file(path), caption and str(caption)
             )
         else:
-            _note("Sounds and videos that wandb has only an address of are not shown.")
+            _note("Sounds and videos that were given to wandb as a URL are not shown.")
 
 
 def _words_of(page: str) -> str:

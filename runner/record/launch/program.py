@@ -1,4 +1,4 @@
-"""Begins the one block of a program that is no script of ours, and then becomes that program."""
+"""Begins the one block of a program that isn't a Python script, and then replaces this process with it."""
 
 import os
 import signal
@@ -33,7 +33,7 @@ def become(link: Link, path: str) -> NoReturn:
         os.execv(path, sys.argv[1:])
     except FileNotFoundError:
         say(
-            f"can't run {sys.argv[1]}: the program in its #! line is missing, or the line has a Windows ending"
+            f"can't run {sys.argv[1]}: the program in its #! line is missing, or the file has Windows line endings"
         )
         sys.exit(_NOT_FOUND)
     except OSError as error:

@@ -381,6 +381,15 @@ def test_a_counter_that_starts_again_begins_a_new_curve():
     assert curves(metrics) == {"loss (run 1)": (COUNT, FALL), "loss (run 2)": (COUNT, RISE)}
 
 
+@pytest.mark.parametrize("epochs", [2, 12])
+def test_models_that_take_turns_in_each_epoch_have_a_curve_each(epochs):
+    places = [(epoch, batch) for epoch in range(epochs) for batch in (0, 20, 40)]
+    order = sorted((epoch, model, batch) for epoch, batch in places for model in (1, 2))
+    metrics = read([f"Epoch {epoch} [{batch}/40] loss {model}.5\n" for epoch, model, batch in order])
+    steps = [epoch + batch / 40 for epoch, batch in places]
+    assert curves(metrics) == {f"loss (run {each})": (steps, [each + 0.5] * len(steps)) for each in (1, 2)}
+
+
 def test_a_closing_line_about_an_earlier_epoch_is_no_new_start():
     assert curves(read([*lines("epoch {n} loss {fall}"), "epoch 4 loss 0.625\n"])) == {"loss": (COUNT, FALL)}
 

@@ -99,7 +99,7 @@ def test_config_files_are_listed_and_data_is_not(result, shared_project):
     expected = [{"path": name, "role": "config", "bytes": len(FILES[name].encode())} for name in names]
     assert [vars(file) for file in result.run.files] == shared_project.show()["files"] == expected
     assert notes(result.run) == [
-        "broken.YAML was copied, but its values aren't among the parameters: it isn't one valid YAML mapping.",
+        "broken.YAML was copied, but its values are not listed as parameters: it isn't one valid YAML mapping.",
         "large_config.json was not recorded as a config file: it is over 64 kB.",
     ]
 

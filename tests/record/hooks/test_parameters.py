@@ -133,6 +133,11 @@ CONSTANTS = """
     losses = []
     history = [0]
     result = len(DATA)
+    device = "cuda" if sys.flags.optimize else "cpu"
+    if sys.flags.optimize:
+        size = 1
+    else:
+        size = 9
     del GONE
 
     def count():
@@ -163,6 +168,8 @@ def test_constants_have_their_final_values_and_results_are_left_out(project):
         "HF_TOKEN": "[masked]",
         "batch_size": 40,
         "options": {"momentum": 0.9},
+        "device": "cpu",
+        "size": 9,
         "name": "first",
     }
     assert changed(run) == {"EPOCHS": 10, "RATE": 0.1}
@@ -175,6 +182,15 @@ def test_constants_have_their_final_values_and_results_are_left_out(project):
 )
 def test_constants_are_found_however_the_script_was_saved(project, content):
     assert project.run(content).run.params == {"NAME": "é"}
+
+
+def test_a_library_from_pip_install_target_is_not_the_users_code(project):
+    project.write("extra/models-1.0.dist-info/METADATA", "Name: models\nVersion: 1.0")
+    project.write("extra/models.py", "import os\ndef load(): return open('vocab.json').read(), os.getenv('HUB')")
+    project.write("vocab.json", '{"a": 1}')
+    run = project.run("import models\nmodels.load()", env={"PYTHONPATH": "extra"}).run
+    assert (run.status, run.params) == ("finished", {})
+    assert "HUB" not in run.environment.variables
 
 
 def test_hydra_gives_its_config_and_runs_no_resolver(project):

@@ -181,7 +181,7 @@ def test_hf_argument_parser_gives_its_dataclasses_from_the_command_line_or_a_fil
             data: str
             decay: float = 0.0
             learning_rate: float = 5e-5
-            logs: str | None = None
+            logs: list[str] = ""
             def __post_init__(self):
                 self.logs, self.state = "filled in", "not an argument"
 
