@@ -15,13 +15,17 @@ _MAGICS = ("<timed ", "<magic-timeit>")  # What `%time` and `%timeit` compile ha
 def _install_targets() -> list[str]:
     """The folders on PYTHONPATH that `pip install --target` has filled, unless the user works in one."""
     with contextlib.suppress(OSError):
-        folders = [Path(each).absolute() for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+        folders = [
+            Path(each).absolute() for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each
+        ]
         others = (each for each in folders if not Path.cwd().is_relative_to(each))
         return [os.path.normpath(each) for each in others if any(each.glob("*.dist-info"))]
     return []
 
 
-_INSTALLED = re.compile(f"(?:{'|'.join(['.*/(?:site|dist)-packages', *map(re.escape, _install_targets())])})/")
+_INSTALLED = re.compile(
+    f"(?:{'|'.join(['.*/(?:site|dist)-packages', *map(re.escape, _install_targets())])})/"
+)
 
 
 @dataclass(frozen=True)

@@ -150,13 +150,24 @@ class Metric:
 
     @property
     def is_minor(self) -> bool:
-        return self.minor or is_minor(self.name)
+        return self.minor or is_minor(self.name) or self._is_evaluation_batch
+
+    @property
+    def stem(self) -> tuple[str, ...]:
+        """Lightning's `train_loss_step` and `train_loss_epoch` measure what its `val_loss` does, on one axis."""
+        is_forked = self.origin == "lightning" and not self._is_evaluation_batch
+        return stem(re.sub(r"_(step|epoch)$", "", self.name) if is_forked else self.name)
+
+    @property
+    def _is_evaluation_batch(self) -> bool:
+        """Lightning's `val_loss_step` has a point for each batch, on an axis of its own. One batch is no result."""
+        return self.origin == "lightning" and self.name.endswith("_step") and is_held_out(self.name)
 
     @cached_property
     def direction(self) -> str | None:
         """`min` or `max`, where the name tells which is better."""
         phrase = _phrase(self.name)
-        if self.minor or not is_score(self.name) or _NO_DIRECTION.search(phrase):
+        if self.is_minor or not is_score(self.name) or _NO_DIRECTION.search(phrase):
             return None
         return "min" if _IS_LOWER.search(phrase) else "max" if _IS_HIGHER.search(phrase) else None
 

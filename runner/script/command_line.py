@@ -85,8 +85,8 @@ def warning(target: Target | None = None) -> str | None:
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or ""
     if os.path.isdir(active) and not os.path.samefile(active, sys.prefix):
         return (
-            f"the active environment is {active}, but the script will use the packages in {sys.prefix}, where runner is installed. "
-            "Install runner in the active environment and run it from there"
+            f"the active environment is {active}, but the script will use the packages in {sys.prefix}, "
+            "where runner is installed. Install runner in the active environment and run it from there"
         )
     if target and target.program and target.source:
         return (

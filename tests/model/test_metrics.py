@@ -65,6 +65,17 @@ def test_the_order_of_importance():
     assert by_importance({each.name: each for each in reversed(ranked)}) == ranked
 
 
+def test_lightnings_validation_epochs_lead_and_its_validation_batches_have_no_best():
+    order = ["val_loss_step", "train_loss_step", "train_loss_epoch", "val_loss_epoch"]
+    metrics = {name: metric(name, "lightning") for name in order}
+    assert main_metric(metrics).name == "val_loss_epoch"
+    assert metrics["val_loss_step"].direction is None
+    assert [[each.name for each in chart.metrics] for chart in group_curves(metrics)] == [
+        ["val_loss_epoch", "train_loss_step", "train_loss_epoch"],
+        ["val_loss_step"],
+    ]
+
+
 def test_twins_share_a_stem_and_other_scores_do_not():
     assert set(map(stem, ["Avg train loss", "Test set loss", "train_inner loss", "val/loss"])) == {("loss",)}
     assert stem("average precision") != stem("precision")

@@ -127,7 +127,7 @@ def cause_of(run: Run) -> str:
 def main_metric(metrics: dict[str, Metric]) -> Metric | None:
     """That of the report's first chart, on held-out data if there is any, since runs are judged by that."""
     ranked = by_importance(metrics)
-    family = [metric for metric in ranked if stem(metric.name) == stem(ranked[0].name)]
+    family = [metric for metric in ranked if metric.stem == ranked[0].stem]
     return max(family, key=lambda metric: is_held_out(metric.name), default=None)
 
 

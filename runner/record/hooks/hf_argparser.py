@@ -23,7 +23,9 @@ class _HfParserHooks:
     def on_namespace(self, parser: Any, *_: Any, **options: Any) -> Hook:
         namespace, _rest = yield None
         # The parser gives None for a list that wasn't typed, whatever default its dataclass has.
-        self._note_changes(parser, {name: value for name, value in vars(namespace).items() if value is not None})
+        self._note_changes(
+            parser, {name: value for name, value in vars(namespace).items() if value is not None}
+        )
 
     def on_command_line(self, parser: Any, args: Any = None, *_: Any, **options: Any) -> Hook:
         self._add((yield None), args)

@@ -30,4 +30,6 @@ def install(watcher: ImportWatcher) -> None:
 
 def _note(tracker: str, module: ModuleType) -> None:
     if kept := captures():
-        kept.note(f"{tracker} was imported, but runner can't read it. Values that were logged only to {tracker} are not in this report.")
+        kept.note(
+            f"{tracker} was imported, but runner can't read it. Values that were logged only to {tracker} are not in this report."
+        )

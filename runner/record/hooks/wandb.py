@@ -40,7 +40,7 @@ class _History:
         if step is not None and step < self.step:
             if not is_relayed():
                 _note(
-                    "Some values were logged at a step lower than wandb's current step. wandb drops those, and so does this report."
+                    "Some values were logged at a step lower than wandb's current step, and so were dropped, as in wandb."
                 )
             return
         if step is not None and step > self.step:

@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 from dataclasses import dataclass
 
-from runner.model.metrics import Metric, by_importance, stem
+from runner.model.metrics import Metric, by_importance
 from runner.render.charts.chart import Chart, Line
 
 MOST_POINTS_A_LINE = 2000
@@ -45,7 +45,7 @@ def group_curves(metrics: dict[str, Metric]) -> list[Curves]:
 
 
 def _subject(metric: Metric) -> str:
-    return "/".join(metric.name.split("/")[:2]) if metric.origin == "torch" else " ".join(stem(metric.name))
+    return "/".join(metric.name.split("/")[:2]) if metric.origin == "torch" else " ".join(metric.stem)
 
 
 def _about_thinning(metrics: tuple[Metric, ...]) -> str:

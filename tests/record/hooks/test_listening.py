@@ -53,4 +53,7 @@ def test_a_tracker_that_we_do_not_read_gives_a_note(project):
     project.write("comet_ml/__init__.py", "")
     project.write("aim.py", "")
     (note,) = notes(project.run("import comet_ml, aim").run)
-    assert note == "Comet was imported, but runner can't read it. Values that were logged only to Comet are not in this report."
+    assert (
+        note
+        == "Comet was imported, but runner can't read it. Values that were logged only to Comet are not in this report."
+    )

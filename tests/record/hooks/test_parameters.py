@@ -186,7 +186,9 @@ def test_constants_are_found_however_the_script_was_saved(project, content):
 
 def test_a_library_from_pip_install_target_is_not_the_users_code(project):
     project.write("extra/models-1.0.dist-info/METADATA", "Name: models\nVersion: 1.0")
-    project.write("extra/models.py", "import os\ndef load(): return open('vocab.json').read(), os.getenv('HUB')")
+    project.write(
+        "extra/models.py", "import os\ndef load(): return open('vocab.json').read(), os.getenv('HUB')"
+    )
     project.write("vocab.json", '{"a": 1}')
     run = project.run("import models\nmodels.load()", env={"PYTHONPATH": "extra"}).run
     assert (run.status, run.params) == ("finished", {})

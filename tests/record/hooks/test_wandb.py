@@ -109,5 +109,5 @@ def test_tables_text_histograms_sounds_and_videos_are_series(result):
 
 def test_what_is_left_out_is_noted(result):
     dropped, cloud = notes(result.run)
-    assert "earlier step" in dropped
+    assert "lower than wandb's current step" in dropped
     assert "wandb.Object3D" in cloud
