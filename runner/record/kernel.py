@@ -116,7 +116,7 @@ class Kernel(Marks):
         for name in (os.path.relpath(each) if os.path.isabs(each) else each for each in names):
             if not os.path.exists(name) and os.path.exists(os.path.join(folder, name)):
                 hint = (
-                    f"{name} lies beside the notebook, but the run began in another folder. "
+                    f"{name} is in the notebook's folder, but the run started in another folder. "
                     f"Change to {self.recorder.project.shorten(folder)} first, as Jupyter does."
                 )
                 error.add_note(hint)

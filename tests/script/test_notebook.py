@@ -189,7 +189,7 @@ def test_a_missing_file_that_lies_beside_the_notebook_is_pointed_out(project, ca
     project.write("study/data/x.txt", "1")
     run = project.run(notebook(call), name="study/a.ipynb").run
     (hint,) = run.failures[0].root.notes
-    assert hint.startswith("data/x.txt lies beside the notebook")
+    assert hint.startswith("data/x.txt is in the notebook's folder")
     assert ("Change to study first" in hint, [note.message for note in run.notes]) == (True, [hint])
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from runner.journal.events.base import strict_number
 from runner.journal.events.sweep import Result
 from runner.model.listing.columns import COLUMNS, Cell, Score
-from runner.model.metrics import Metric, by_importance, is_held_out, stem
+from runner.model.metrics import Metric, by_importance, is_held_out
 from runner.model.points import Points, wants_log_axis
 from runner.model.run import Run
 from runner.model.trial_result import result_of

@@ -27,7 +27,7 @@ _BYTES = {
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
 _UNIT = re.compile(
     r" ?(?:%|dB\b|(?P<rate>[A-Za-z]{0,12}/(?:s|sec|it|step|batch|epoch|iter))\b(?! *+[:=]? *+$))"
-    rf"|(?P<close>[A-Za-zµ]{{1,7}})\b(?!_)"
+    rf"|(?P<close>[A-Za-zµ]{{1,7}}(?:/s|/it)?)\b(?!_)"
     rf"| (?P<apart>{'|'.join([*_SECONDS, *_BYTES])})\b(?! *+[:=_/]| *+$| [a-z]+[:=])"
 )
 _OVER = re.compile(r" {0,2}/ {0,2}| of | out of ")
@@ -212,7 +212,7 @@ class _FieldNamer:
         self._gaps[following] = gap[match.end() :]
         unit = match["close"] or match["apart"] or ""
         size = _SECONDS.get(unit) or _BYTES.get(unit)
-        return size or _MULTIPLES.get(unit, 1.0), bool(size or match["rate"])
+        return size or _MULTIPLES.get(unit, 1.0), bool(size or match["rate"] or "/" in unit)
 
 
 @lru_cache(2**10)

@@ -316,8 +316,15 @@ def test_single_batches_of_an_evaluation_have_no_best(arguments):
 
 
 @pytest.mark.parametrize("last", ["mAP50-95", "mAP@.5:.95"])
-def test_two_tables_of_one_width_keep_their_own_names(last):
-    bar = ": 100%|████| 8/8 [00:02<00:00,  3.1it/s]"
+@pytest.mark.parametrize(
+    "bar",
+    [
+        ": 100%|████| 8/8 [00:02<00:00,  3.1it/s]",
+        ": 100% ━━━━ 8/8 3.1it/s 2.6s",
+        ": 100% ━━━━ 8/8 1.5s/it 12.0s",
+    ],
+)
+def test_two_tables_of_one_width_keep_their_own_names(last, bar):
     text = f"Epoch  box_loss  Size\n{{n}}/6  {{fall}}  640{bar}\nClass  mAP50  {last}{bar}\nall  {{rise}}  {{noise}}"
     expected = {"box_loss": (COUNT, FALL), "mAP50": (COUNT, RISE), last: (COUNT, NOISE)}
     assert curves(read(lines(text))) == expected
