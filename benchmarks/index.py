@@ -5,6 +5,8 @@ Exits with 1 if a target is missed.
 
 import json
 import os
+import random
+import re
 import resource
 import shutil
 import statistics
@@ -28,9 +30,10 @@ TRAINING = """
 import runner
 from PIL import Image
 
-runner.params(lr="RATE", seed="SEED", **{f"setting_{n}": n for n in range(18)})
+runner.params(lr="RATE", seed="SEED", **{f"setting_{n}": n for n in range(48)})
 for step in range(100):
     runner.log({"train/loss": 1 / (step + 1), "valid/loss": 1.2 / (step + 1)}, step=step)
+runner.log({f"class_{n}/accuracy": 0.123456 for n in range(18)})
 runner.snapshot(Image.effect_mandelbrot((256, 256), (-2, -1.5, 1, 1.5), 20))
 """
 
@@ -45,12 +48,17 @@ def run(project: Path, script: str, reports: str) -> tuple[float, float]:
 
 
 def copy_in(original: Path, reports: Path, numbers: range) -> float:
-    """Add runs that differ in two parameters. Returns the CPU seconds that the index took to take them in."""
+    """Add runs that differ in two of their 50 parameters, and in 18 of their 20 metrics.
+
+    Returns the CPU seconds that the index took to take them in.
+    """
+    generator = random.Random(numbers.start)
     for number in numbers:
         folder = reports / f"20260101-000000-train-{number:04x}"
         shutil.copytree(original, folder, copy_function=os.link, ignore=shutil.ignore_patterns("*.jsonl"))
         for file in original.glob("journal/*"):
             text = file.read_text().replace('"RATE"', json.dumps(10 ** -(number % 5)))
+            text = re.sub(r"0\.123456\b", lambda _: str(generator.random()), text)
             (folder / "journal" / file.name).write_text(text.replace('"SEED"', str(number)))
     before = time.process_time()
     update_index(reports)
@@ -97,7 +105,11 @@ def main() -> int:
             table.add_row(f"one line among 1,000 runs / alone, {clock}", result, f"{MOST_SLOWDOWN}")
         copy_in(original, crowded, range(1000, 10_000))
         usable, sorting = page_seconds(crowded / "index.html")
-        table.add_row("10,000 runs: open and filter", f"{usable:.2f} s", f"{MOST_SECONDS} s")
+        table.add_row(
+            "10,000 runs of 50 parameters and 20 metrics: open and filter",
+            f"{usable:.2f} s",
+            f"{MOST_SECONDS} s",
+        )
         table.add_row("10,000 runs: sort", f"{sorting:.2f} s")
         table.add_row("10,000 runs: index.html", f"{(crowded / 'index.html').stat().st_size / 1e6:.1f} MB")
         table.add_row("one line among 10,000 runs", f"{run(project, 'one.py', 'crowded')[1]:.2f} s CPU")

@@ -84,7 +84,7 @@ def _plan(arguments: argparse.Namespace) -> "Plan":
         reports=arguments.reports,
         settings=tuple(arguments.set),
         flags=(
-            *(f"{flag}={value}" for flag, value in limits.items() if value),
+            *(f"{flag}={value:.12g}" for flag, value in limits.items() if value),
             *(flag for flag, given in switches.items() if given),
         ),
         goal=_goal(arguments),

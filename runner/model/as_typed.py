@@ -1,9 +1,13 @@
 """A swept value shown as it was typed: `1.10` may name a file, and `1.1` is then another one."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from runner.journal.events.sweep import SweepPlan
+
+_BRACKETS = re.compile(r"\[[^][(){}]*]|\([^][(){}]*\)|{[^][(){}]*}")
 
 
 class TypedNumber(float):
@@ -42,3 +46,24 @@ def plan_as_typed(plan: SweepPlan) -> SweepPlan:
         grid={name: tuple(shown(name, value) for value in values) for name, values in plan.grid.items()},
         points=tuple({name: shown(name, value) for name, value in point.items()} for point in plan.points),
     )
+
+
+def plan_as_flags(plan: SweepPlan) -> Iterator[str]:
+    """The flags of `runner sweep` that give this plan."""
+    for name, values in plan_as_typed(plan).grid.items():
+        yield from ("--grid", f"{name}={','.join(_escaped(str(value)) for value in values)}")
+    if plan.seed is not None:
+        yield from ("--trials", str(len(plan.points)))
+    for setting in plan.settings:
+        yield from ("--set", setting)
+    if plan.goal:
+        flag, metric = f"--{plan.goal.direction}imize", plan.goal.metric
+        yield from [f"{flag}={metric}"] if metric.startswith("-") else [flag, metric]
+
+
+def _escaped(value: str) -> str:
+    """A comma outside brackets would end the value."""
+    outside, found = value, 1
+    while found:
+        outside, found = _BRACKETS.subn("", outside)
+    return value.replace(",", "\\,") if "," in outside else value

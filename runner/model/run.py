@@ -114,8 +114,8 @@ class Run:
 
     @property
     def invocation(self) -> tuple[str, ...]:
-        """What to type to run it again. A sweep's page gives the grid beside its command."""
-        program = () if self.sweep else ("runner", "run") if self.supervised else ("python",)
+        """What to type to run it again."""
+        program = ("runner", "sweep") if self.sweep else ("runner", "run") if self.supervised else ("python",)
         return (*program, *self.options, *self.command)
 
     def row(self) -> dict[str, Any]:

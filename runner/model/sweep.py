@@ -6,11 +6,13 @@ An ended trial is read from the sweep's own journal. Only one with no recorded e
 import math
 import re
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from runner.basics.errors import RunnerError
+from runner.basics.quoting import shell_word, some_of
 from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, TrialEnd, TrialStart
 from runner.journal.folder import RunFolder, check_id
 from runner.journal.reader import JournalReader
@@ -18,6 +20,10 @@ from runner.model.as_typed import plan_as_typed
 from runner.model.collect.builder import RunBuilder
 from runner.model.listing.relatives import is_child
 from runner.model.points import Points
+from runner.model.study.digits import Digits
+from runner.model.study.entries import Entry, Reading, is_seed, setting_of
+from runner.model.study.groups import Study, study
+from runner.model.study.results import Results, results
 from runner.model.trial_result import result_of
 
 __all__ = ["Cause", "Curve", "Goal", "Result", "Still", "Sweep", "SweepBuilder", "SweepPlan", "Trial"]
@@ -62,6 +68,29 @@ class Trial:
         return None if curve is None else _points(curve) if _is_sound(curve) else Points()
 
 
+def missing_metric(goal: Goal, names: Sequence[str]) -> str:
+    """What to do about a goal that isn't among these `names`, which are those of the metrics."""
+    if inside := [name for name in names if name.endswith(f": {goal.metric}")]:
+        stages = some_of([name.removesuffix(f": {goal.metric}") for name in inside])
+        return (
+            f"It is logged in the sub-reports {stages}. Rank by one of them, as in "
+            f"--{goal.direction}imize {shell_word(inside[0])}, or log one value outside them."
+        )
+    return f"The metrics are {', '.join(names)}." if names else "There are no metrics at all."
+
+
+def _entry(trial: Trial) -> Entry:
+    lasts = ((name, float(curve.values[-1]), curve.steps[-1]) for name, curve in trial.result.curves.items())
+    return Entry(
+        id=f"#{trial.number}",
+        status=trial.status,
+        settings={name: setting_of(name, value) for name, value in trial.params.items()},
+        readings={
+            name: Reading(name, last if math.isfinite(last) else None, step) for name, last, step in lasts
+        },
+    )
+
+
 def _points(curve: Curve) -> Points:
     return Points(array("d", curve.steps), array("d", map(float, curve.values)), array("d", curve.seconds))
 
@@ -84,6 +113,38 @@ class Sweep:
             (sign * score, trial) for score, trial in scores if score is not None and math.isfinite(score)
         ]
         return tuple(trial for _, trial in sorted(pairs, key=lambda pair: pair[0]))
+
+    def score_text(self, trial: Trial) -> str:
+        """With enough digits to tell the leaders apart."""
+        return "" if (score := self.score(trial)) is None else self.digits.write(score)
+
+    @cached_property
+    def digits(self) -> Digits:
+        return Digits.of([score for trial in self.ranked if (score := self.score(trial)) is not None])
+
+    @cached_property
+    def seeds(self) -> list[str]:
+        """The names in the grid that are seeds with several values."""
+        return [name for name, values in self.plan.grid.items() if values[1:] and is_seed(name, values[0])]
+
+    @cached_property
+    def study(self) -> Study | None:
+        """The groups of trials that differ only in their seed, if there are any. A trial's id there is `#3`."""
+        grid = self.plan.grid
+        names = [name for name, values in grid.items() if values[1:] and name not in self.seeds]
+        # Masked values that differ would look alike.
+        if not self.seeds or not all(
+            setting_of(name, each).is_known for name in names for each in grid[name]
+        ):
+            return None
+        found = study([_entry(trial) for trial in self.trials], names or None)
+        return found if found.is_grouped else None
+
+    @cached_property
+    def standings(self) -> Results | None:
+        """The groups by their mean score."""
+        goal = self.plan.goal
+        return results(self.study, goal.metric, goal.direction) if self.study and goal else None
 
     @cached_property
     def leaderboard(self) -> tuple[Trial, ...]:
@@ -113,8 +174,8 @@ class Sweep:
         metric = self.plan.goal.metric
         if any(self.score(trial) is not None for trial in finished):
             return f"No finished trial ended with a finite value of {metric}."
-        names = ", ".join(dict.fromkeys(name for trial in finished for name in trial.result.names))
-        return f"No finished trial has a metric named {metric}. They have {names or 'none at all'}."
+        names = list(dict.fromkeys(name for trial in finished for name in trial.result.names))
+        return f"No finished trial has a metric named {metric}. {missing_metric(self.plan.goal, names)}"
 
 
 class SweepBuilder:

@@ -1,11 +1,14 @@
 """Reduces a trial's run to what its sweep keeps and shows."""
 
+from dataclasses import replace
+
 from runner.journal.events.base import strict_number
 from runner.journal.events.content import Figure
 from runner.journal.events.sweep import Cause, Curve, Goal, Result, Still
 from runner.model.metrics import Metric, by_importance
 from runner.model.points import Points
 from runner.model.run import Run
+from runner.model.stages import with_stages
 from runner.model.timelines import TimelineFrame
 
 _MOST_CURVES = 4
@@ -18,16 +21,21 @@ _LONGEST_MESSAGE = 300
 def result_of(run: Run, goal: Goal | None) -> Result:
     """The paths of its stills are relative to the trial's folder."""
     before = sum(attempt.seconds for attempt in run.earlier)  # What only an earlier try logged doesn't count.
-    metrics = [each for each in by_importance(run.metrics) if each.points.seconds[-1] >= before]
+    run = replace(
+        run, metrics={name: each for name, each in run.metrics.items() if each.points.seconds[-1] >= before}
+    )
+    # A live report asks every few seconds, which is too often to read sub-reports.
+    metrics = by_importance(run.metrics if run.status == "running" else with_stages(run).metrics)
     wanted = goal and goal.metric
     first = sorted(metrics, key=lambda metric: metric.name != wanted)[:_MOST_CURVES]
     main = [metric for metric in first if metric.name == wanted or not metric.is_minor]
+    names = (metric.name for metric in metrics)
     return Result(
         status=run.status,
         seconds=run.seconds,
         attempts=run.attempts,
         goal=goal,
-        names=tuple(metric.name for metric in metrics[:_MOST_NAMES]),
+        names=tuple(sorted(names, key=lambda name: not name.endswith(f": {wanted}"))[:_MOST_NAMES]),
         curves={each.name: _curve(each, each.points.thinned(_MOST_POINTS)) for each in main},
         trends={
             each.name: _curve(

@@ -50,7 +50,7 @@ class ProjectWriter:
         repository = commit.find_repository(git.commit, [Path(), self._run.folder.path])
         if repository is None:
             self.remarks.append(
-                f"The commit {git.commit[:8]} is not at hand, so only the files that the run copied are restored. "
+                f"The commit {git.commit[:8]} was not found here, so only the files that the run copied are restored. "
                 "For the others, run this command inside a git clone that has the commit."
             )
             return

@@ -33,7 +33,7 @@ def run_sweep(plan: Plan, pool: Pool, reporter: Reporter) -> int:
     request = plan.request
     with _collecting(_STOPS) as received, _collecting(WARNINGS) as warnings:
         folder = request.resumed or RunFolder.create(request.reports, plan.name, request.id)
-        record = SweepRecord(folder, plan.name, plan.command, plan.stored, plan.script)
+        record = SweepRecord(folder, plan.name, plan.command, plan.stored, plan.script, request.flags)
         record.label(request.name, request.tags, request.comment)
         builder = SweepBuilder(folder)
         coordinator = _Coordinator(plan, pool, record, Terminal(plan.stored.goal), received, warnings)

@@ -112,7 +112,13 @@ class SweepRecord:
     """Any thread may call it."""
 
     def __init__(
-        self, folder: RunFolder, name: str, command: Sequence[str], plan: SweepPlan, script: Prepared
+        self,
+        folder: RunFolder,
+        name: str,
+        command: Sequence[str],
+        plan: SweepPlan,
+        script: Prepared,
+        flags: Sequence[str] = (),
     ) -> None:
         self.folder = folder
         plan, command, masker = masked(plan, command)
@@ -122,6 +128,7 @@ class SweepRecord:
             masker,
             name=name,
             command=command,
+            options=flags,
             parent=outer.folder.name if outer else None,
             sweep=True,
         )

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rich.console import Console
@@ -15,7 +15,9 @@ from rich.text import Text
 from runner.basics.quoting import printable
 from runner.journal.folder import RunFolder
 from runner.model.collect.builder import usable_path
-from runner.model.sweep import Cause, Goal, Result, Sweep, Trial
+from runner.model.study.groups import Study
+from runner.model.study.results import Results, counts
+from runner.model.sweep import Cause, Goal, Result, Sweep, Trial, missing_metric
 
 _LEADERS = 10
 _CAUSES = 5
@@ -87,15 +89,15 @@ class Terminal:
                 + ", ".join([f"{result.status} in {result.seconds:.1f} s", *details])
             )
             if self._goal and score is None and result.status == "finished":
-                has = ", ".join(result.names) or "none at all"
-                self._say_once(f"warning: this trial has no metric named {self._goal.metric}. It has {has}")
+                advice = missing_metric(self._goal, result.names)
+                self._say_once(f"warning: this trial has no metric named {self._goal.metric}. {advice}")
 
     def summarise(self, sweep: Sweep, folder: RunFolder) -> None:
-        counts = Counter(trial.status.replace("-", " ") for trial in sweep.trials)
-        self.say(", ".join(f"{count:,} {status}" for status, count in counts.most_common()))
+        statuses = Counter(trial.status.replace("-", " ") for trial in sweep.trials)
+        self.say(", ".join(f"{count:,} {status}" for status, count in statuses.most_common()))
         for cause, trials in sweep.failures[:_CAUSES]:
             self.say(f"{len(trials):,} × {_cause(cause)}")
-        if counts["finished"] < len(sweep.trials):
+        if statuses["finished"] < len(sweep.trials):
             self.say(f"to run only the trials that didn't finish, add --id {folder.id} --resume")
         if sweep.warning:
             self.say(f"warning: {sweep.warning}")
@@ -105,8 +107,13 @@ class Terminal:
             if best.result.error:
                 self.say(f"warning: in the best trial, {best.result.error}")
             with contextlib.suppress(OSError):
-                console.print(_leaders(sweep, self._goal))
-                console.print(_plain(line), soft_wrap=True, style="bold")
+                if sweep.study and sweep.standings:
+                    console.print(_leading_groups(sweep.study, sweep.standings))
+                    if sweep.standings.verdict:
+                        console.print(_plain(sweep.standings.verdict), soft_wrap=True, style="bold")
+                else:
+                    console.print(_leading_trials(sweep, self._goal))
+                console.print(_plain(line), soft_wrap=True, style="" if sweep.study else "bold")
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:
@@ -114,13 +121,29 @@ class Terminal:
             self.say(message)
 
 
-def _leaders(sweep: Sweep, goal: Goal) -> Table:
+def _leading_trials(sweep: Sweep, goal: Goal) -> Table:
+    rows = (
+        (f"#{trial.number}", *trial.params.values(), sweep.score_text(trial), f"{trial.result.seconds:.1f}")
+        for trial in sweep.ranked[:_LEADERS]
+    )
+    return _table(("trial", *sweep.plan.grid, goal.metric, "seconds"), rows)
+
+
+def _leading_groups(study: Study, standings: Results) -> Table:
+    rows = []
+    for place in standings.ranking[:_LEADERS]:
+        group, cell = study.groups[place], standings.cells[place]
+        notes = ", ".join(filter(None, (counts(group, [standings.name]), cell.note)))
+        rows.append((*map(group.text, study.columns), len(group.counted), cell.text, notes))
+    return _table((*study.columns, "n", standings.name, ""), rows)
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
     table = Table(box=None, pad_edge=False)
-    for name in ("trial", *sweep.plan.grid, goal.metric, "seconds"):
-        table.add_column(_plain(name), justify="right", overflow="fold")
-    for trial in sweep.ranked[:_LEADERS]:
-        numbers = f"{sweep.score(trial):.6g}", f"{trial.result.seconds:.1f}"
-        table.add_row(*(_plain(str(cell)) for cell in (f"#{trial.number}", *trial.params.values(), *numbers)))
+    for heading in headings:
+        table.add_column(_plain(heading), justify="right" if heading else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(_plain(str(cell)) for cell in row))
     return table
 
 

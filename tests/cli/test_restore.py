@@ -182,7 +182,7 @@ def test_it_says_what_is_missing_and_what_differs(home, restore, monkeypatch):
     (run.folder.path / "source/1").unlink()
     _, remarks, differences, _ = restore().split("\n\n")
     for words in (
-        "abababab is not at hand",
+        "abababab was not found here",
         "train.py in the run's folder was changed",
         "gone.py is missing",
     ):

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { load } from "./load.mjs";
 
-const runner = load(...["columns", "names", "order", "query", "runs", "selection", "view"].map((name) => `index/${name}.js`));
+const runner = load("compare/command.js", ...["columns", "names", "order", "query", "runs", "selection", "view"].map((name) => `index/${name}.js`));
 const columns = ["metric", "last", "best"].map((name) => ({ name, heading: name, isNumber: name !== "metric", ofMetric: name !== "metric" }));
 const settings = { columns, choices: {}, longestValue: 100 };
 
@@ -67,7 +67,7 @@ test("a sweep stands for its trials, unless only some are meant", () => {
 
 test("a command reaches the program word for word", () => {
   const words = ["a b", "it's", "$(echo no)", "*", "~", "line\nbreak\x1b[2J", "é"];
-  const line = runner.selection.command("delete", [...words, "-x", "latest"], []);
+  const line = runner.command("delete", [...words, "-x", "latest"], []);
   assert.doesNotMatch(line, /\p{Cc}/u);
   const got = execFileSync("bash", ["-c", `runner() { printf '%s\\0' "$@"; }; ${line}`], { encoding: "utf8" });
   assert.deepEqual(got.split("\0"), ["delete", ...words, "./-x", "./latest", ""]);

@@ -6,6 +6,7 @@ from PIL import Image
 
 from runner.attempt.lifecycle import begin_attempt, end_attempt
 from runner.journal.events.base import strict_number
+from runner.journal.events.content import SubReport
 from runner.journal.events.failures import Frame
 from runner.journal.events.run import End
 from runner.journal.events.sweep import TrialStart
@@ -87,11 +88,68 @@ def test_the_metric_is_shown_against_each_parameter(project):
     points = rate.lines[0].points
     assert (points.steps[0], points.values[0]) == (-20, 20)
     rows = kind.children[0].rows
-    assert [(value, len(dots.words), median) for value, (dots, _), _, median in rows] == [
+    assert [(value, len(dots.words), median) for value, (dots, _), _, median, _ in rows] == [
         ("a", 11, "10"),
         ("b", 10, "10"),
     ]
     assert [dot.share for dot in rows[0][1][0].words[::5]] == [1, 0.5, 0]
+
+
+def markdown(project, trials, **goal):
+    return Page(read(recorded(project, trials, **goal))).markdown()
+
+
+def test_a_grid_with_a_seed_is_ranked_by_its_groups(project):
+    scores = {"lucky": (1, 9, 8), "steady": (3, 4, 5), "shaky": (6, 7, None), "broken": (None,) * 3}
+    trials = [
+        ({"kind": kind, "seed": seed}, result(10, score or 0, status="finished" if score else "failed"))
+        for kind, values in scores.items()
+        for seed, score in enumerate(values)
+    ]
+    page = Page(read(recorded(project, trials)))
+    text = page.markdown()
+    assert "No clear winner: kind=steady has the lowest mean loss, 4.000 ± 1.000" in text
+    assert "Best" not in text
+    rows = [line.split(" | ")[:4] for line in text.split("## ")[1].splitlines() if line.startswith("| ")]
+    assert rows[1:] == [
+        ["| 1", "steady", "4.000 ± 1.000", "3"],
+        ["| 2", "lucky", "6.000 ± 4.359", "3"],
+        ["| 3", "shaky", "6.500 ± 0.707", "2 (1 failed)"],
+        ["| ", "broken", "–", "0 (3 failed)"],
+    ]
+    means = [(line.label, line.points.values[-1]) for line in page.author.pictured()[0].lines if line.band]
+    assert means == [("kind=lucky (n=3)", 6), ("kind=steady (n=3)", 4), ("kind=shaky (n=2, 1 failed)", 6.5)]
+    (effect,) = effects(page.author.sweep)
+    counts = [(row[0], row[-1]) for row in effect.children[0].rows]
+    assert counts[2:] == [("shaky", "2 ranked, 1 failed"), ("broken", "3 failed")]
+
+
+def test_seeds_alone_give_their_mean_and_no_best(project):
+    text = markdown(project, [({"seed": seed}, result(seed)) for seed in (1, 2, 3)])
+    assert "**The mean loss of all runs is 2.000 ± 1.000.**" in text
+
+
+def test_close_leaders_are_told_apart(project):
+    text = markdown(project, [({"x": x}, result(0.9876 + x * 1e-6)) for x in range(4)], direction="max")
+    assert "Best: loss 0.987603" in text
+    assert "| 0.987602 |" in text
+
+
+@pytest.mark.parametrize("stages", [["fit"], ["fold 1", "fold 2"]])
+def test_the_metric_of_an_only_sub_report_counts_and_with_several_the_warning_says_where(project, stages):
+    links = [SubReport(id=f"part{n}", name=name) for n, name in enumerate(stages)]
+    for link in links:
+        run_of(project.reports, *curve("loss", 3.0), id=link.id, parent="trial")
+    trial = run_of(project.reports, *links, id="trial")
+    outcome = result_of(trial, Goal(metric="loss", direction="min"))
+    sweep = SweepReport(read(recorded(project, [({"x": 1}, outcome)]))).sweep
+    if stages[1:]:
+        assert (
+            "sub-reports fold 1, fold 2. Rank by one of them, as in --minimize 'fold 1: loss'"
+            in sweep.warning
+        )
+    else:
+        assert list(map(sweep.score, sweep.ranked)) == [3]
 
 
 def test_the_largest_sweep_keeps_to_the_limits_and_counts_what_it_leaves_out(project):

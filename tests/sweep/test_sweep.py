@@ -5,6 +5,7 @@ import signal
 import psutil
 import pytest
 
+import runner
 from runner.cli.main import main
 from runner.sweep.recording import trial_environment
 from tests.supervise.warned import WARNED, warn
@@ -47,6 +48,27 @@ def test_bad_trials_dont_stop_the_rest(project):
     causes = {cause.type: (cause.message, cause.own) for cause, _ in sweep_of(project, run.id).failures}
     assert (causes["ValueError"][0], causes["ValueError"][1].line) == ("too wide", 9)
     assert causes["Killed by SIGSEGV"][1].line == 11
+
+
+def test_the_command_on_the_page_runs_the_same_sweep_and_a_retry_forgets_its_sub_reports(project):
+    project.write(
+        "train.py",
+        """
+        import os, sys, runner
+        SEED = 0
+        with runner.notebook("fit"):
+            runner.log(loss=len(sys.argv[1]) + SEED)
+        assert os.path.exists("mended") or SEED == 1
+        """,
+    )
+    words = ["--grid", "seed=1,2.0", "--grid", r"x=a\,[b\,c]", "--set", "SEED={seed}", "--minimize", "loss"]
+    words += ["--timeout=600", "train.py", "{x}"]
+    assert project.command("sweep", "--id", "s", *words).returncode == 1
+    assert project.load("s").invocation == ("runner", "sweep", *words)
+    project.write("mended", "")
+    result = project.command("sweep", "--id", "s", "--resume", *words)
+    assert result.stdout.splitlines()[1].split() == ["2", "8.500", "±", "0.707"]
+    assert [run.id for run in runner.runs("parent=s loss=9", project.reports)] == ["s-002"]
 
 
 def test_a_trial_that_passes_its_timeout_makes_way_for_the_next(project):
@@ -137,7 +159,7 @@ def test_a_drawn_sweep_resumes_with_its_seed_and_can_mend_its_goal(project, caps
     first = project.command(*options, "--trials", "1", "--minimize", "lost", "train.py", "{x}")
     before = sweep_of(project, "s").plan
     assert first.returncode == 1
-    assert "No finished trial has a metric named lost. They have loss." in first.stderr
+    assert "No finished trial has a metric named lost. The metrics are loss." in first.stderr
     assert f"seed {before.seed}" in first.stderr
 
     second = project.command(*options, "--trials", "2", "--minimize", "loss", "train.py", "{x}")

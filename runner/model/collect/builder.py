@@ -24,9 +24,11 @@ from runner.journal.events.failures import Failed
 from runner.journal.events.files import FileCheck, UnlistedFiles, WrittenFile
 from runner.journal.events.run import End, Note, Params, Start
 from runner.journal.events.series import SeriesFrame
+from runner.journal.events.sweep import SweepPlan
 from runner.journal.folder import RunFolder, check_id
 from runner.journal.labels import read_labels
 from runner.journal.reader import JournalReader, Logs, Writer
+from runner.model.as_typed import plan_as_flags
 from runner.model.collect import notes
 from runner.model.collect.attempts import AttemptCollector
 from runner.model.collect.curves import CurveCollector
@@ -70,6 +72,7 @@ class RunBuilder:
         self._parameters = ParameterCollector()
         self._files = FileCollector()
         self._notes: dict[str, Note] = {}
+        self._sweep_flags: tuple[str, ...] = ()
         self._items: dict[type, list[Any]] = {
             kind: [] for kind in (Figure, PlotlyFigure, Attachment, SubReport)
         }
@@ -81,6 +84,7 @@ class RunBuilder:
             SeriesFrame: self._on_frame,
             Failed: lambda event, writer, attempt: attempt.outline.on_failure(event, writer, event.full_text),
             Params: self._on_params,
+            SweepPlan: self._on_plan,
             Withdraw: self._on_withdraw,
             Note: self._on_note,
             Checkpoint: self._on_file,
@@ -152,6 +156,12 @@ class RunBuilder:
         self._parameters.on_params(event)
         if event.origin == "sweep":  # A trial that is run again starts over, where another run goes on.
             self._curves.starts_over = self._timelines.starts_over = self._training.starts_over = True
+            self._items[SubReport] = [
+                each for each in self._items[SubReport] if each.time >= attempt.first_seen
+            ]
+
+    def _on_plan(self, event: SweepPlan, writer: Writer, attempt: AttemptCollector) -> None:
+        self._sweep_flags = tuple(plan_as_flags(event))
 
     def _on_span(self, event: Span, writer: Writer, attempt: AttemptCollector) -> None:
         self._console.begin(event)
@@ -244,7 +254,7 @@ class RunBuilder:
             dumps=watched.dumps,
             notes=(*(Note(message=remark, time=clock.now) for remark in remarks), *self._notes.values()),
             folder=self.folder,
-            options=start.options,
+            options=(*self._sweep_flags, *start.options),
             reason=end.reason,
             supervised=start.supervised,
             sweep=start.sweep,

@@ -18,16 +18,17 @@ import orjson
 from runner.basics.errors import RunnerError
 from runner.basics.files import write_atomically
 from runner.basics.version import VERSION
-from runner.journal.events.sweep import Goal, SweepPlan
+from runner.journal.events.sweep import Goal
 from runner.journal.folder import RunFolder
-from runner.journal.reader import JournalReader
 from runner.model.collect.builder import RunBuilder
 from runner.model.findings import rules
 from runner.model.listing.columns import COLUMNS, Score
+from runner.model.listing.relatives import goal_of, parent_folder
 from runner.model.listing.summary import UNREADABLE, Summary, is_trial, main_metric, summarise
 from runner.model.loading import new_ids, start_of
 from runner.model.metrics import Metric
 from runner.model.run import Run
+from runner.model.stages import with_stages
 from runner.probes.liveness import is_alive
 
 CACHE_FOLDER = ".index"
@@ -66,7 +67,6 @@ class Catalogue:
         self._reports = reports
         self._cache = reports / CACHE_FOLDER / _CACHE_FILE
         self._on_read = on_read
-        self._goals: dict[str, Goal | None] = {}
         self._entries: dict[str, _Entry] = {}
         with contextlib.suppress(OSError, ValueError, TypeError):
             seal, _, body = self._cache.read_bytes().partition(b"\n")
@@ -154,24 +154,15 @@ class Catalogue:
     def _summary(self, run: Run) -> Summary:
         if run.sweep:
             return _sweep_summary(run)
-        goal = self._goal(run.parent) if run.parent and is_trial(run) else None
+        goal = goal_of(parent_folder(run)) if is_trial(run) else None
+        if goal and goal.metric not in run.metrics and run.status != "running":
+            run = with_stages(run)
         if goal and goal.metric in run.metrics:
             return summarise(run, _towards(goal, run.metrics[goal.metric]))
         main = main_metric(run.metrics)
         return summarise(
             run, Score(main, main.direction, main.best[1] if main.best else None) if main else None
         )
-
-    def _goal(self, sweep: str) -> Goal | None:
-        if sweep not in self._goals:
-            self._goals[sweep] = None
-            if (path := RunFolder(self._reports).inside(sweep)) and RunFolder(path).is_run():
-                with contextlib.suppress(OSError, RunnerError):
-                    plans = (each for _, each in JournalReader(RunFolder(path)).read())
-                    self._goals[sweep] = next(
-                        (each.goal for each in plans if isinstance(each, SweepPlan)), None
-                    )
-        return self._goals[sweep]
 
 
 def why_unreadable(error: Exception) -> str:

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from runner.basics.errors import RunnerError
 from runner.journal.events.content import SubReport
-from runner.journal.events.sweep import TrialStart
-from runner.journal.folder import RunFolder
+from runner.journal.events.sweep import Goal, SweepPlan, TrialStart
+from runner.journal.folder import JournalFile, RunFolder
 from runner.journal.reader import JournalReader
 from runner.model.collect.builder import RunBuilder
 from runner.model.loading import new_ids, run_folders, start_of
@@ -55,6 +55,22 @@ def parent_folder(run: Run) -> RunFolder | None:
 @lru_cache(1)
 def _new_ids_in(reports: Path, changed: int) -> dict[str, str]:
     return new_ids({each.id: start.id for each in run_folders(reports) if (start := start_of(each))})
+
+
+def goal_of(sweep: RunFolder | None) -> Goal | None:
+    """What ranks the trials in a sweep's latest attempt."""
+    try:
+        return (
+            _goal(sweep, newest := sweep.journal_files()[-1], newest.path.stat().st_size) if sweep else None
+        )
+    except (OSError, IndexError, RunnerError):
+        return None
+
+
+@lru_cache(8)
+def _goal(sweep: RunFolder, newest: JournalFile, size: int) -> Goal | None:
+    events = (event for _, event in JournalReader(sweep, newest.attempt).read())
+    return next((each.goal for each in events if isinstance(each, SweepPlan)), None)
 
 
 def child_status(folder: RunFolder, run_id: str) -> str | None:

@@ -132,7 +132,7 @@ def main_metric(metrics: dict[str, Metric]) -> Metric | None:
 
 
 def _result(run: Run) -> Result:
-    return result_of(replace(run, metrics={}), None)  # Without them, nothing is thinned in vain.
+    return result_of(replace(run, metrics={}, sub_reports=()), None)  # No curve is read or thinned in vain.
 
 
 def _code(run: Run) -> Iterator[str]:

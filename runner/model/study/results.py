@@ -47,6 +47,11 @@ class Results:
     marked: int | None
     verdict: str
 
+    @property
+    def ranking(self) -> list[int]:
+        """The `order`, and then the groups without a mean."""
+        return list(dict.fromkeys([*self.order, *range(len(self.cells))]))
+
 
 def sample_of(values: Sequence[float]) -> Sample:
     """Added up as JavaScript does, and from the first value, so that equal values have no deviation at all."""
@@ -114,10 +119,22 @@ def counts(group: Group, names: Sequence[str]) -> str:
         steps = {run.id: run.readings[name].step for run in group.counted if name in run.readings}
         longest = max(steps.values(), default=0)
         shorter |= {run for run, step in steps.items() if step < longest}
-    return _counted({**group.left_out, "shorter": len(shorter)})
+    return counted({**group.left_out, "shorter": len(shorter)})
 
 
-def _counted(reasons: dict[str, int]) -> str:
+def explanation(study: Study, names: Sequence[str]) -> list[str]:
+    """The sentences that go under a table of groups with these metrics."""
+    sentences = ["Mean ± sample standard deviation over n finished runs."]
+    if study.mixed:
+        sentences.append(f"Within a group, runs differ in {some_of(list(study.mixed), 8)}.")
+    if any("shorter" in counts(group, names) for group in study.groups):
+        sentences.append(
+            "A shorter run finished at an earlier step than others of its group, and is in the mean."
+        )
+    return sentences
+
+
+def counted(reasons: dict[str, int]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in reasons.items() if count)
 
 
@@ -138,7 +155,7 @@ def _cell(study: Study, group: Group, name: str, sample: Sample | None, digits: 
     reasons = Counter(
         "without it" if each is None else "not finite" for each in readings if not each or each.value is None
     )
-    note = reasons and f"n={sample.n if sample else 0}, {_counted(reasons)}"
+    note = reasons and f"n={sample.n if sample else 0}, {counted(reasons)}"
     return Cell(sample, digits.write(sample.mean, sample.deviation) if sample else "–", note or "")
 
 

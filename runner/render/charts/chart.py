@@ -103,7 +103,7 @@ class Chart:
         return {
             "axis": self.axis,
             "unit": self.unit,
-            "hasTime": self.axis != "seconds" and not any(line.scatter for line in self.lines),
+            "hasTime": self.axis != "seconds" and not any(line.scatter or line.band for line in self.lines),
             "followsPlayer": self.axis.lower().startswith(("step", "iter", "epoch")),
             "log": self.is_log,
             "marks": self.marks,

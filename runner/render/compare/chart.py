@@ -1,13 +1,13 @@
 """One metric of a study as a chart: each group's mean with its band, or each run's own curve."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from runner.basics.errors import RunnerError
 from runner.basics.quoting import some_of
 from runner.model.metrics import Metric
 from runner.model.study.groups import Group, Study
 from runner.render.charts.chart import Chart, Line
-from runner.render.charts.mean_line import mean_line
+from runner.render.charts.group_lines import BANDS, group_lines
 
 _MOST_POINTS = 2000
 
@@ -27,33 +27,24 @@ def chart_of(study: Study, name: str, metrics: Mapping[str, Metric]) -> tuple[Ch
         line for colour, group in enumerate(study.groups) for line in _lines(group, metrics, colour, remarks)
     ]
     if any(line.band for line in lines):
-        remarks.insert(0, "Each band is the mean ± the sample standard deviation.")
+        remarks.insert(0, BANDS)
     if lacking := [group.label for group in study.groups if not any(run.id in metrics for run in group.runs)]:
         remarks.append(f"There is no {name} for {some_of(lacking)}.")
     return Chart(key=name, title=name, lines=tuple(lines), axis=axes[0]), remarks
 
 
-def _lines(group: Group, metrics: Mapping[str, Metric], colour: int, remarks: list[str]) -> Iterator[Line]:
-    curves = [metrics[run.id].points for run in group.counted if run.id in metrics]
-    reasons = {**group.left_out, "without it": len(group.counted) - len(curves)}
-    count = ", ".join(
-        [f"n={len(curves)}", *(f"{number} {reason}" for reason, number in reasons.items() if number)]
-    )
-    # Long curves are averaged over stretches of steps first, which the extremes of thinned ones would not allow.
-    if line := mean_line(f"{group.label} ({count})", [each.trend(_MOST_POINTS) for each in curves], colour):
-        ends = [each.steps[-1] for each in curves]
-        if min(ends) < max(ends):
-            remarks.append(
-                f"The mean of {group.label} ends with its shortest run, at {min(ends):.12g} of {max(ends):.12g}."
-            )
-        if any(len(each) > _MOST_POINTS for each in curves):
-            remarks.append(
-                f"The curves of {group.label} are smoothed to {_MOST_POINTS:,} points before their mean is taken."
-            )
-        yield line
-        return
-    for run in (run for run in group.runs if run.id in metrics):
-        details = [run.id] * (len(group.runs) > 1) + [run.status] * (run.status != "finished")
-        yield Line(
-            group.label + (f" ({', '.join(details)})" if details else ""), metrics[run.id].points, colour
+def _lines(group: Group, metrics: Mapping[str, Metric], colour: int, remarks: list[str]) -> list[Line]:
+    curves = {run.id: metrics[run.id].points for run in group.runs if run.id in metrics}
+    whole = [curves[run.id] for run in group.counted if run.id in curves]
+    if len(whole) < 2:
+        return group_lines(group, curves, colour)
+    if any(len(each) > _MOST_POINTS for each in curves.values()):
+        # Averaged over stretches of steps, since the extremes that thinning keeps have no true mean.
+        curves = {run: each.trend(_MOST_POINTS) for run, each in curves.items()}
+        remarks.append(f"The curves of {group.label} are smoothed to {_MOST_POINTS:,} points.")
+    lines, ends = group_lines(group, curves, colour), [each.steps[-1] for each in whole]
+    if lines[0].band and min(ends) < max(ends):
+        remarks.append(
+            f"The mean of {group.label} ends with its shortest run, at {min(ends):.12g} of {max(ends):.12g}."
         )
+    return lines

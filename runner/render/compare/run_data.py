@@ -12,7 +12,7 @@ from runner.model.listing.summary import cause_of
 from runner.model.metrics import Metric
 from runner.model.run import Run
 from runner.model.stages import MOST_STAGES, with_stages
-from runner.model.study.entries import Reading, Setting, entry_of, in_order
+from runner.model.study.entries import Entry, Reading, Setting, entry_of, in_order
 from runner.model.timelines import Series, Timeline, evenly
 from runner.render import formats, pictures
 from runner.render.charts.chart import Chart, Line
@@ -83,11 +83,10 @@ def dossier(
             "those of its uncommitted changes that are in the script, its modules and its config files"
         )
     return {
-        "id": run.id,
-        "name": entry.name,
-        "status": run.status,
+        **as_json(
+            replace(entry, readings={name: each for name, each in entry.readings.items() if name in shown})
+        ),
         "link": None if links.standalone or not run.folder.html.is_file() else links.frame("report.html"),
-        "started": entry.started,
         "startedText": formats.moment(run.started),
         "duration": formats.duration(run.seconds),
         "command": formats.command(run.invocation),
@@ -96,8 +95,6 @@ def dossier(
         "errors": [each.message for each in run.findings if each.severity == "error"][:1],
         "members": members,
         "goal": goal and {"metric": goal.metric, "direction": goal.direction},
-        "settings": [_plain(each) for each in entry.settings.values()],
-        "readings": [_plain(each) for each in entry.readings.values() if each.name in shown],
         "curves": [_curve(metric, most_points) for metric in curves[:_MOST_CURVES]],
         "tracks": tracks([each for each in thinned if each.count], links, _TEXT_BYTES),
         "blocks": _blocks(run),
@@ -116,6 +113,11 @@ def _thinned(folder: RunFolder, timeline: Any, most: int, clip_bytes: int) -> Ti
         frames = evenly(frames, room) if room else []
     thinned: Timeline | Series = replace(timeline, frames=tuple(frames))
     return thinned
+
+
+def as_json(entry: Entry) -> dict[str, Any]:
+    settings, readings = map(_plain, entry.settings.values()), map(_plain, entry.readings.values())
+    return {**vars(entry), "settings": list(settings), "readings": list(readings)}
 
 
 def _plain(fact: Setting | Reading) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.journal.events.sweep import Goal, SweepPlan, TrialStart
+from runner.journal.events.sweep import Goal, TrialStart
 from runner.journal.folder import RunFolder
 from runner.journal.reader import JournalReader
-from runner.model.listing.relatives import is_child
+from runner.model.listing.relatives import goal_of, is_child, parent_folder
+from runner.model.listing.summary import is_trial
 from runner.model.loading import read, start_of
 from runner.model.run import Run
 from runner.render.formats import plural
@@ -24,17 +25,13 @@ class Selection:
 
 
 def members_of(run: Run) -> tuple[list[str], Goal | None]:
-    """The ids of the runs that this one stands for, and what ranks them."""
+    """The ids of the runs that this one stands for, and the goal of the sweep that it is, or is a trial of."""
     if not run.sweep:
         jobs = [each.id for each in run.sub_reports if each.is_job]
-        return jobs if len(jobs) > 1 else [], None
-    trials, goal = {}, None
-    for _, event in JournalReader(run.folder).read():
-        if isinstance(event, SweepPlan):
-            goal = event.goal
-        elif isinstance(event, TrialStart):
-            trials[event.number] = event.id
-    return [trials[number] for number in sorted(trials)], goal
+        return jobs if len(jobs) > 1 else [], goal_of(parent_folder(run)) if is_trial(run) else None
+    events = (event for _, event in JournalReader(run.folder).read())
+    trials = {each.number: each.id for each in events if isinstance(each, TrialStart)}
+    return [trials[number] for number in sorted(trials)], goal_of(run.folder)
 
 
 def select(folders: Iterable[RunFolder]) -> Selection:
@@ -50,7 +47,7 @@ def select(folders: Iterable[RunFolder]) -> Selection:
         there = [each for each in map(folder.sibling, members) if each and _is_member(folder, each)]
         found |= {path: read(each) for each in there if (path := each.path.resolve()) not in found}
         if gone := len(members) - len(there):
-            remarks.append(f"Of {run.id}, {plural(gone, 'run')} can't be found.")
+            remarks.append(f"{plural(gone, 'run')} of {run.id} can't be found.")
     ids = Counter(run.id for run in found.values())
     runs = [
         replace(run, id=f"{run.id} ({n})") if ids[run.id] > 1 else run

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from runner.basics.quoting import printable, some_of, spreadsheet_text
 from runner.model.study.groups import Group, Study
-from runner.model.study.results import Results, counts
+from runner.model.study.results import Results, counts, explanation
 from runner.render import markdown
 
 _LATEX = {
@@ -37,16 +37,8 @@ class ResultTable:
     @property
     def notes(self) -> list[str]:
         """What a reader needs besides the numbers."""
-        study, notes = self.study, []
-        if study.is_grouped:
-            notes.append("Mean ± sample standard deviation over n finished runs.")
-            notes += (
-                [f"Within a group, runs differ in {some_of(list(study.mixed), 8)}."] if study.mixed else []
-            )
-        if any("shorter" in self.remark(group) for group in study.groups):
-            notes.append(
-                "A shorter run finished at an earlier step than others of its group, and is in the mean."
-            )
+        study = self.study
+        notes = explanation(study, [each.name for each in self.results]) if study.is_grouped else []
         if any(each.marked is not None for each in self.results):
             clear = "Bold marks a lead that is larger than the noise (Welch's t-test, 5%)."
             notes.append(clear if study.is_grouped else "Bold marks the best value.")

@@ -1,13 +1,15 @@
-"""A sweep's trials as a table, and the words for one of them."""
+"""A sweep's groups and trials as tables, and the words for one trial."""
 
 from collections.abc import Mapping, Sequence
 
+from runner.model.study.groups import Study
+from runner.model.study.results import counts, explanation, results
 from runner.model.sweep import Sweep, Trial
 from runner.render.charts.chart import COLOURS
-from runner.render.document.limits import LABEL, NAME
+from runner.render.document.limits import LABEL, NAME, SENTENCE, SWEEP_SEEDS
 from runner.render.document.nodes import Chapter, DataTable, Styled, Words
 from runner.render.document.scope import PageScope
-from runner.render.document.words import aside, badge, left_out, link
+from runner.render.document.words import aside, badge, hint, left_out, link
 from runner.render.formats import duration, number, setting, shorten
 
 
@@ -29,16 +31,17 @@ def leaderboard(
     goal = sweep.plan.goal
     places = {trial.number: str(place) for place, trial in enumerate(sweep.ranked, 1)}
     has_workers = any(any(trial.workers) for trial in sweep.trials)
-    styles = {name: "number score" if goal and name == goal.metric else "number" for name in metrics}
-    named = [*dict.fromkeys(sweep.plan.grid, "code").items(), *styles.items()]
-    columns = [("rank", "number"), ("trial", ""), *((shorten(name, LABEL), style) for name, style in named)]
+    writers = {name: sweep.digits.write if goal and name == goal.metric else number for name in metrics}
+    columns = [("rank", "number"), ("trial", ""), *_columns(sweep, list(sweep.plan.grid), metrics)]
     columns += [("took", "number"), ("status", ""), ("worker", "hint")]
     shown = slice(0 if goal else 1, None if has_workers else -1)
     rows = []
     for trial in sweep.leaderboard[: scope.detail.rows]:
         result, place, colour = trial.result, places.get(trial.number), colours.get(trial.number)
-        swatch = Styled("", "swatch", colour="" if colour is None else COLOURS[colour]) if colours else None
-        scores = (None if (last := trial.last(name)) is None else number(last) for name in metrics)
+        swatch = _swatch(colour) if colours else None
+        scores = (
+            None if (last := trial.last(name)) is None else write(last) for name, write in writers.items()
+        )
         row: list[Words] = [place, (swatch, trial_link(trial, scope)), *values(trial)]
         row += (score if place or not goal else Styled(score, "unranked") for score in scores)
         row += [duration(result.seconds) if result.seconds else None]
@@ -46,7 +49,61 @@ def leaderboard(
         row += [(badge(trial.status), attempt, result.error and aside(shorten(result.error, NAME)))]
         row += [shorten(trial.workers[-1] or "", LABEL) if trial.workers else None]
         rows.append(row[shown])
-    order = "lowest" if goal and goal.direction == "min" else "highest"
-    by = aside(f"by the last value of {shorten(goal.metric, NAME)}, {order} first") if goal else None
     more = left_out(len(sweep.trials) - len(rows), "trial", "runner list --json")
-    return Chapter(("Leaderboard", by), "leaderboard", [DataTable(columns[shown], rows), *more])
+    title = "Each trial" if sweep.study else "Leaderboard", _ranked_by(sweep, "the last value")
+    return Chapter(title, "leaderboard", [DataTable(columns[shown], rows), *more])
+
+
+def group_table(
+    sweep: Sweep, study: Study, metrics: Sequence[str], colours: Mapping[int, int], scope: PageScope
+) -> Chapter:
+    """`colours` are those of the groups' curves, by the group's place in the study."""
+    standings = sweep.standings
+    found = [standings if standings and name == standings.name else results(study, name) for name in metrics]
+    ranks = {place: str(rank) for rank, place in enumerate(standings.order if standings else (), 1)}
+    trials = {f"#{trial.number}": trial for trial in sweep.trials}
+    rows = []
+    for place in (standings.ranking if standings else range(len(study.groups)))[: scope.detail.rows]:
+        group = study.groups[place]
+        row: list[Words] = [(_swatch(colours.get(place)) if colours else None, ranks.get(place))]
+        row += (shorten(group.text(name), LABEL) for name in study.columns)
+        row += ((cell.text, cell.note and aside(cell.note)) for cell in (each.cells[place] for each in found))
+        others = counts(group, metrics)
+        links = [(trial_link(trials[run.id], scope), " ") for run in group.runs[:SWEEP_SEEDS]]
+        rows.append(
+            [
+                *row,
+                (str(len(group.counted)), others and Styled(f" ({others})", "hint")),
+                (links, "…" * bool(group.runs[SWEEP_SEEDS:])),
+            ]
+        )
+    columns = [
+        ("rank" if standings else "", "number"),
+        *_columns(sweep, study.columns, metrics),
+        ("n", ""),
+        ("trials", ""),
+    ]
+    more = left_out(len(study.groups) - len(rows), "group", "runner compare -o table.csv")
+    notes = hint(shorten(" ".join(explanation(study, metrics)), SENTENCE))
+    title = "Leaderboard", _ranked_by(sweep, "the mean last value")
+    return Chapter(title, "groups", [DataTable(columns, rows), notes, *more])
+
+
+def _columns(sweep: Sweep, parameters: Sequence[str], metrics: Sequence[str]) -> list[tuple[str, str]]:
+    goal = sweep.plan.goal and sweep.plan.goal.metric
+    styles = [
+        *((name, "code") for name in parameters),
+        *((name, "number score" if name == goal else "number") for name in metrics),
+    ]
+    return [(shorten(name, LABEL), style) for name, style in styles]
+
+
+def _swatch(colour: int | None) -> Styled:
+    return Styled("", "swatch", colour="" if colour is None else COLOURS[colour])
+
+
+def _ranked_by(sweep: Sweep, value: str) -> Words:
+    if (goal := sweep.plan.goal) is None:
+        return None
+    order = "lowest" if goal.direction == "min" else "highest"
+    return aside(f"by {value} of {shorten(goal.metric, NAME)}, {order} first")

@@ -11,6 +11,7 @@ LABEL = 60  # In a narrow column or a legend.
 MENTION = 120  # Inside a sentence of ours.
 NAME = 300  # As a heading, or in a column of its own.
 SENTENCE = 2000
+COMMAND = 20_000
 
 # The most of each thing, however much room there is.
 FINDINGS = 4  # The others are folded.
@@ -41,6 +42,7 @@ RESOURCE_POINTS = 600
 SWEEP_POINTS = 1000
 SWEEP_METRICS = 4
 SWEEP_LINES = 40
+SWEEP_SEEDS = 10  # The trials that a group's row links to.
 SWEEP_EXAMPLES = 48  # Of snapshots, of causes, and of the trials of each cause.
 EFFECTS = 24
 EFFECT_VALUES = 16

@@ -6,7 +6,7 @@ from runner.basics.version import VERSION
 from runner.model.listing.relatives import parent_folder
 from runner.render.document import nodes
 from runner.render.document.labels import how_to_edit, labels
-from runner.render.document.limits import MENTION, NAME, SENTENCE
+from runner.render.document.limits import COMMAND, MENTION, NAME
 from runner.render.document.nodes import Chapter, ContentsLine, Document, Node, Phrases, Words
 from runner.render.document.scope import PageScope
 from runner.render.document.words import aside, badge, code, hint, left_out, link
@@ -30,7 +30,7 @@ def whole(
         ("commit ", code(git.commit[:8]), git.diff and changes) if git else None,
         links.html and link("HTML", links.html),
     ]
-    typed = [nodes.Printout(shorten(command(run.invocation), SENTENCE), "command")] if run.command else []
+    typed = [nodes.Printout(shorten(command(run.invocation), COMMAND), "command")] if run.command else []
     return Document(
         style="sweep" if run.sweep else "report",
         trail=[*((each, " › ") for each in above if each), run.id],

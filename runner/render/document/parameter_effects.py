@@ -3,17 +3,19 @@
 import math
 import statistics
 from array import array
+from collections import Counter
 from collections.abc import Callable
 
 from runner.model.as_typed import TypedNumber
 from runner.model.points import Points, wants_log_axis
+from runner.model.study.results import counted
 from runner.model.sweep import Sweep, Trial
 from runner.model.timelines import evenly
 from runner.render.charts.chart import Chart, Line
 from runner.render.document.limits import EFFECT_DOTS, EFFECT_VALUES, EFFECTS, LABEL, MENTION
 from runner.render.document.nodes import Box, DataTable, Styled, Words
 from runner.render.document.words import aside, left_out
-from runner.render.formats import number, plural, setting, shorten
+from runner.render.formats import setting, shorten
 
 Scored = list[tuple[Trial, float]]
 
@@ -21,7 +23,8 @@ Scored = list[tuple[Trial, float]]
 def effects(sweep: Sweep) -> list[Box | Chart]:
     """For each parameter that has several values, once a trial is ranked: a table, or for many numbers a chart."""
     scored = [(trial, score) for trial in sweep.ranked if (score := sweep.score(trial)) is not None]
-    varied = [name for name, values in sweep.plan.grid.items() if len(values) > 1]
+    repeated = sweep.seeds if sweep.study else []
+    varied = [name for name, values in sweep.plan.grid.items() if values[1:] and name not in repeated]
     return [_effect(sweep, name, scored) for name in varied[:EFFECTS]] if scored else []
 
 
@@ -36,28 +39,50 @@ def _effect(sweep: Sweep, name: str, scored: Scored) -> Box | Chart:
         type(trial.params.get(name)) in (int, float, TypedNumber) for trial, _ in scored
     ):
         return _scatter(sweep, name, scored)
-    leading, place = list(groups)[:EFFECT_VALUES], _scale(low, high, is_log)
-    rows = [
-        (shorten(setting(value), LABEL), *_cells(groups[key], place, scored[0][0]))
-        for key, value in {repr(value): value for value in sweep.plan.grid[name]}.items()
-        if key in leading
-    ]
-    axis = number(low), aside("log scale") if is_log else None, " ", Styled("to ", "unseen"), number(high)
-    columns = (shorten(name, LABEL), "code"), (axis, "range"), ("best", "number"), ("median", "number")
-    more = left_out(len(groups) - len(leading), "value", "runner list --json")
+    values = {repr(value): value for value in sweep.plan.grid[name]}
+    others = _unranked(sweep, name)
+    tried = list({**groups, **others})
+    leading, place, write = tried[:EFFECT_VALUES], _scale(low, high, is_log), sweep.digits.write
+    rows = []
+    for key in (key for key in values if key in leading):
+        group = groups.get(key, [])
+        cells = _cells(sweep, group, place) if group else (None, None, None)
+        count = counted({"ranked": len(group), **others.get(key, {})})
+        rows.append((shorten(setting(values[key]), LABEL), *cells, count))
+    axis = write(low), aside("log scale") if is_log else None, " ", Styled("to ", "unseen"), write(high)
+    columns = (
+        (shorten(name, LABEL), "code"),
+        (axis, "range"),
+        ("best", "number"),
+        ("median", "number"),
+        ("trials", "hint"),
+    )
+    more = left_out(len(tried) - len(leading), "value", "runner list --json")
     return Box("effect card", [DataTable(columns, rows), *more])
 
 
-def _cells(group: Scored, place: Callable[[float], float], best: Trial) -> tuple[Words, ...]:
+def _unranked(sweep: Sweep, name: str) -> dict[str, Counter[str]]:
+    """For each value, its trials that have no rank, by the reason."""
+    found: dict[str, Counter[str]] = {}
+    for trial in sweep.leaderboard[len(sweep.ranked) :]:
+        reason = "without a score" if trial.status == "finished" else trial.status.replace("-", " ")
+        found.setdefault(repr(trial.params.get(name)), Counter())[reason] += 1
+    return found
+
+
+def _cells(sweep: Sweep, group: Scored, place: Callable[[float], float]) -> tuple[Words, ...]:
     """The best trial's dot is drawn last, on top. Markdown has the same in words."""
-    dots = []
+    dots, write = [], sweep.digits.write
     for trial, score in reversed(evenly(group, EFFECT_DOTS)):
-        tip = f"#{trial.number} {shorten(trial.label, MENTION)}: {number(score)}"
-        dots.append(Styled("", "dot best" if trial is best else "dot", tip=tip, share=place(score)))
-    words = f"{plural(len(group), 'trial')}, the worst {number(group[-1][1])}"
+        tip = f"#{trial.number} {shorten(trial.label, MENTION)}: {write(score)}"
+        is_best = trial is sweep.ranked[0] and not sweep.study  # Among seeds it is only the luckiest.
+        dots.append(Styled("", "dot best" if is_best else "dot", tip=tip, share=place(score)))
     some = f", {len(dots)} drawn" if len(dots) < len(group) else ""
-    spread = Styled(dots, "dots"), Styled(words + some, "hint" if some else "unseen")
-    return spread, number(group[0][1]), number(statistics.median(score for _, score in group))
+    spread = (
+        Styled(dots, "dots"),
+        Styled(f"the worst {write(group[-1][1])}{some}", "hint" if some else "unseen"),
+    )
+    return spread, write(group[0][1]), write(statistics.median(score for _, score in group))
 
 
 def _scale(low: float, high: float, is_log: bool) -> Callable[[float], float]:
@@ -74,9 +99,11 @@ def _scatter(sweep: Sweep, name: str, scored: Scored) -> Chart:
     steps = array("d", (math.log10(value) if is_log else value for value, _ in pairs))
     points = Points(steps, array("d", (score for _, score in pairs)), array("d", [0.0] * len(pairs)))
     metric = sweep.plan.goal.metric if sweep.plan.goal else ""
+    reasons = sum(_unranked(sweep, name).values(), Counter[str]())
     return Chart(
         key=f"effect {name}",
         title=name,
         lines=(Line(metric, points, scatter=True),),
         axis=f"log10 of {name}" if is_log else name,
+        note=f"Trials without a dot: {counted(reasons)}." if reasons else "",
     )

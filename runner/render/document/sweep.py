@@ -1,22 +1,26 @@
-"""The document of a sweep: its best trial, leaderboard, curves, parameters, final snapshots and failures."""
+"""The document of a sweep: its winner, leaderboard, curves, parameters, final snapshots and failures."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
 from runner.journal.folder import RunFolder
 from runner.model.run import Run
+from runner.model.study.groups import Study
+from runner.model.study.results import Results, counts
 from runner.model.sweep import Still, SweepBuilder, Trial
 from runner.render.charts.chart import COLOURS, Chart, Line
+from runner.render.charts.group_lines import BANDS, group_lines
 from runner.render.document import findings, limits, nodes, outer, overview, stacks
-from runner.render.document.leaderboard import leaderboard, trial_link, values
+from runner.render.document.leaderboard import group_table, leaderboard, trial_link, values
 from runner.render.document.limits import LABEL, MENTION, NAME, SENTENCE
 from runner.render.document.nodes import Chapter, Node, Paragraph, Phrases, Plots, Styled, Words
 from runner.render.document.parameter_effects import effects
 from runner.render.document.scope import PageScope
-from runner.render.document.words import alert, aside, code, hint, left_out, link, strong
-from runner.render.formats import number, plural, shorten
+from runner.render.document.words import alert, aside, code, left_out, link, strong
+from runner.render.formats import plural, shorten
 
 _GREY = len(COLOURS) - 1
 _LIST = "runner list --json"
@@ -39,9 +43,12 @@ class SweepReport:
         running = [trial for trial in sweep.trials if trial.status == "running"][: _GREY // 2]
         leaders = (trial for trial in sweep.leaderboard if trial.result.curves)
         self._drawn = list({trial.number: trial for trial in (*running, *leaders)}.values())
-        # In the order of their numbers, so that a trial keeps its colour while the same ones lead.
-        numbers = sorted(each.number for each in self._drawn[:_GREY])
-        self._colours = {each: index for index, each in enumerate(numbers)}
+        # Trials by their numbers, or else groups by their places.
+        self._leading = [each.number for each in self._drawn]
+        if study := sweep.study:
+            self._leading = sweep.standings.ranking if sweep.standings else list(range(len(study.groups)))
+        # Sorted, so that each keeps its colour while the same ones lead.
+        self._colours = {each: index for index, each in enumerate(sorted(self._leading[:_GREY]))}
         self._curves = list(filter(None, map(self._overlay, self._metrics)))
         self._effects = effects(sweep)
 
@@ -57,9 +64,15 @@ class SweepReport:
 
         cards = [plots(each) if isinstance(each, Chart) else each for each in self._effects]
         against = f"{self._goal} against each parameter", aside("a dot for each ranked trial")
+        sweep, metrics, colours = self.sweep, self._metrics, self._colours if self._curves else {}
+        curves = Chapter("Curves", "curves", [plots(*self._curves)] if self._curves else [])
+        trials = leaderboard(sweep, metrics, {} if sweep.study else colours, scope)
         chapters = (
-            leaderboard(self.sweep, self._metrics, self._colours if self._curves else {}, scope),
-            Chapter("Curves", "curves", [plots(*self._curves)] if self._curves else []),
+            *(
+                (group_table(sweep, sweep.study, metrics, colours, scope), curves, trials)
+                if sweep.study
+                else (trials, curves)
+            ),
             Chapter(against, "effects", [nodes.Box("charts", cards)] if cards else []),
             Chapter("Final snapshots", "snapshots", list(self._snapshots(scope))),
             Chapter("Failures", "failures", list(self._failures(scope))),
@@ -70,13 +83,11 @@ class SweepReport:
 
     def _counts(self, scope: PageScope) -> Iterator[Node]:
         plan, total = self.sweep.plan, len(self.sweep.trials)
-        if settings := plan.settings[: scope.detail.rows]:
-            yield hint("With", [(" ", code(f"--set {shorten(each, NAME)}")) for each in settings])
-        counts = Counter(trial.status for trial in self.sweep.leaderboard).items()
-        segments = [nodes.Segment("", "", count / total, status) for status, count in counts]
+        statuses = Counter(trial.status for trial in self.sweep.leaderboard).items()
+        segments = [nodes.Segment("", "", count / total, status) for status, count in statuses]
         yield nodes.Breakdown("", "tally", segments)
         parts: list[Words] = [plural(total, "trial")]
-        for status, count in counts:
+        for status, count in statuses:
             lost = f"{count:,} lost" if status == "running" else ""
             parts.append(Styled(f"{count:,} {status.replace('-', ' ')}", lost=lost))
         seed = None if plan.seed is None else f"drawn at random with seed {plan.seed}"
@@ -84,9 +95,11 @@ class SweepReport:
 
     def _verdict(self, scope: PageScope) -> Iterator[Node]:
         sweep, run = self.sweep, scope.run
-        for best in sweep.ranked[:1]:
+        if sweep.study and sweep.standings and sweep.ranked:
+            yield self._leading_group(sweep.study, sweep.standings, run)
+        for best in () if sweep.study else sweep.ranked[:1]:
             title = "Best so far" if run.status == "running" else "Best"
-            score = Styled(strong(f"{title}: {self._goal} {self._score(best)}"), "cause")
+            score = Styled(strong(f"{title}: {self._goal} {sweep.score_text(best)}"), "cause")
             pairs = zip(best.params, values(best), strict=True)
             settings = [(" ", code(f"{shorten(name, LABEL)}={value}")) for name, value in pairs]
             words = score, " from trial ", trial_link(best, scope), ", with", settings
@@ -108,6 +121,22 @@ class SweepReport:
             yield alert("warning" if run.status == "interrupted" else "error", "ending", [Paragraph(ending)])
         yield from findings.alerts(scope, {})
 
+    def _leading_group(self, study: Study, standings: Results, run: Run) -> Node:
+        group, cell = study.groups[standings.order[0]], standings.cells[standings.order[0]]
+        verdict = standings.verdict or f"The mean {standings.name} of {group.label} is {cell.text}."
+        doubts = [
+            f"Trials of {group.label}: {each}."
+            for each in (counts(group, [standings.name]), cell.note)
+            if each
+        ]
+        own = {each.id for each in group.counted}
+        faulty = (trial for trial in self.sweep.trials if trial.result.error and f"#{trial.number}" in own)
+        doubts += [f"But in trial #{trial.number}, {trial.result.error}" for trial in faulty][:1]
+        lines = [Paragraph(strong(("So far: " * (run.status == "running"), shorten(verdict, SENTENCE))))]
+        lines += (Paragraph(shorten(each, SENTENCE)) for each in doubts)
+        is_clear = standings.marked is not None and not doubts and run.status != "running"
+        return alert("good" if is_clear else "info", "best", lines)
+
     def _snapshots(self, scope: PageScope) -> Iterator[Node]:
         """By timeline, in the order of the leaderboard."""
         most = min(scope.detail.rows, limits.SWEEP_EXAMPLES)
@@ -120,7 +149,7 @@ class SweepReport:
                 yield Paragraph(strong(shorten(name, NAME)))
             pictures = []
             for trial, still in stills[:most]:
-                outcome = self._score(trial) if trial.status == "finished" else trial.status
+                outcome = self.sweep.score_text(trial) if trial.status == "finished" else trial.status
                 label = Styled(shorten(trial.label, MENTION), "settings")
                 caption = trial_link(trial, scope), outcome and (" · ", strong(outcome)), " ", label
                 pictures.append(scope.picture(still, caption))
@@ -141,28 +170,45 @@ class SweepReport:
             yield alert("warning" if trials[0].status in ("interrupted", "lost") else "error", "", children)
         yield from left_out(len(self.sweep.failures) - most, "cause", _LIST)
 
-    def _score(self, trial: Trial) -> str:
-        return "" if (score := self.sweep.score(trial)) is None else number(score)
-
     def _overlay(self, metric: str) -> Chart | None:
         having = [trial for trial in self._drawn if metric in trial.result.curves]
         shown = having[: limits.SWEEP_LINES]
         if all(len(trial.result.curves[metric].steps) < 2 for trial in shown):
             return None
-        lines = (
-            Line(
-                f"#{trial.number} {shorten(trial.label, LABEL)}",
-                trial.points(metric),
-                self._colours.get(trial.number, _GREY),
-                faint=trial.number not in self._colours,
-                trend=trial.trend(metric),
-            )
-            for trial in shown
+        axis = shown[0].result.curves[metric].axis
+        if study := self.sweep.study:
+            lines, count, noun = list(self._group_lines(study, metric)), len(study.groups), "groups"
+        else:
+            lines, count, noun = [self._trial_line(trial, metric) for trial in shown], len(having), "trials"
+        notes = [f"The leading {limits.SWEEP_LINES} of {count:,} {noun}."] * (count > limits.SWEEP_LINES)
+        notes += [BANDS, "A mean ends with its shortest trial."] * any(line.band for line in lines)
+        chart = Chart(
+            key=f"curves {metric}", title=metric, lines=tuple(lines), axis=axis, note=" ".join(notes)
         )
-        return Chart(
-            key=f"curves {metric}",
-            title=metric,
-            lines=tuple(lines),
-            axis=shown[0].result.curves[metric].axis,
-            note=f"The leading {len(shown)} of {len(having):,} trials." if having != shown else "",
+        return chart if lines else None
+
+    def _trial_line(self, trial: Trial, metric: str) -> Line:
+        return Line(
+            f"#{trial.number} {shorten(trial.label, LABEL)}",
+            trial.points(metric),
+            self._colours.get(trial.number, _GREY),
+            faint=trial.number not in self._colours,
+            trend=trial.trend(metric),
         )
+
+    def _group_lines(self, study: Study, metric: str) -> Iterator[Line]:
+        """A running trial is in no mean yet, and is dashed."""
+        trials = {f"#{trial.number}": trial for trial in self._drawn if metric in trial.result.curves}
+        for place in sorted(self._leading[: limits.SWEEP_LINES]):
+            group, colour = study.groups[place], self._colours.get(place, _GREY)
+            own = {run.id: trials[run.id] for run in group.runs if run.id in trials}
+            # A mean is taken of the trends, since thinning keeps each curve's extremes.
+            ended = {
+                name: trial.trend(metric) or trial.points(metric)
+                for name, trial in own.items()
+                if trial.status != "running"
+            }
+            for line in group_lines(group, ended, colour):
+                yield replace(line, label=shorten(line.label, MENTION), faint=place not in self._colours)
+            for trial in (trial for name, trial in own.items() if name not in ended):
+                yield replace(self._trial_line(trial, metric), colour=colour, faint=True)

@@ -54,20 +54,16 @@ runner.answer = (() => {
     );
   };
 
-  /** @param {string} word */
-  const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-  /** @type {(ids: string[], by: string[] | null, metrics: string[]) => HTMLElement} */
-  const exporting = (ids, by, metrics) => {
+  /** @type {(ids: string[], by: string[] | null, metrics: string[], reports: string[]) => HTMLElement} */
+  const exporting = (ids, by, metrics, reports) => {
     /** @type {(names: string[], file: string) => HTMLElement} */
     const command = (names, file) => {
       const flags = [...(by ? [`--group-by=${by.join(",") || "none"}`] : []), ...names.map((name) => `--metric=${name}`)];
-      const words = ["runner", "compare", ...flags, "-o", file, ...(ids.some((id) => id.startsWith("-")) ? ["--"] : []), ...ids];
-      return element("pre", { className: "command" }, words.map(quoted).join(" "));
+      return element("pre", { className: "command" }, runner.command("compare", ids, [...flags, "-o", file, ...reports]));
     };
     const { folded, hint } = runner.parts;
     const curve = metrics.slice(0, 1).map((name) => name.replace(/^best:/, ""));
-    const made = folded("Export", hint("The table, as .tex, .md or .csv:"), command(metrics, "table.tex"), hint("A chart, as .pdf, .svg or .png:"), command(curve, "figure.pdf"));
+    const made = folded("Export the table or a chart", hint("The table, as .tex, .md or .csv:"), command(metrics, "table.tex"), hint("A chart, as .pdf, .svg or .png:"), command(curve, "figure.pdf"));
     return Object.assign(made, { id: "export" });
   };
 
@@ -120,10 +116,11 @@ runner.answer = (() => {
       const alone = study.isGrouped ? runner.groups.study(runs, []) : study;
       // Among seeds, the best single run is only the luckiest.
       const ofRuns = study.isGrouped ? resultsOf(alone).map((each) => ({ ...each, marked: null })) : results;
+      const each = runner.resultTables.runs(alone, ofRuns, sorting);
+      const exports = shown.length ? [exporting(options.ids ?? runs.map((run) => run.id), view.by, [...new Set([shown[judged], ...shown])], options.reports ?? [])] : [];
       tables.replaceChildren(
-        ...(study.isGrouped ? [element("section", { id: "groups" }, ...runner.resultTables.groups(study, results, sorting))] : []),
-        element("section", { id: "each-run" }, ...(study.isGrouped ? [element("h2", {}, "Each run")] : []), runner.resultTables.runs(alone, ofRuns, sorting)),
-        ...(shown.length ? [exporting(options.ids ?? runs.map((run) => run.id), view.by, [...new Set([shown[judged], ...shown])])] : []),
+        ...(study.isGrouped ? [element("section", { id: "groups" }, ...runner.resultTables.groups(study, results, sorting), ...exports)] : []),
+        element("section", { id: "each-run" }, ...(study.isGrouped ? [element("h2", {}, "Each run"), each] : [each, ...exports])),
       );
     }
 

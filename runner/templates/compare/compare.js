@@ -1,7 +1,6 @@
 // Sets runs side by side: first the answer, and then the sections. The index and the file of `runner compare` both show this.
 runner.compare = (() => {
   const { element } = runner;
-  const MOST_RUNS = 300;
 
   // Past the palette, hues go round the wheel, so that no two are the same and neighbours in a grid look alike.
   /** @type {(count: number, palette: string[]) => string[]} */
@@ -49,21 +48,5 @@ runner.compare = (() => {
   /** @param {HTMLElement} host */
   const stop = (host) => host.querySelectorAll("[data-widget=player]").forEach((player) => player.dispatchEvent(new KeyboardEvent("keydown", { key: "End" })));
 
-  // Puts its trials in the place of a sweep. `load` gives the dossiers of those ids that it can find.
-  /** @type {(dossiers: Compare.Dossier[], load: (ids: string[]) => Promise<Compare.Dossier[]>) => Promise<[Compare.Dossier[], Compare.Options]>} */
-  const expand = async (dossiers, load) => {
-    const all = [...new Set(dossiers.flatMap((each) => (each.members.length ? each.members : [each.id])))];
-    const ids = all.slice(0, MOST_RUNS);
-    const found = new Map(dossiers.map((each) => [each.id, each]));
-    for (const each of await load(ids.filter((id) => !found.has(id)))) found.set(each.id, each);
-    const gone = ids.filter((id) => !found.has(id)).length;
-    const remarks = [
-      gone ? `${runner.parts.plural(gone, "trial")} can't be found. A running sweep's may not be in the index yet.` : "",
-      all.length > ids.length ? `These are only the first ${MOST_RUNS} of ${all.length.toLocaleString("en")} runs. The command under Export writes a table of all.` : "",
-    ];
-    const goal = dossiers.find((each) => each.goal)?.goal;
-    return [ids.flatMap((id) => found.get(id) ?? []), { goal, remarks: remarks.filter(Boolean), ids: dossiers.map((each) => each.id) }];
-  };
-
-  return Object.assign(compare, { expand, stop });
+  return Object.assign(compare, { stop });
 })();

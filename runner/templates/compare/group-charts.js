@@ -1,14 +1,15 @@
 // A chart for each metric: each group's mean with its band, or each run's own curve.
 runner.groupCharts = (() => {
   const { element } = runner;
+  const DASHED = "Dashed lines are not in a mean: runs that were left out, and steps after a group's shortest run.";
 
   // Thinning keeps a curve's extremes, so a mean is taken of its means.
   /** @param {Compare.Line} line */
   const evened = (line) => (line.trend?.x.length ? line.trend : line);
 
   // What a mean leaves out is drawn faintly: the end of a longer run, and a run that didn't finish.
-  /** @type {(group: Compare.Group, lineOf: Map<Compare.Run, Compare.Line>, notes: Set<string>) => object[]} */
-  const linesOf = (group, lineOf, notes) => {
+  /** @type {(group: Compare.Group, lineOf: Map<Compare.Run, Compare.Line>, notes: Set<string>, hasMeans: boolean) => object[]} */
+  const linesOf = (group, lineOf, notes, hasMeans) => {
     const { colour } = group.runs[0];
     const own = group.runs.flatMap((run) => {
       const line = lineOf.get(run);
@@ -19,7 +20,9 @@ runner.groupCharts = (() => {
     if (!mean) {
       return own.map(({ run, line }) => {
         const label = (group.runs.length > 1 ? run.label : group.label) + (run.status === "finished" ? "" : ` (${run.status})`);
-        return { ...line, label, colour, run: run.id };
+        const faint = hasMeans && !group.counted.includes(run);
+        if (faint) notes.add(DASHED);
+        return { ...line, label, colour, faint, run: run.id };
       });
     }
     const count = runner.results.counted([...group.leftOut, ["without it", group.counted.length - curves.length]]);
@@ -29,7 +32,7 @@ runner.groupCharts = (() => {
       const isCounted = group.counted.includes(run);
       const from = isCounted ? x.findLastIndex((step) => step <= mean.x.at(-1)) : 0;
       if (isCounted && from >= x.length - 1) return [];
-      notes.add(isCounted ? "A mean ends with its shortest run, and longer ones go on dashed." : "Runs that aren't in a mean are dashed.");
+      notes.add(DASHED);
       return [{ label: isCounted ? run.label : `${run.label} (not in the mean)`, colour, faint: true, x: x.slice(from), y: y.slice(from), t: t.slice(from) }];
     });
     notes.add("Bands are ± one standard deviation.");
@@ -40,6 +43,7 @@ runner.groupCharts = (() => {
   /** @type {(study: Compare.Study, first: string[]) => HTMLElement[]} */
   return (study, first) => {
     const runs = study.groups.flatMap((group) => group.runs);
+    const hasMeans = study.groups.some((group) => group.counted.length > 1);
     /** @type {[string, (Compare.Chart | undefined)[]][]} */
     const all = runner.parts.joined(runs, (/** @type {Compare.Run} */ run) => run.data.curves.map((curve) => [`${curve.axis}\n${curve.name}`, curve]));
     const charts = all.map(([, curves]) => {
@@ -48,7 +52,7 @@ runner.groupCharts = (() => {
       /** @type {Set<string>} */
       const notes = new Set();
       const lineOf = new Map(curves.flatMap((curve, index) => (curve ? [[runs[index], { ...curve.lines[0], metric: name }]] : [])));
-      const lines = /** @type {(Compare.Line & {label: string, colour: string})[]} */ (study.groups.flatMap((group) => linesOf(group, lineOf, notes)));
+      const lines = /** @type {(Compare.Line & {label: string, colour: string})[]} */ (study.groups.flatMap((group) => linesOf(group, lineOf, notes, hasMeans)));
       const log = present.some((curve) => curve.log) && lines.every((line) => line.y.every((value) => value === null || value > 0));
       const data = { ...present[0], lines, log, marks: present.flatMap((curve) => curve.marks), ...(notes.size ? { hasTime: false } : {}) };
       // A line that is alone on its chart gets no legend.

@@ -58,14 +58,14 @@ runner.resultTables = (() => {
     const names = results.map((each) => each.name);
     const counts = study.groups.map((group) => runner.results.counts(group, names));
     /** @type {Column} */
-    const n = ["n", (group) => [String(group.counted.length), element("small", {}, " ", counts[study.groups.indexOf(group)])], "count"];
+    const n = ["n", (group) => [String(group.counted.length), element("small", {}, counts[study.groups.indexOf(group)].replace(/.+/, " ($&)"))], "count"];
     const notes = [
       "Mean ± sample standard deviation over n finished runs.",
       study.mixed.length && `Within a group, runs differ in ${runner.results.someOf(study.mixed, MOST_SETTINGS)}.`,
       counts.some((each) => each.includes("shorter")) && "A shorter run finished at an earlier step than others of its group, and is in the mean.",
       results.some((each) => each.marked !== null) && "★ marks a lead that is larger than the noise (Welch's t-test, 5%).",
     ];
-    return [table(study, results, sorting, [...identity(study, "group"), n], []), runner.parts.hint(notes.filter(Boolean).join(" "))];
+    return [table(study, results, sorting, identity(study, "group"), [n]), runner.parts.hint(notes.filter(Boolean).join(" "))];
   };
 
   /** @param {Compare.Group} group */
@@ -88,7 +88,7 @@ runner.resultTables = (() => {
     const steps = new Set(study.groups.map(step)).size > 1 ? [["last step", (group) => [step(group)], "number"]] : [];
     const made = table(study, results, sorting, identity(study, "run"), [...steps, ["took", (group) => [group.runs[0].data.duration], "number"], ["status", status], ["id", link, "id"]]);
     const more = study.columns.length - MOST_SETTINGS;
-    return element("div", {}, made, ...(more > 0 ? [runner.parts.hint(`Parameters, below, has ${more} more that differ.`)] : []));
+    return element("div", {}, made, ...(more > 0 ? [runner.parts.hint(`More parameters differ: see Parameters, below, for the other ${more}.`)] : []));
   };
 
   return { groups, runs };

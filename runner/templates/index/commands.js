@@ -1,9 +1,9 @@
 // The panel with the commands for the ticked runs. The page changes nothing itself: it offers them to copy.
-runner.commands = () => {
+
+/** @param {string[]} reports The flag that names the reports folder, where that is known. */
+runner.commands = (reports) => {
   const { element } = runner;
   const EDITS = { tag: "Add a tag", untag: "Remove a tag", comment: "Set the comment", name: "Set the name" };
-  // Only a page that was opened from disk knows where the runs are.
-  const reports = location.protocol === "file:" ? ["--reports", decodeURIComponent(new URL(".", location.href).pathname).slice(0, -1)] : [];
   /** @type {string[]} */
   let ids = [];
 
@@ -29,7 +29,7 @@ runner.commands = () => {
       }
     };
     const fill = () => {
-      const line = runner.selection.command(verb, ids, [...options[verb](), ...reports]);
+      const line = runner.command(verb, ids, [...options[verb](), ...reports]);
       if (code.textContent !== line) [code.textContent, copy.textContent] = [line, "Copy"];
     };
     return { fill, nodes: [element("div", { className: "purpose" }, ...label), code, copy] };
@@ -42,7 +42,7 @@ runner.commands = () => {
   const node = element(
     "section",
     { id: "commands", className: "card", hidden: true },
-    element("p", { className: "hint" }, `This page only reads. Paste a command into a terminal${where}.`),
+    element("p", { className: "hint" }, `This page can't change runs. Paste a command into a terminal${where}.`),
     ...parts.flatMap(({ nodes }) => nodes),
   );
 

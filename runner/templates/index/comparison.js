@@ -3,22 +3,22 @@
 /**
  * @param {HTMLElement} page
  * @param {Index.Settings} settings
+ * @param {string[]} reports
  */
-runner.comparisonPage = (page, settings) => {
+runner.comparisonPage = (page, settings, reports) => {
   const { element } = runner;
   const MOST_RUNS = 300;
-  /** @type {Map<string, any>} */
+  /** @type {Map<string, Compare.Dossier>} */
   const found = new Map();
   let turn = 0;
   /** @type {(...parts: (Node | string)[]) => HTMLElement} */
   const warning = (...parts) => element("p", { className: "alert warning" }, ...parts);
-  runner.dossier = (/** @type {{ id: string }} */ dossier) => found.set(dossier.id, dossier);
+  runner.dossier = (/** @type {Compare.Dossier} */ dossier) => found.set(dossier.id, dossier);
 
   function close() {
     turn++;
     found.clear();
-    // A player that was left playing would go on loading frames. Its End key pauses it.
-    page.querySelector("[data-widget=player]")?.dispatchEvent(new KeyboardEvent("keydown", { key: "End" }));
+    runner.compare.stop(page);
     page.replaceChildren();
   }
 
@@ -29,20 +29,28 @@ runner.comparisonPage = (page, settings) => {
    */
   async function open(folder, ticked, back) {
     const own = turn;
-    /** @type {Index.Run[]} */
-    const runs = [...runner.selection.members(folder, ticked)];
+    /** @param {string[]} ids */
+    const load = (ids) => Promise.all(ids.map((id) => folder.byId.get(id)?.dossier).map((file) => file && runner.load(`${settings.folder}/${file}?${folder.written}`)));
+    /** @type {string[]} */
+    let ids = [...runner.selection.members(folder, ticked)].map(({ id }) => id);
     page.replaceChildren(element("p", { className: "trail" }, element("a", { href: back }, "All runs"), " › comparison"));
-    if (runs.length > MOST_RUNS) {
-      page.append(warning(`The page compares up to ${MOST_RUNS} runs, and ${runs.length.toLocaleString("en")} are ticked. Narrow the filter.`));
+    if (ids.length <= MOST_RUNS) {
+      await load([...new Set([...ticked, ...ids])]);
+      // A Hydra multirun stands for its jobs.
+      ids = [...new Set(ids.flatMap((id) => (found.get(id)?.members.length ? (found.get(id)?.members ?? []) : [id])))];
+      await load(ids.slice(0, MOST_RUNS).filter((id) => !found.has(id)));
+    }
+    if (own !== turn) return;
+    if (ids.length > MOST_RUNS) {
+      page.append(warning(`This page compares up to ${MOST_RUNS} runs, and ${ids.length.toLocaleString("en")} are ticked. Tick fewer, or write a table with `, element("code", {}, "runner compare"), "."));
       return;
     }
-    await Promise.all(runs.map((run) => run.dossier && runner.load(`${settings.folder}/${run.dossier}?${folder.written}`)));
-    if (own !== turn) return;
-    const missing = [...[...ticked].filter((id) => !folder.byId.has(id)), ...runs.map(({ id }) => id).filter((id) => !found.has(id))];
-    const dossiers = runs.filter(({ id }) => found.has(id)).map(({ id, status }) => ({ ...found.get(id), status }));
+    const missing = [...[...ticked].filter((id) => !folder.byId.has(id)), ...ids.filter((id) => !found.has(id))];
+    const dossiers = ids.filter((id) => found.has(id)).map((id) => ({ ...found.get(id), status: folder.byId.get(id)?.status }));
+    const goal = [...ticked].map((id) => found.get(id)?.goal).find(Boolean);
     const host = element("div");
     page.append(...missing.map((id) => warning(`${id} can't be compared: it is gone, or the index needs `, element("code", {}, "runner render"), ".")), host);
-    if (dossiers.length) runner.compare(host, dossiers, settings.colours);
+    if (dossiers.length) runner.compare(host, dossiers, settings.colours, { goal, reports, ids: [...ticked].filter((id) => found.has(id)) });
     scrollTo(0, 0);
   }
 

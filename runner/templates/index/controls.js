@@ -2,14 +2,14 @@
 
 /**
  * @param {Index.Settings} settings
+ * @param {string[]} reports
  * @param {Index.Change} change
  * @param {(ids: Iterable<string>) => void} openComparison
  */
-runner.controls = (settings, change, openComparison) => {
+runner.controls = (settings, reports, change, openComparison) => {
   const { element } = runner;
-  /** @type {(count: number, noun?: string) => string} */
-  const counted = (count, noun = "run") => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-  const [chooser, commands] = [runner.chooser(settings, change), runner.commands()];
+  const { plural } = runner.parts;
+  const [chooser, commands] = [runner.chooser(settings, change), runner.commands(reports)];
 
   /**
    * @param {string} text
@@ -67,12 +67,12 @@ runner.controls = (settings, change, openComparison) => {
     all.textContent = `Select ${isFiltered ? "all that match" : "all"} (${offered.size.toLocaleString("en")})`;
     all.onclick = () => change({ ticked: matching });
     compare.disabled = ticked.size < 2;
-    compare.textContent = compare.disabled ? "Tick runs to compare" : `Compare ${counted(ticked.size)}`;
+    compare.textContent = compare.disabled ? "Tick runs to compare" : `Compare ${plural(ticked.size, "run")}`;
     compare.onclick = () => openComparison(state.ticked);
     edit.hidden = clear.hidden = !ticked.size;
     commands.node.hidden = edit.hidden || edit.ariaExpanded !== "true";
     const unseen = [...ticked].filter((run) => !view.matches.has(run) && !offered.has(run)).length;
-    const facts = [isFiltered && `${view.matches.size.toLocaleString("en")} of ${counted(folder.runs.length)}`, unseen && `the filter hides ${counted(unseen, "ticked run")}`];
+    const facts = [isFiltered && `${view.matches.size.toLocaleString("en")} of ${plural(folder.runs.length, "run")}`, unseen && `the filter hides ${plural(unseen, "ticked run")}`];
     count.textContent = facts.filter(Boolean).join("; ");
 
     chooser.update(folder, state, view);

@@ -14,6 +14,8 @@ runner.index = (settings, first) => {
   let state;
   /** @type {Index.View} */
   let view;
+  // Only a page that was opened from disk knows where the runs are.
+  const reports = location.protocol === "file:" ? ["--reports", decodeURIComponent(new URL(".", location.href).pathname).slice(0, -1)] : [];
   let place = { most: PAGE, top: 0 };
 
   /** @type {Index.Change} */
@@ -54,9 +56,9 @@ runner.index = (settings, first) => {
   const tick = (run, isTicked) => change({ ticked: runner.selection.toggled(folder, state.ticked, run, isTicked) });
   /** @param {Index.Column} column */
   const sortBy = (column) => change({ sort: runner.view.sortAfterClick(view, column) });
-  const controls = runner.controls(settings, change, compare);
+  const controls = runner.controls(settings, reports, change, compare);
   const table = runner.table({ settings, tick, flip, filterBy, compare }, sortBy);
-  const comparison = runner.comparisonPage(comparing, settings);
+  const comparison = runner.comparisonPage(comparing, settings, reports);
   const none = element("p", { className: "hint" }, "No run matches.");
   const more = element("button", { type: "button", id: "more", onclick: showMore });
   const outOfTouch = element("p", { id: "pulse", className: "quiet", role: "status", hidden: true });
@@ -104,7 +106,7 @@ runner.index = (settings, first) => {
     folder = runner.runs.unpack(packed, settings.columns, isQuiet);
     outOfTouch.hidden = outSince === null;
     const since = new Date(outSince ?? 0).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-    outOfTouch.textContent = `Out of touch with the reports folder, and still trying. These are the runs as of ${since}.`;
+    outOfTouch.textContent = `This page can't reach the reports folder, and keeps trying. It shows the runs as of ${since}.`;
     if (!state.comparing) draw();
   }
 

@@ -74,7 +74,7 @@ runner.row = (() => {
   function name({ run, children, isOpen }, context) {
     /** @param {string} key */
     const belongsHere = (key) => !context.columns.some(({ id }) => id === `run:${key}`);
-    const label = `${isOpen ? "▾" : "▸"} ${children.toLocaleString("en")} ${run.isSweep ? "trial" : "run"}${children === 1 ? "" : "s"}`;
+    const label = `${isOpen ? "▾" : "▸"} ${runner.parts.plural(children, run.isSweep ? "trial" : "run")}`;
     const facts = [run.id !== run.name && run.id, run.folder && `in ${run.folder}/`].filter(Boolean).join(" · ");
     return [
       run.hasReport ? element("a", { href: inFolder(run, "report.html") }, run.name) : element("span", { title: "It has no report yet: runner render makes one" }, run.name),

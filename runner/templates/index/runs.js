@@ -23,7 +23,7 @@ runner.runs = (() => {
     /** @type {Index.Folder["children"]} */
     const children = new Map();
     for (const run of runs) {
-      if (isQuiet && run.status === "running") Object.assign(run, { status: "lost", cause: "not heard from since the index was last written" });
+      if (isQuiet && run.status === "running") Object.assign(run, { status: "lost", cause: "no sign of life since the index was last written" });
       if (!children.get(run.parent)?.push(run)) children.set(run.parent, [run]);
     }
     const byId = new Map(runs.map((run) => [run.id, run]));

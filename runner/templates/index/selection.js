@@ -1,4 +1,4 @@
-// Which runs are ticked, and the commands for them. A ticked sweep stands for its trials.
+// Which runs are ticked. A ticked sweep stands for its trials.
 runner.selection = (() => {
   /**
    * @param {Index.Folder} folder
@@ -53,27 +53,5 @@ runner.selection = (() => {
     return ids;
   }
 
-  /**
-   * One word for a POSIX shell. Control characters are spelled out, since a terminal would act on pasted ones.
-   * @param {string} word
-   */
-  function quoted(word) {
-    if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
-    /** @param {string} control */
-    const spelled = (control) => `'$'${[...new TextEncoder().encode(control)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("")}''`;
-    return `'${word.replaceAll("'", String.raw`'\''`).replace(/\p{Cc}/gu, spelled)}'`;
-  }
-
-  /**
-   * @param {string} verb
-   * @param {string[]} ids
-   * @param {string[]} options
-   */
-  function command(verb, ids, options) {
-    // A renamed folder may look like a flag, or like the word for the newest run.
-    const runs = ids.map((id) => (id.startsWith("-") || id === "latest" ? `./${id}` : id));
-    return ["runner", verb, ...runs, ...options].map(quoted).join(" ");
-  }
-
-  return { members, toggled, ofMatches, command };
+  return { members, toggled, ofMatches };
 })();

@@ -93,7 +93,7 @@ def test_a_comparison_has_every_part(page, pages, where):
 
 def test_the_mark_of_changed_code_opens_the_diff_and_back_returns(page, pages):
     page.goto(pages["index"].as_uri())
-    page.get_by_role("link", name="code changed").click()
+    page.get_by_role("button", name="code changed").click()
     expect(page.locator("#code ins").first).to_contain_text("SCALE = 2 * 1")
     page.reload()
     expect(page.locator("#code ins").first).to_contain_text("SCALE = 2 * 1")
@@ -192,21 +192,3 @@ def test_the_diff_is_right_and_as_short_as_can_be(page, pages):
             kept.append([line for number, line in enumerate(lines, 1) if number not in changed])
         assert kept[0] == kept[1]
         assert len(kept[0]) == common(old, new)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        ("a a -o c.html", "two different runs"),
-        ("a b -o c.doc", "should end in one of .html, .md"),
-        ("a b -o no/c.html", "there is no folder no"),
-        ("a zzz -o c.html", "no run matches 'zzz'"),
-    ],
-)
-def test_a_wrong_call_names_its_cause_and_writes_nothing(project, arguments, cause):
-    make(project.reports, "a")
-    make(project.reports, "b")
-    result = project.command("compare", *arguments.split())
-    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
-    assert cause in result.stderr
-    assert list(project.path.iterdir()) == [project.reports]

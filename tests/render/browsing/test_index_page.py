@@ -8,6 +8,7 @@ from runner.journal.events.content import Log
 from runner.model.loading import read
 from runner.render.index import update_index
 from tests.render.browsing.runs import NASTY, begin, end, from_the_future, make
+from tests.support import wait_for
 
 expect.set_options(timeout=60_000)
 
@@ -118,18 +119,54 @@ def test_an_empty_folder_says_how_to_start_and_then_follows(page, tmp_path):
     assert shown(page) == ["live"]
 
 
-def test_a_running_run_that_goes_quiet_is_shown_as_lost(page, tmp_path):
+def let_time_pass(page, until):
+    """A minute at a time, since the page takes a longer gap for sleep."""
+    wait_for(lambda: page.clock.fast_forward("01:00") or until(), pause=0.05)
+
+
+def test_an_outage_is_said_and_caught_up_with_and_only_silence_makes_a_run_lost(page, tmp_path):
     journal = begin(tmp_path, "a")
     update_index(tmp_path)
-    journal.close()
     page.clock.install()
     visit(page, tmp_path)
-    expect(page.locator(".runs .status")).to_have_text("running")
-    page.clock.fast_forward("30:00")
-    expect(page.locator(".runs .status")).to_have_text("lost")
+    status, notice = page.locator(".runs .status"), page.get_by_text("can't reach the reports folder")
+    (tmp_path / ".index").rename(tmp_path / "away")
+    let_time_pass(page, notice.is_visible)
+    for _ in range(20):
+        page.clock.fast_forward("01:00")
+    assert status.text_content() == "running"
+    (tmp_path / "away").rename(tmp_path / ".index")
+    journal.write(Log(values={"loss": 0.125}))
+    update_index(tmp_path, read(journal.folder))
+    journal.close()
+    wait_for(lambda: page.clock.fast_forward("00:03") or notice.is_hidden())
+    assert (status.text_content(), page.locator(".runs .last").text_content()) == ("running", "0.125")
+    let_time_pass(page, lambda: status.text_content() == "lost")
+    page.problems[:] = [each for each in page.problems if "ERR_FILE_NOT_FOUND" not in each]
 
 
-def test_rows_past_the_first_page_are_reached_by_scrolling_and_by_filter(page, tmp_path):
+def test_the_reader_chooses_the_columns_and_the_star_and_the_address_keeps_them(page, reports):
+    visit(page, reports)
+    page.get_by_role("button", name="Columns").click()
+    page.get_by_label("lr", exact=True).check()
+    page.get_by_label("Duration").uncheck()
+    page.get_by_label("Star", exact=True).select_option(label="last accuracy, highest")
+    page.locator("th").get_by_text("lr").click()
+    page.reload()
+    headings = set(page.locator(".runs th").all_text_contents())
+    assert headings & {"lr", "last accuracy", "Duration"} == {"lr", "last accuracy"}
+    assert shown(page)[:3] == ["b", "a", "c"]
+    expect(page.locator("[data-id=b] .leader")).to_have_text("0.7")
+    page.get_by_label("Filter").fill("rate=1")
+    expect(page.get_by_role("alert")).to_contain_text('no run has a parameter or metric named "rate"')
+    assert shown(page) == []
+    page.get_by_label("Filter").fill("lr<0.01")
+    page.get_by_role("button", name="Select all that match (2)").click()
+    page.get_by_role("button", name="Edit or delete").click()
+    expect(page.locator("#commands")).to_contain_text(f"runner delete b a --reports {reports}")
+
+
+def test_rows_past_the_first_page_are_reached_by_scrolling_and_back_keeps_the_place(page, tmp_path):
     original = make(tmp_path, "run-000")
     for number in range(1, 130):
         shutil.copytree(original.path, tmp_path / f"run-{number:03}")
@@ -140,3 +177,10 @@ def test_rows_past_the_first_page_are_reached_by_scrolling_and_by_filter(page, t
     assert len(shown(page)) == 100
     page.mouse.wheel(0, 100_000)
     expect(page.locator(".runs tbody tr")).to_have_count(130)
+    link = page.locator(".runs .name a").nth(120)
+    link.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    link.click()
+    expect(page).to_have_title("report")
+    page.go_back()
+    page.wait_for_function(f"scrollY === {place}")

@@ -14,8 +14,8 @@
   const byValue = (runs, values) => {
     /** @type {number[][]} */
     const parts = [...runner.groups.partition([...runs.keys()], (/** @type {number} */ index) => JSON.stringify([values[index]?.key])).values()];
-    const shown = parts.map((part) => element("span", { className: "value" }, words(values[part[0]]?.text ?? "–"), element("small", {}, ` ${named(part.map((index) => runs[index]))}`)));
-    return element("div", {}, ...shown.slice(0, MOST_VALUES), ...(parts.length > MOST_VALUES ? [folded(`${parts.length - MOST_VALUES} more`, ...shown.slice(MOST_VALUES))] : []));
+    const shown = parts.map((part) => element("span", { className: "value" }, words(values[part[0]]?.text ?? "–"), element("small", {}, ` (${named(part.map((index) => runs[index]))})`)));
+    return parts.length > MOST_VALUES ? folded(`${parts.length} different values`, ...shown) : element("div", {}, ...shown);
   };
 
   /** @type {(runs: Compare.Run[], noun: string, entriesOf: (run: Compare.Run) => [string, Value][]) => Node[]} */

@@ -7,6 +7,6 @@ runner.parts.sections.push({
   draw(runs) {
     /** @type {Map<string, Compare.Run[]>} */
     const byLack = runner.groups.partition(runs, (/** @type {Compare.Run} */ run) => run.data.only.join("; "));
-    return [...byLack].filter(([only]) => only).map(([only, some]) => runner.parts.hint(`Of ${some.length > 1 ? "each of " : ""}${runner.parts.named(some)}, this page has only ${only}.`));
+    return [...byLack].filter(([only]) => only).map(([only, some]) => runner.parts.hint(`For ${some.length > 1 ? "each of " : ""}${runner.parts.named(some)}, this page shows only ${only}.`));
   },
 });
