@@ -3,11 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from runner.basics.errors import RunnerError
 from runner.journal.events.run import Start
 from runner.journal.folder import RunFolder, reports_folder
+from runner.journal.labels import read_labels
 from runner.journal.reader import JournalReader
 from runner.model.collect.builder import RunBuilder
 from runner.model.run import Run
@@ -73,6 +75,14 @@ def _latest(reports: Path) -> RunFolder:
     if not tops:
         raise RunnerError(f"there are no runs in {reports}: start one with `runner run SCRIPT`")
     return max(tops)[2]
+
+
+def relabelled(run: Run) -> Run:
+    """With its labels as they are now. It is the same object unless they were edited since it was read."""
+    now = read_labels(run.folder)
+    if (now.name or run.name, now.tags, now.comment) == (run.name, run.tags, run.comment):
+        return run
+    return replace(run, name=now.name or run.name, tags=now.tags, comment=now.comment)
 
 
 def start_of(folder: RunFolder) -> Start | None:

@@ -20,8 +20,8 @@ from runner.model.listing.rows import roster
 from runner.model.listing.summary import UNREADABLE, Summary
 from runner.model.run import Run
 from runner.probes.liveness import LOST_AFTER_SECONDS
-from runner.render.compare.run_data import Neighbour, dossier
-from runner.render.index_data import dossier_script, packed, page_settings
+from runner.render.compare.run_data import Neighbour, run_data
+from runner.render.index_data import data_script, packed, page_settings
 from runner.render.index_files import is_replaceable, say_left_alone
 from runner.render.index_text import markdown_cells, plain_row
 from runner.render.templates import render, script_json
@@ -54,10 +54,12 @@ class Index:
         if self._has_cache:
             self._scripts.mkdir(exist_ok=True)
         self._pages = [name for name in _PAGES if is_replaceable(reports / name)]
-        self._catalogue = Catalogue(reports, self._write_dossier)
-        self._dossiers = set(filter(_SCRIPT.fullmatch, os.listdir(self._scripts) if self._has_cache else ()))
+        self._catalogue = Catalogue(reports, self._write_data)
+        self._data_scripts = set(
+            filter(_SCRIPT.fullmatch, os.listdir(self._scripts) if self._has_cache else ())
+        )
         self._catalogue.forget(
-            lambda run: anew or (run.status != UNREADABLE and dossier_script(run.id) not in self._dossiers)
+            lambda run: anew or (run.status != UNREADABLE and data_script(run.id) not in self._data_scripts)
         )
 
     @staticmethod
@@ -83,8 +85,8 @@ class Index:
             written, summaries = summaries, self._catalogue.summaries()
             if _settled(written) == _settled(summaries):
                 break
-        for name in self._dossiers - {
-            dossier_script(run.id) for run in summaries if run.status != UNREADABLE
+        for name in self._data_scripts - {
+            data_script(run.id) for run in summaries if run.status != UNREADABLE
         }:
             with contextlib.suppress(OSError):
                 (self._scripts / name).unlink()
@@ -101,11 +103,11 @@ class Index:
             if self._has_cache:
                 write_atomically(self._scripts / name, text.encode())
 
-    def _write_dossier(self, run: Run) -> None:
+    def _write_data(self, run: Run) -> None:
         self._keep(
-            dossier_script(run.id), f"runner.dossier({script_json(dossier(run, Neighbour(run.folder)))});\n"
+            data_script(run.id), f"runner.runData({script_json(run_data(run, Neighbour(run.folder)))});\n"
         )
-        self._dossiers.add(dossier_script(run.id))
+        self._data_scripts.add(data_script(run.id))
 
     def _write(self, summaries: Sequence[Summary]) -> None:
         rows = roster(summaries)

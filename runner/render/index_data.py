@@ -16,7 +16,7 @@ from runner.model.listing.summary import LONGEST_VALUE, SPARK_HEIGHT, SPARK_WIDT
 from runner.render.charts.chart import COLOURS
 
 
-def dossier_script(run_id: str) -> str:
+def data_script(run_id: str) -> str:
     return f"run-{hashlib.sha256(run_id.encode()).hexdigest()[:20]}.js"
 
 
@@ -72,7 +72,7 @@ def _facts(row: ListedRun) -> dict[str, Any]:
         "isSweep": run.is_sweep,
         "isTrial": run.is_trial,
         "hasReport": run.has_report,
-        "dossier": run.status != UNREADABLE and dossier_script(run.id),
+        "dataScript": run.status != UNREADABLE and data_script(run.id),
         "started": run.started,
         "tags": run.tags,
         "comment": run.comment,

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from runner.basics.quoting import printable
 from runner.journal.folder import RunFolder
-from runner.journal.labels import read_labels
 from runner.model.listing.summary import is_trial
-from runner.model.loading import read
+from runner.model.loading import read, relabelled
 from runner.model.run import Finding, Run
 from runner.render import formats
 from runner.render.charts.point_files import PointFiles
@@ -42,10 +41,9 @@ def _write_pages(page: Page) -> Run:
     while True:
         write_markdown(page)
         write_html(page)
-        run, now = page.run, read_labels(page.run.folder)
-        if (now.name or run.name, now.tags, now.comment) == (run.name, run.tags, run.comment):
+        if (run := relabelled(page.run)) is page.run:
             return run
-        page = Page(replace(run, name=now.name or run.name, tags=now.tags, comment=now.comment))
+        page = Page(run)
 
 
 def write_animations(run: Run) -> Run:

@@ -12,6 +12,7 @@ from runner.journal.labels import read_labels, write_edit
 from runner.masking.masker import Masker
 from runner.model.as_json import as_json
 from runner.model.loading import read
+from runner.render.index import update_index
 from runner.render.publish import rewrite_pages
 from tests.events import run_of
 
@@ -61,6 +62,8 @@ def test_a_page_written_from_an_older_reading_has_the_newer_labels(tmp_path):
     write_edit(run.folder, LabelEdit(tags=("meanwhile",)), Masker())
     rewrite_pages(run)
     assert "meanwhile" in run.folder.markdown.read_text()
+    update_index(tmp_path, run)
+    assert "meanwhile" in (tmp_path / "index.md").read_text()
 
 
 def test_labels_stay_text_and_secrets_are_masked(tmp_path, edit, monkeypatch):

@@ -12,7 +12,7 @@ function folderOf(...runs) {
   const shapes = runs.map(({ metric = "loss", direction = "min" }) => ({ params: [], values: [], differing: [], metrics: [metric], directions: [direction] }));
   const rows = runs.map(({ metric = "loss", best = null, last = best, ...facts }, shape) => {
     const cells = [metric, last, best].map((value) => [value, String(value)]);
-    return { status: "finished", direction: "min", dossier: "x", shape, values: [], lasts: [last], bests: [best], cells, ...facts };
+    return { status: "finished", direction: "min", dataScript: "x", shape, values: [], lasts: [last], bests: [best], cells, ...facts };
   });
   return runner.runs.unpack({ shapes, rows }, columns);
 }

@@ -14,7 +14,7 @@ import runner
 from runner.journal.events.content import Log, Snapshot
 from runner.journal.events.series import Bins, LayerHistograms, SeriesFrame
 from runner.render.compare.comparison_page import comparison
-from runner.render.compare.run_data import dossier
+from runner.render.compare.run_data import run_data
 from runner.render.document.links import Links
 from runner.render.document.nodes import Player
 from runner.render.export import notebook, single_page
@@ -130,7 +130,7 @@ def test_a_comparison_has_every_kind(run, page, tmp_path):
         "[...document.querySelectorAll('audio')].map(each => each.duration).join() === '0.5,0.5'"
     )
     page.wait_for_function("document.querySelector('video').videoWidth === 32")
-    assert "1 of the 3 frames of voice" in dossier(run, Links(run.folder), clip_bytes=12_000)["only"]
+    assert "1 of the 3 frames of voice" in run_data(run, Links(run.folder), clip_bytes=12_000)["only"]
 
 
 def test_jupyter_gets_the_first_screen(run, page, tmp_path):

@@ -25,7 +25,7 @@ from runner.model.findings import rules
 from runner.model.listing.columns import COLUMNS, Score
 from runner.model.listing.relatives import goal_of, parent_folder
 from runner.model.listing.summary import UNREADABLE, Summary, is_trial, main_metric, summarise
-from runner.model.loading import new_ids, start_of
+from runner.model.loading import new_ids, relabelled, start_of
 from runner.model.metrics import Metric
 from runner.model.run import Run
 from runner.model.stages import with_stages
@@ -76,9 +76,9 @@ class Catalogue:
                 }
 
     def add(self, run: Run) -> None:
-        """Take in a run that the caller has just read."""
+        """Take in a run that the caller has just read. Its labels may have been edited since."""
         if _is_text(run.id) and (files := _journal_files(str(run.folder.path))):
-            self._entries[run.id] = self._entry(run.folder, files, run)
+            self._entries[run.id] = self._entry(run.folder, files, relabelled(run))
 
     def forget(self, is_forgotten: Callable[[Summary], bool]) -> None:
         self._entries = {name: each for name, each in self._entries.items() if not is_forgotten(each.summary)}

@@ -23,12 +23,14 @@ def chart_of(study: Study, name: str, metrics: Mapping[str, Metric]) -> tuple[Ch
             f"the runs count {name} by different x axes, {some_of(axes)}: compare runs of one kind"
         )
     remarks: list[str] = []
-    lines = [
-        line for colour, group in enumerate(study.groups) for line in _lines(group, metrics, colour, remarks)
-    ]
+    has_means = any(sum(run.id in metrics for run in group.counted) > 1 for group in study.groups)
+    drawn = [group for group in study.groups if group.counted or not has_means]
+    lines = [line for colour, group in enumerate(drawn) for line in _lines(group, metrics, colour, remarks)]
     if any(line.band for line in lines):
         remarks.insert(0, BANDS)
-    if lacking := [group.label for group in study.groups if not any(run.id in metrics for run in group.runs)]:
+    if unfinished := [group.label for group in study.groups if group not in drawn]:
+        remarks.append(f"The chart leaves out {some_of(unfinished)}, where no run finished.")
+    if lacking := [group.label for group in drawn if not any(run.id in metrics for run in group.runs)]:
         remarks.append(f"There is no {name} for {some_of(lacking)}.")
     return Chart(key=name, title=name, lines=tuple(lines), axis=axes[0]), remarks
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from runner.journal.events.sweep import Goal
 from runner.model.run import Run
 from runner.render.charts.chart import COLOURS
-from runner.render.compare.run_data import MOST_POINTS, MOST_TIMELINES, dossier
+from runner.render.compare.run_data import MOST_POINTS, MOST_TIMELINES, run_data
 from runner.render.document.links import Links
 from runner.render.document.player import played
 from runner.render.pictures import as_stored, is_clip, smaller
@@ -40,6 +40,6 @@ def comparison(
     clip_bytes = _CLIP_BYTES // max(1, kinds.count("audio") + kinds.count("video"))
     frames = min(_FRAMES_A_TIMELINE, max(2, _FRAMES_A_PAGE // max(1, len(kinds))))
     points = min(MOST_POINTS, _POINTS_A_CHART // len(runs))
-    dossiers = [dossier(run, _Embedded(run.folder), frames, points, clip_bytes) for run in progress(runs)]
+    data = [run_data(run, _Embedded(run.folder), frames, points, clip_bytes) for run in progress(runs)]
     options = {"groupBy": group_by, "metrics": metrics, "goal": goal, "remarks": remarks}
-    return render("compare/page.html.j2", dossiers=dossiers, colours=COLOURS, options=options)
+    return render("compare/page.html.j2", runs=data, colours=COLOURS, options=options)

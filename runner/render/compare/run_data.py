@@ -40,7 +40,7 @@ class Neighbour(Links):
         return f"{quote(self.folder.id, safe='')}/{quote(path)}"
 
 
-def dossier(
+def run_data(
     run: Run,
     links: Links,
     most_frames: int = _MOST_FRAMES,

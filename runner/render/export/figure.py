@@ -95,6 +95,7 @@ def write(chart: Chart, path: Path) -> list[str]:
 
 def _plot(axes: "Axes", chart: Chart) -> None:
     named: list[tuple[Line2D, str]] = []
+    is_sparse = all(len(line.points) < 20 and not line.band for line in chart.lines)
     for line, points in zip(chart.lines, chart.thinned(_POINTS), strict=True):
         if line.faint:
             continue
@@ -110,7 +111,7 @@ def _plot(axes: "Axes", chart: Chart) -> None:
             [value for _, value in with_gaps],
             color=colour,
             linestyle="" if line.scatter else _DASHES[turn % len(_DASHES)],
-            marker="o" if line.scatter or len(points) < 20 or any(len(part) == 1 for part in parts) else "",
+            marker="o" if line.scatter or is_sparse or any(len(part) == 1 for part in parts) else "",
         )
         named.append((drawn, formats.shorten(line.label, 60)))
     if len(named) > _MOST_LINES_INSIDE:

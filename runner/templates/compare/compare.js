@@ -7,12 +7,12 @@ runner.compare = (() => {
   const coloursFor = (count, palette) =>
     count <= palette.length ? palette : Array.from({ length: count }, (_, index) => `oklch(${[0.56, 0.66, 0.76][index % 3]} 0.15 ${260 + (330 * index) / count})`);
 
-  /** @param {Compare.Dossier[]} dossiers */
-  function runsOf(dossiers) {
+  /** @param {Compare.RunData[]} runData */
+  function runsOf(runData) {
     /** @type {<Each extends {name: string}>(things: Each[]) => Map<string, Each>} */
     const byName = (things) => new Map(things.map((each) => [each.name, each]));
     /** @type {Compare.Run[]} */
-    const runs = dossiers.map((data) => {
+    const runs = runData.map((data) => {
       const { id, name, status, started } = data;
       return { id, name, status, started, settings: byName(data.settings), readings: byName(data.readings), data, label: "", colour: "" };
     });
@@ -23,9 +23,9 @@ runner.compare = (() => {
   /** @type {(id: string, title: string, content: Node[]) => HTMLElement[]} */
   const section = (id, title, content) => (content.length ? [element("section", { id }, element("h2", {}, title), ...content)] : []);
 
-  /** @type {(host: HTMLElement, dossiers: Compare.Dossier[], palette: string[], options?: Compare.Options) => void} */
-  const compare = (host, dossiers, palette, options = {}) => {
-    const runs = runsOf(dossiers);
+  /** @type {(host: HTMLElement, runData: Compare.RunData[], palette: string[], options?: Compare.Options) => void} */
+  const compare = (host, runData, palette, options = {}) => {
+    const runs = runsOf(runData);
     const remarks = (options.remarks ?? []).map((remark) => element("p", { className: "alert warning" }, remark));
     const [answer, rest] = [element("div"), element("div")];
     host.replaceChildren(element("h1", {}, `${runner.parts.plural(runs.length, "run")} compared`), ...remarks, answer, rest);

@@ -17,7 +17,7 @@ declare namespace Compare {
   interface Track { name: string; frames: [step: number, ...more: any[]][] }
   interface Block { key: string; title: string; depth: number; status: string; seconds: number; duration: string }
   interface Source { file: string; role: string; digest: string; text: string | null }
-  interface Dossier extends Omit<Entry, "settings" | "readings"> {
+  interface RunData extends Omit<Entry, "settings" | "readings"> {
     settings: Setting[];
     readings: Reading[];
     link: string | null;
@@ -41,7 +41,7 @@ declare namespace Compare {
     only: string[];
     [more: string]: any;
   }
-  type Run = Entry & { data: Dossier; label: string; colour: string };
+  type Run = Entry & { data: RunData; label: string; colour: string };
 
   interface Group<Each = Run> { label: string; runs: Each[]; counted: Each[]; leftOut: Map<string, number> }
   interface Study<Each = Run> { groups: Group<Each>[]; columns: string[]; mixed: string[]; isGrouped: boolean }
@@ -50,7 +50,7 @@ declare namespace Compare {
   interface Results { name: string; cells: Cell[]; order: number[]; marked: number | null; verdict: string }
 
   // `ids` are the runs as they were ticked, with a sweep in the place of its trials. `reports` is the flag that names their folder.
-  interface Options { groupBy?: string[] | null; metrics?: string[]; goal?: Dossier["goal"]; remarks?: string[]; ids?: string[]; reports?: string[] }
+  interface Options { groupBy?: string[] | null; metrics?: string[]; goal?: RunData["goal"]; remarks?: string[]; ids?: string[]; reports?: string[] }
   // A part of the page under its answer. Sections are in the order of their `place`, and one that draws nothing is left out.
   interface Section { id: string; title: string; place: number; draw(runs: Run[]): Node[] }
   interface DiffLine { sign: string; text: string; number: number | "" }

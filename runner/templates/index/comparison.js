@@ -8,12 +8,12 @@
 runner.comparisonPage = (page, settings, reports) => {
   const { element } = runner;
   const MOST_RUNS = 300;
-  /** @type {Map<string, Compare.Dossier>} */
+  /** @type {Map<string, Compare.RunData>} */
   const found = new Map();
   let turn = 0;
   /** @type {(...parts: (Node | string)[]) => HTMLElement} */
   const warning = (...parts) => element("p", { className: "alert warning" }, ...parts);
-  runner.dossier = (/** @type {Compare.Dossier} */ dossier) => found.set(dossier.id, dossier);
+  runner.runData = (/** @type {Compare.RunData} */ data) => found.set(data.id, data);
 
   function close() {
     turn++;
@@ -30,7 +30,7 @@ runner.comparisonPage = (page, settings, reports) => {
   async function open(folder, ticked, back) {
     const own = turn;
     /** @param {string[]} ids */
-    const load = (ids) => Promise.all(ids.map((id) => folder.byId.get(id)?.dossier).map((file) => file && runner.load(`${settings.folder}/${file}?${folder.written}`)));
+    const load = (ids) => Promise.all(ids.map((id) => folder.byId.get(id)?.dataScript).map((file) => file && runner.load(`${settings.folder}/${file}?${folder.written}`)));
     /** @type {string[]} */
     let ids = [...runner.selection.members(folder, ticked)].map(({ id }) => id);
     page.replaceChildren(element("p", { className: "trail" }, element("a", { href: back }, "All runs"), " › comparison"));
@@ -46,11 +46,11 @@ runner.comparisonPage = (page, settings, reports) => {
       return;
     }
     const missing = [...[...ticked].filter((id) => !folder.byId.has(id)), ...ids.filter((id) => !found.has(id))];
-    const dossiers = ids.filter((id) => found.has(id)).map((id) => ({ ...found.get(id), status: folder.byId.get(id)?.status }));
+    const runData = ids.filter((id) => found.has(id)).map((id) => ({ ...found.get(id), status: folder.byId.get(id)?.status }));
     const goal = [...ticked].map((id) => found.get(id)?.goal).find(Boolean);
     const host = element("div");
     page.append(...missing.map((id) => warning(`${id} can't be compared: it is gone, or the index needs `, element("code", {}, "runner render"), ".")), host);
-    if (dossiers.length) runner.compare(host, dossiers, settings.colours, { goal, reports, ids: [...ticked].filter((id) => found.has(id)) });
+    if (runData.length) runner.compare(host, runData, settings.colours, { goal, reports, ids: [...ticked].filter((id) => found.has(id)) });
     scrollTo(0, 0);
   }
 

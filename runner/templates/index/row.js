@@ -134,7 +134,7 @@ runner.row = (() => {
       // `status` and `tags` are classes of the shared styles.
       return DRAWERS[id] ? cell(["status", "tags", "comment"].includes(key) ? `${key}-cell` : key, DRAWERS[id](run, context)) : valueCell(run, at, context, id === leadsIn);
     });
-    const made = element("tr", { className: line.isMatch ? "" : "unmatched" }, cell("tick", [run.dossier && box]), ...cells);
+    const made = element("tr", { className: line.isMatch ? "" : "unmatched" }, cell("tick", [run.dataScript && box]), ...cells);
     made.dataset.id = run.id;
     made.style.setProperty("--depth", String(run.depth));
     return made;

@@ -3,7 +3,7 @@ runner.runs = (() => {
   /** The fields that a packed run leaves out. */
   const EMPTY = {
     ...{ name: "", script: "", folder: "", comment: "", cause: "", spark: "", family: 0, depth: 0, started: 0 },
-    ...{ parent: null, dossier: null, changedSince: null, direction: null, picture: null },
+    ...{ parent: null, dataScript: null, changedSince: null, direction: null, picture: null },
     ...{ isSweep: false, isTrial: false, hasReport: false, tags: [], findings: [], kinds: [] },
   };
 

@@ -48,7 +48,7 @@ runner.selection = (() => {
       const trials = trialsOf(folder, run);
       const isSplit = trials.some((trial) => matches.has(trial)) && !trials.every((trial) => matches.has(trial));
       if (covered.has(run.parent)) covered.add(run.id);
-      else if (matches.has(run) && run.dossier && !isSplit) for (const set of [ids, covered]) set.add(run.id);
+      else if (matches.has(run) && run.dataScript && !isSplit) for (const set of [ids, covered]) set.add(run.id);
     }
     return ids;
   }

@@ -27,7 +27,7 @@ declare namespace Index {
     isSweep: boolean;
     isTrial: boolean;
     hasReport: boolean;
-    dossier: string | null;
+    dataScript: string | null;
     started: number;
     tags: string[];
     comment: string;

@@ -86,7 +86,7 @@ def test_a_comparison_has_every_part(page, pages, where):
         "[...document.querySelectorAll('.tracks img')].every(image => image.naturalWidth === 8)"
     )
     page.get_by_label("Changes from").select_option("lr=0.2")
-    assert page.locator("#code del").first.text_content() == "- SCALE = 2 * 1\n"
+    assert page.locator("#code del").all_text_contents() == ["- SCALE = 2 * 1\n", "- size: 2\n"]
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("document.documentElement.scrollWidth <= 360")
 

@@ -59,6 +59,8 @@ def test_a_sweep_stands_for_its_best_trial_and_its_trials_show_its_goal(project)
         ("s", [["n", "4"]], 0.25),
         ("s", [["n", "0"]], None),
     ]
+    compared = project.command("compare", "--where", "parent=s", "-o", "table.md")
+    assert "n=2 has the highest gain" in compared.stderr
 
 
 def test_the_main_metric_is_on_held_out_data_and_may_end_in_nan(tmp_path):
@@ -153,8 +155,8 @@ def test_a_harmed_cache_changes_nothing(tmp_path, harm):
     reports, elsewhere = tmp_path / "reports", tmp_path / "elsewhere"
     make(reports, "a", curves={"loss": [2, 1]})
     before, cache = indexed(reports), reports / ".index"
-    script, summaries = cache / before["a"]["dossier"], cache / "summaries.json"
-    dossier = script.read_bytes()
+    script, summaries = cache / before["a"]["dataScript"], cache / "summaries.json"
+    run_data = script.read_bytes()
     if harm == "cut":
         summaries.write_bytes(summaries.read_bytes()[:-20])
     elif harm == "edited":
@@ -167,7 +169,7 @@ def test_a_harmed_cache_changes_nothing(tmp_path, harm):
         if harm == "copied":
             shutil.copytree(elsewhere, cache)
     assert indexed(reports) == before
-    assert script.read_bytes() == dossier
+    assert script.read_bytes() == run_data
 
 
 @pytest.mark.parametrize("name", ["index.md", "index.html", ".index"])
