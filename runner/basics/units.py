@@ -12,6 +12,10 @@ def number(value: float) -> str:
     return f"{value:.4g}"
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{'es' if noun.endswith('s') else 's'}"
+
+
 def size(count: float) -> str:
     for unit in ("bytes", "kB", "MB", "GB"):
         if count < 999.5:

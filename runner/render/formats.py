@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from runner.basics.units import number, size
+from runner.basics.units import number, plural, size
 from runner.basics.units import short_duration as duration
 
 __all__ = ["command", "duration", "moment", "number", "percent", "plural", "setting", "shorten", "size"]
@@ -19,10 +19,6 @@ def moment(when: datetime | int) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.0f}%"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{'es' if noun.endswith('s') else 's'}"
 
 
 def shorten(text: str, most: int) -> str:

@@ -157,7 +157,7 @@ def test_a_rate_that_harms_from_the_first_step_is_named(empty):
     values = [2.31, *drawer(0)(lambda t: 80, 200, 0.3)]
     (finding,) = judged(empty, {"torch/loss": values, "torch/lr": [3.0] * 201}, classes=10)
     assert finding.message.startswith("The loss diverged: torch/loss was about 2.31 at step 0, and ended at")
-    assert (finding.severity, "learning rate, here 3." in finding.advice) == ("error", True)
+    assert (finding.severity, "learning rate (here 3)" in finding.advice) == ("error", True)
 
 
 @pytest.mark.parametrize(("floor", "kinds"), [(CHANCE, ["diverged"]), (0.5, [])])
@@ -180,7 +180,15 @@ def test_a_loss_that_falls_back_to_chance_has_diverged(empty):
 
 @pytest.mark.parametrize(
     ("level", "classes", "expected"),
-    [(1.946, 7, ["warning"]), (1.946, None, ["info"]), (1.946, 50_000, []), (0.3, None, [])],
+    [
+        (1.946, 7, ["warning"]),
+        (1.946, None, ["info"]),
+        (1.946, 50_000, []),
+        (0.3, None, []),
+        (0.675, 2, []),
+        (2.8, 10, ["warning"]),
+        (95, 2, ["info"]),
+    ],
 )
 def test_a_flat_loss_is_judged_against_chance(empty, level, classes, expected):
     found = judged(empty, {"torch/loss": drawer(0)(lambda t: level, 300, 0.03)}, classes)

@@ -49,6 +49,14 @@ def test_an_infinity_that_a_metric_only_starts_with_is_no_fault(tmp_path, name, 
     assert [each.step for each in run_of(tmp_path, *curve(name, *values)).findings] == steps
 
 
+def test_a_gap_in_a_metric_that_is_not_a_loss_is_only_a_remark(tmp_path):
+    gap = curve("grad_norm", 2.0, math.inf, 1.0)
+    (remark,) = run_of(tmp_path / "healthy", *gap).findings
+    assert (remark.severity, remark.step) == ("info", 1)
+    (error,) = run_of(tmp_path / "sick", *gap, *curve("loss", 1.0, math.nan, first=7)).findings
+    assert (error.severity, error.message) == ("error", "loss first became NaN at step 8.")
+
+
 def test_an_earlier_attempts_nan_is_in_none_of_this_attempts_blocks(tmp_path):
     run_of(tmp_path, outline("Train"), *block("Train", *curve("loss", math.nan)), status="interrupted")
     run = run_of(tmp_path, outline("Train"), *block("Train", *curve("loss", 1.0, 1.0, first=1)), attempt=2)

@@ -101,6 +101,10 @@ class LoaderSettings:
     batch_size: int | None = None
     pin_memory: bool = False
 
+    @property
+    def arguments(self) -> str:
+        return f"num_workers={self.workers}, batch_size={self.batch_size}, pin_memory={self.pin_memory}"
+
 
 @stored
 class StepTime(Event, kind="step-time"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from runner.basics.units import plural
 from runner.journal.events.training import SilentLayer, SilentUnits
 from runner.model.run import Finding, Run
 from runner.model.training import Optimizer
@@ -11,6 +12,15 @@ EXPLAINS = ("not-learning", "vanishing-gradients")
 _FEWEST_STEPS = 20
 _FEWEST_UNITS = 8
 _MOST, _NEARLY_ALL = 2 / 3, 0.9
+_RELU = "A ReLU whose input is always negative passes no gradient, so it can't recover."
+_FROM_THE_START = (
+    f"{_RELU} This layer had no gradient even at the first step, so check how the model is initialised. Look for a "
+    "large negative bias, weights that all start at 0, or inputs that aren't normalised."
+)
+_LATER = (
+    f"{_RELU} The usual causes are a learning rate that is too high, a large negative bias, and inputs that aren't "
+    "normalised. Lower the rate, check the initialisation, or use LeakyReLU or GELU."
+)
 
 
 def find(run: Run) -> Iterator[Finding]:
@@ -22,18 +32,20 @@ def find(run: Run) -> Iterator[Finding]:
             # No gradient gets past a layer that is wholly dead, so the last of the worst is the cause.
             worst = max(reversed(dead), key=lambda each: each.silent / each.units)
             others = len(dead) - 1
-            more = f" So did most units of {others:,} other layer{'s' * (others > 1)}." if others else ""
+            more = f" The same is true of most units of {plural(others, 'other layer')}." if others else ""
             yield Finding(
                 "dead-units",
                 "warning",
-                f"{worst.silent / worst.units:.0%} of the units of {optimizer.layers[worst.layer].name} got exactly "
-                f"no gradient in the last {seen.batches} batches measured.{more}",
-                advice="A ReLU whose input is always negative never recovers. The usual causes are too high a "
-                "learning rate, a large negative bias, weights that all start at 0, and inputs that aren't "
-                "normalised. Lower the rate, check the initialisation, or use LeakyReLU or GELU.",
+                f"{worst.silent / worst.units:.0%} of the units of {optimizer.layers[worst.layer].name} are dead. "
+                f"Their gradient was exactly 0 in each of the last {seen.batches} batches measured.{more}",
+                advice=_FROM_THE_START if _never_lived(optimizer, worst.layer) else _LATER,
                 curves=optimizer.curve_names("loss"),
                 sections=("layers",),
             )
+
+
+def _never_lived(optimizer: Optimizer, layer: int) -> bool:
+    return optimizer.sampled_steps[:1] == (0,) and optimizer.layers[layer].gradients[0] == 0
 
 
 def _is_dead(layer: SilentLayer, optimizer: Optimizer) -> bool:

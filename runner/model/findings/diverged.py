@@ -50,14 +50,14 @@ def find(run: Run) -> Iterator[Finding]:
 
 def _finding(run: Run, course: Course, severity: str, seen: str, step: float) -> Finding:
     name, rate = course.metric.name, losses.learning_rate(run)
-    here = f", here {number(rate.max)}" if rate else ""
+    here = f" (here {number(rate.max)})" if rate else ""
     return Finding(
         "diverged",
         severity,
         f"The loss diverged: {name} {seen}.",
         round(step),
-        advice=f"The usual cause is too high a learning rate{here}. Divide it by 10 until the loss falls. "
-        "If it still rises, clip the gradients and scale the inputs.",
+        advice=f"Usually the learning rate{here} is too high. Keep dividing it by 10 until the loss falls. "
+        "If the loss still rises, clip the gradients and normalise the inputs.",
         curves=(name, rate.name) if rate and rate.min < rate.max else (name,),
     )
 

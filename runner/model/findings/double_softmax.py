@@ -36,11 +36,11 @@ def find(run: Run) -> Iterator[Finding]:
 def _message(seen: LossTraced) -> str:
     if seen.binary:
         return (
-            "A sigmoid feeds BCEWithLogitsLoss, which applies sigmoid again. "
-            "The loss sees only probabilities from 0.5 to 0.73."
+            "Sigmoid is applied twice: once before BCEWithLogitsLoss, and again inside it. "
+            "So the loss sees only probabilities from 0.5 to 0.73."
         )
-    message = "A softmax feeds the cross-entropy loss, which applies softmax again."
+    message = "Softmax is applied twice: once before the cross-entropy loss, and again inside it."
     if seen.classes and seen.classes > 1:
         floor = math.log(math.e + seen.classes - 1) - 1
-        message += f" With {seen.classes:,} classes the cross-entropy can't fall below {floor:.3g}."
+        message += f" With {seen.classes:,} classes, the cross-entropy then can't fall below {floor:.3g}."
     return message

@@ -20,9 +20,9 @@ def find(run: Run) -> Iterator[Finding]:
             yield Finding(
                 "gradients-not-cleared",
                 "warning",
-                f"The gradients of {optimizer.subject} weren't cleared after {seen.kept:,} of the {seen.checked:,} "
-                "steps checked, so each step also applied those of earlier batches.",
-                advice=f"backward() adds to the gradients that are there. {_CLEAR if optimizer.type else _BY_HAND}",
+                f"The gradients of {optimizer.subject} aren't cleared between steps. In {seen.kept:,} of the "
+                f"{seen.checked:,} steps checked, they still included those of earlier batches.",
+                advice=f"backward() adds to the existing gradients. {_CLEAR if optimizer.type else _BY_HAND}",
                 line=seen.line,
                 curves=optimizer.curve_names("grad_norm", "loss"),
             )

@@ -22,7 +22,7 @@ _LEAST_SHARE = 0.1
 _LEAST_SECONDS_RUNNING = 60
 _ADVICE = (
     "Usually a list or a sum keeps something from every step, such as a loss or an output with its graph. "
-    "Keep loss.item() or tensor.detach() instead, and only what you need."
+    "Look for append or += in the training loop. Store only what you need, as loss.item() or tensor.detach()."
 )
 
 
@@ -93,7 +93,9 @@ def _finding(
     is_near = False
     if limit and limit > now:
         left = (limit - now) * (last.seconds - first.seconds) / grown
-        message += f" At that pace, {short_duration(left)} more would reach the limit of {size(limit)}."
+        message += (
+            f" At this rate it would reach the limit of {size(limit)} in another {short_duration(left)}."
+        )
         needed = max((each.seconds_left or 0 for each in run.training.optimizers), default=0)
         is_near = now > limit / 2 and not 0 < needed < left
     severity = "warning" if is_near or run.status != "running" else "info"

@@ -1,7 +1,8 @@
 """`non-finite`: a value became NaN or infinite. One such value soon spreads to the rest, so all are one finding.
 
-What was heard of torch has the exact step and the cause, so it outranks the curves. Infinities with which a
-metric only starts out are no fault: `best = math.inf` is how a best value is begun.
+What was recorded from torch has the exact step and the cause, so it outranks the curves. Infinities with which a
+metric only starts out are no fault: `best = math.inf` is how a best value is begun. A gap in a metric other than a
+loss is only `info`: a mean of no episodes is NaN, and so is the gradient norm of a step that a scaler skips.
 """
 
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from math import isfinite, isinf
 from typing import NamedTuple
 
 from runner.basics.quoting import some_of
-from runner.basics.units import number
+from runner.basics.units import number, plural
 from runner.journal.events.training import NonFiniteStep
 from runner.model.metrics import Metric, words
 from runner.model.run import Finding, Run
@@ -18,22 +19,27 @@ from runner.model.training import Optimizer
 EXPLAINS = ("diverged", "not-learning", "overfitting", "dead-units", "vanishing-gradients")
 
 _STEEP_RISE = 10
-_TOO_FAST = "The loss was growing fast, as it does at too high a learning rate. Lower it tenfold, or clip the gradients."
+_TOO_FAST = (
+    "The loss was growing fast, which usually means that the learning rate is too high. "
+    "Divide the rate by 10, or clip the gradients."
+)
 _BAD_GRADIENT = (
-    "sqrt, norm, log and division have no finite gradient at 0: add a small epsilon. "
-    "torch.autograd.set_detect_anomaly(True) names the operation."
+    "sqrt, norm, log and division have no finite gradient at 0, so add a small epsilon to their input. "
+    "To find the operation, call torch.autograd.set_detect_anomaly(True)."
 )
 _ADVICE = {
-    "batch": "Check the data for missing values, and its normalisation for a division by zero.",
-    "loss": "Look for the log or square root of 0 or less, a division by zero, or an exp that overflows. Prefer the "
-    "losses that take logits.",
+    "batch": "Look for missing values in the data, with torch.isnan(inputs).any(), and drop or fill them. "
+    "Also check that normalising the data doesn't divide by zero.",
+    "loss": "Look for log(0), the log or square root of a negative number, a division by zero, or an exp that "
+    "overflows. Prefer losses that take logits, such as cross_entropy.",
     "update": _BAD_GRADIENT,
     "weights": _BAD_GRADIENT,
     "gradient": _BAD_GRADIENT,
 }
 _ANY_CAUSE = (
-    "The usual causes are too high a learning rate, NaN in the data, and the log of 0 or a division by it."
+    "The usual causes are a learning rate that is too high, NaN in the data, log(0) and a division by zero."
 )
+_GAP = "This is often harmless, as when a mean is taken over no values, or a gradient scaler skips a step."
 
 
 class _BadPoint(NamedTuple):
@@ -41,23 +47,35 @@ class _BadPoint(NamedTuple):
     seconds: float
     step: float
     value: float
+    is_gap: bool
 
 
 def find(run: Run) -> Iterator[Finding]:
-    firsts = sorted(filter(None, map(_first, run.metrics.values())), key=lambda each: each.seconds)
+    found = sorted(filter(None, map(_first, run.metrics.values())), key=lambda each: each.seconds)
+    firsts = [each for each in found if not each.is_gap]
     metrics = [each.metric for each in firsts]
     heard = [(seen, each) for each in run.training.optimizers if (seen := each.seen(NonFiniteStep))]
     if heard:
         seen, optimizer = min(heard, key=lambda each: each[0].time)
         yield _from_torch(run, seen, optimizer, [each for each in metrics if each.origin != "torch"])
-    elif firsts:
-        metric, seconds, step, value = firsts[0]
-        message = (
-            f"{metric.name} first became {number(value)} at {metric.axis} {number(step)}.{_also(metrics[1:])}"
-        )
+    elif firsts or (found and not any(each.skipped for each in run.training.optimizers)):
+        yield _from_curves(run, firsts or found)
+
+
+def _from_curves(run: Run, points: list[_BadPoint]) -> Finding:
+    metric, seconds, step, value, is_gap = points[0]
+    message = f"{metric.name} first became {number(value)} at {metric.axis} {number(step)}"
+    message += ", and was finite again later." if is_gap else "."
+    return Finding(
+        "non-finite",
+        "info" if is_gap else "error",
+        message + _also([each.metric for each in points[1:]]),
+        step,
         # A printed line is dated only roughly, by when the supervisor read it.
-        block = None if metric.sample else run.block_at(seconds)
-        yield Finding("non-finite", "error", message, step, block, advice=_ANY_CAUSE, curves=(metric.name,))
+        None if metric.sample else run.block_at(seconds),
+        advice=_GAP if is_gap else _ANY_CAUSE,
+        curves=(metric.name,),
+    )
 
 
 def _from_torch(run: Run, seen: NonFiniteStep, optimizer: Optimizer, others: list[Metric]) -> Finding:
@@ -66,22 +84,22 @@ def _from_torch(run: Run, seen: NonFiniteStep, optimizer: Optimizer, others: lis
     message = f"The loss{whose} first became {number(float(seen.value))} at step {step:,}."
     # Backward reaches the last layer first.
     before = seen.layer_count - 1
-    layers = "".join(seen.layers[-1:]) + (
-        f" and {before:,} layer{'s' * (before > 1)} before it" if before > 0 else ""
-    )
+    layers = "".join(seen.layers[-1:]) + (f" and {plural(before, 'layer')} before it" if before > 0 else "")
     if seen.source == "gradient":
         message = (
             f"The gradient of {layers} became NaN at step {step:,}, while the loss{whose} was still finite."
         )
     elif seen.source == "update":
-        message += f" The gradient or update of {layers} came first, at step {step - 1:,}."
+        message += f" It started in the gradient or update of {layers}, at step {step - 1:,}."
         step -= 1
     elif seen.source == "weights":
-        message += f" The gradient or update of {layers} came first: their weights were already not finite."
+        message += (
+            f" It started in the gradient or update of {layers}, whose weights were already not finite."
+        )
     elif seen.source == "batch":
-        message += " The batch came first: it held NaN, while the weights were finite."
+        message += " That step's batch contained NaN, while the weights were still finite."
     elif seen.source == "loss":
-        message += " The weights were still finite, so it arose in the forward pass or the loss."
+        message += " The weights were still finite, so it started in the forward pass or the loss."
     if len(losses) > 1:
         message += f" The last finite losses were {', '.join(map(number, losses))}."
     starts = [
@@ -113,7 +131,8 @@ def _first(metric: Metric) -> _BadPoint | None:
     if (index := metric.points[start:].first_non_finite()) is None:
         return None
     index += start
-    return _BadPoint(metric, metric.points.seconds[index], metric.steps[index], values[index])
+    is_gap = metric.direction != "min" and any(map(isfinite, values[index:]))
+    return _BadPoint(metric, metric.points.seconds[index], metric.steps[index], values[index], is_gap)
 
 
 def _also(metrics: list[Metric]) -> str:

@@ -18,6 +18,8 @@ _FEWEST_STEPS_UNFINISHED = 1000
 _FLAT = 0.01
 _LOWEST_SUSPECT = 0.5  # A lower loss may be a good one: guessing between two classes gives 0.69.
 _USUAL_CLASSES = (2, 10, 100, 1000)
+_FAR_ABOVE_CHANCE = 1.5  # Such a loss is a sum, or has other terms, so chance says nothing about it.
+_RATE_IS_GONE = 1e-4
 _TINY_UPDATE = 1e-4
 
 
@@ -33,9 +35,10 @@ def find(run: Run) -> Iterator[Finding]:
     if not _is_flat(course, level, may_settle=bool(known and chance)) or _another_curve_improves(run, course):
         return
     metric, advice = course.metric, _advice(run)
-    why = f"which is what guessing among {chance[0]:,} classes gives" if chance else "where it began"
+    why = f"the same as guessing among {chance[0]:,} classes" if chance else "where it started"
     seen = f"{metric.name} is about {level:.3g} at {course.at(metric.last_step)}, {why}."
-    if chance or known or metric.max - metric.min < level * _FLAT / 10:
+    is_near_chance = chance or (known and level < _FAR_ABOVE_CHANCE * math.log(known))
+    if is_near_chance or metric.max - metric.min < level * _FLAT / 10:
         yield Finding(
             "not-learning",
             "warning",
@@ -44,7 +47,7 @@ def find(run: Run) -> Iterator[Finding]:
             curves=(metric.name,),
         )
     else:
-        advice = f"That is no fault if the model was good already. {advice}"
+        advice = f"That is fine if the model was already good. {advice}"
         yield Finding("not-learning", "info", seen, advice=advice, curves=(metric.name,))
 
 
@@ -55,7 +58,8 @@ def _has_had_time(run: Run, course: Course) -> bool:
 
 
 def _is_chance(level: float, classes: int, known: int | None) -> bool:
-    return classes > 1 and math.isclose(level, math.log(classes), rel_tol=0.03 if known else 0.015)
+    """A loss that is only a little below chance may be the best that a weak signal allows."""
+    return classes > 1 and 0.985 <= level / math.log(classes) <= (1.03 if known else 1.015)
 
 
 def _is_flat(course: Course, level: float, *, may_settle: bool) -> bool:
@@ -87,16 +91,21 @@ def _another_curve_improves(run: Run, judged: Course) -> bool:
 
 def _advice(run: Run) -> str:
     rate = losses.learning_rate(run)
-    named = f"the learning rate, {number(rate.max)}," if rate else "the learning rate"
+    if rate and max(rate.points.values[len(rate.points) // 2 :]) < _RATE_IS_GONE * rate.max:
+        return (
+            f"The learning rate fell from {number(rate.max)} to almost 0 in the first half of the run. Check how "
+            "often scheduler.step() is called: many schedules expect one call for each epoch, not each batch."
+        )
+    named = f"the learning rate ({number(rate.max)})" if rate else "the learning rate"
     updates = [
         each.curves["update_ratio"] for each in run.training.optimizers if "update_ratio" in each.curves
     ]
     if updates and 0 < (largest := max(each.max for each in updates)) < _TINY_UPDATE:
         return (
-            f"No step changed the weights by more than {largest:.4%} of their size, where 0.1% is usual. "
-            f"So {named} is probably too low: multiply it by 10 until the loss falls."
+            f"No step changed the weights by more than {largest:.4%} of their size, and about 0.1% is usual. "
+            f"So {named} is probably too low. Keep multiplying it by 10 until the loss falls."
         )
     return (
-        f"Usually the labels don't belong to their inputs, as after shuffling only one of them, or {named} is "
-        "far too high or too low. Look at a few inputs with their labels, then try to fit one small batch."
+        f"Usually {named} is far too high or too low, or the labels don't match the inputs, for example because "
+        "only one of them was shuffled. Look at a few inputs with their labels. Then try to fit one small batch."
     )

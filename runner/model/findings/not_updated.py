@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from runner.basics.quoting import some_of
+from runner.basics.units import plural
 from runner.journal.events.training import LOOSE_TENSOR, NeverStepped, StillParameter, Unchanged, layer_name
 from runner.model.run import Finding, Run
 from runner.model.training import Optimizer
@@ -15,41 +16,41 @@ _FEWEST_STEPS = 20
 _PASSES_UNFINISHED = 1000
 # Such a network is copied to or left alone on purpose, and so is a pretrained model's spare head.
 _NOT_TRAINED = re.compile(r"(^|[._\[])(target|targ|ema|teacher|momentum|frozen|reference|ref|pooler)", re.I)
-_FREEZE = "If they are meant to stay as they are, call requires_grad_(False) on them."
+_FREEZE = "If you meant to freeze them, call requires_grad_(False) on them."
 _REASONS = {
     "no-optimizer": (
-        "They get gradients, but are in no optimiser",
-        f"Make the optimiser from model.parameters(), after the last layer is added or replaced. {_FREEZE}",
+        "They get gradients, but they aren't in any optimiser",
+        f"Create the optimiser from model.parameters(), after the last layer is added or replaced. {_FREEZE}",
     ),
     "replaced": (
-        "They get gradients, but are in no optimiser. It holds others that the model no longer has",
-        "A layer was replaced after the optimiser was made. Make the optimiser last, from model.parameters().",
+        "They get gradients, but they aren't in the optimiser, which has parameters that the model no longer uses",
+        "A layer was replaced after the optimiser was created. Create the optimiser after you replace it.",
     ),
     "unregistered": (
         "They are in a plain list or dict, so model.parameters() leaves them out of the optimiser",
         "Keep the layers in an nn.ModuleList or nn.ModuleDict.",
     ),
     "other-model": (
-        "They get gradients, but their module is in no optimiser",
+        "They get gradients, but their module isn't in any optimiser",
         f"Give the optimiser this module's parameters too. {_FREEZE}",
     ),
     "no-gradient": (
         "They are in the optimiser, but have no gradient when it steps",
-        "Look for a layer that forward doesn't use, or for .detach(), .data, torch.tensor(...) or no_grad between "
-        f"it and the loss. {_FREEZE}",
+        "Check that forward() uses the layer, and that no .detach(), .data, torch.tensor(...) or no_grad lies "
+        f"between it and the loss. {_FREEZE}",
     ),
     "no-gradient-at-all": (
         "No layer has a gradient when the optimiser steps",
-        "The order is optimizer.zero_grad(), loss.backward(), optimizer.step(). If yours is so, the loss is cut off "
-        "from the model: look for .detach(), .item(), argmax or torch.tensor(...) between them.",
+        "Call optimizer.zero_grad(), loss.backward() and optimizer.step() in that order. If you already do, the loss "
+        "is cut off from the model: look for .detach(), .item(), argmax or torch.tensor(...) between the two.",
     ),
     "another-copy": (
-        "They get no gradient, while another model that does is in no optimiser",
-        "The optimiser was made for another copy of the model. Make it after the model that you train.",
+        "They get no gradient. Another model does, but it isn't in any optimiser",
+        "The optimiser was created for another copy of the model. Create it from the model that you train.",
     ),
     "zero-rate": (
-        "Their learning rate has been 0 throughout",
-        f"Check the rate of each parameter group, and that a warm-up schedule's step() is called. {_FREEZE}",
+        "Their learning rate has been 0 the whole time",
+        f"Check the rate of each parameter group, and that you call step() on a warm-up scheduler. {_FREEZE}",
     ),
 }
 
@@ -66,12 +67,13 @@ def find(run: Run) -> Iterator[Finding]:
                 continue
             reported.update(names)
             cause, advice = _REASONS[reason]
-            count = f"{'At least ' if seen.left_out else ''}{sum(each.size for each in still):,}"
+            size = sum(each.size for each in still)
+            count = f"{'At least ' if seen.left_out else ''}{plural(size, 'parameter')}"
             steps = min(each.steps for each in still)
             yield Finding(
                 "not-updated",
                 "info" if _may_be_meant(run, optimizer, reason, still) else "warning",
-                f"{count} parameters in {some_of(_layers(still))} didn't change in {steps:,} steps. {cause}.",
+                f"{count} in {some_of(_layers(still))} didn't change in {steps:,} steps. {cause}.",
                 advice=advice,
                 line=seen.line,
                 sections=("layers", "model"),
@@ -81,8 +83,12 @@ def find(run: Run) -> Iterator[Finding]:
 def _by_reason(optimizer: Optimizer, seen: Unchanged) -> dict[str, list[StillParameter]]:
     """Two signs of one fault are joined under a reason that names it."""
     found = defaultdict(list)
+    names = {each.name for each in seen.parameters}
     for each in filter(_is_suspect, seen.parameters):
-        found[each.reason].append(each)
+        # A loss made of derivatives, as in a physics-informed network, doesn't depend on the last bias.
+        is_lone_bias = each.name.endswith("bias") and f"{each.name[:-4]}weight" not in names
+        if not (is_lone_bias and each.reason == "no-gradient"):
+            found[each.reason].append(each)
     unused = found.get("no-gradient", [])
     if unused and "no-optimizer" in found and all(each.name.startswith(LOOSE_TENSOR) for each in unused):
         del found["no-gradient"]
@@ -118,7 +124,7 @@ def _never_stepped(run: Run, optimizer: Optimizer, seen: NeverStepped) -> Findin
         "warning" if run.status == "finished" or seen.passes >= _PASSES_UNFINISHED else "info",
         f"The weights of {optimizer.subject} never changed. backward() ran over {seen.passes:,} times, but "
         f"{optimizer.type}'s step() was never called.",
-        advice="Call optimizer.step() after backward(), before the gradients are cleared. Mind the brackets.",
+        advice="Call optimizer.step(), with the brackets, after backward() and before the gradients are cleared.",
         line=seen.line,
         sections=("model",),
     )

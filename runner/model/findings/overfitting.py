@@ -54,8 +54,8 @@ def find(run: Run) -> Iterator[Finding]:
         "info" if is_kept or _a_score_improves(run, metric, step, seconds) else "warning",
         message,
         step,
-        advice=f"It is learning its training examples by heart. Stop at {held_out.at(step)}, or keep the weights "
-        "from there. To get further, use more data, augmentation, weight decay, dropout or a smaller model.",
+        advice=f"It is memorising its training examples. Stop at {held_out.at(step)}, or keep the weights "
+        "from there. To do better, use more data, augmentation, weight decay, dropout or a smaller model.",
         curves=(metric.name, training.metric.name),
     )
 

@@ -19,7 +19,6 @@ def find(run: Run) -> Iterator[Finding]:
     if share < _SHARE or wait < _LEAST_SECONDS_A_STEP or share * time.seconds < _LEAST_SECONDS:
         return
     loader = time.loader
-    settings = f"num_workers={loader.workers}, batch_size={loader.batch_size}, pin_memory={loader.pin_memory}"
     workers = (
         "Raise num_workers, and set persistent_workers=True"
         if loader.workers
@@ -29,8 +28,8 @@ def find(run: Run) -> Iterator[Finding]:
         "waiting-for-data",
         "warning",
         f"{share:.0%} of the training time went to waiting for data, {short_duration(wait)} a step. The DataLoader "
-        f"of {loader.dataset} has {settings}.",
-        advice=f"{workers}, so that batches are made while the model trains. Or do the slow part of "
-        f"{loader.dataset}'s work once, before training.",
+        f"of {loader.dataset} has {loader.arguments}.",
+        advice=f"{workers}, so that batches are loaded while the model trains. Or do the slow work in "
+        f"{loader.dataset} once, before training.",
         sections=("step-time",),
     )

@@ -29,7 +29,7 @@ def find(run: Run) -> Iterator[Finding]:
 
 
 def _trained(seen: TrainedInEvalMode, since: int, steps: int) -> Finding:
-    when = f"from step {since:,} on, after starting in training mode" if seen.switched else "throughout"
+    when = f"from step {since:,} on, after starting in training mode" if seen.switched else "the whole time"
     return Finding(
         "wrong-mode",
         "warning" if seen.switched and since <= steps / 2 else "info",
@@ -48,7 +48,8 @@ def _evaluated(seen: EvaluatedInTrainMode) -> Finding:
     return Finding(
         "wrong-mode",
         "warning" if seen.held_out and seen.times > 1 else "info",
-        f"{seen.model} was run without gradients{data}, but in training mode, so {seen.layer} acted as in training.",
+        f"{seen.model} was still in training mode when it ran without gradients{data}. So {seen.layer} behaved as "
+        "it does in training.",
         seen.step,
         advice="torch.no_grad() doesn't turn off dropout or stop batch norm from learning. Call model.eval() before "
         "evaluating, and model.train() afterwards.",

@@ -177,7 +177,7 @@ class TrainingLoop:
                 watch.adopt(optimizer, parameters)
                 return watch
         if len(self._watches) >= MOST_OPTIMIZERS or (number := next(self._numbers)) > _LAST_NUMBER:
-            self.note("There were too many optimisers, so only the first ones are measured.")
+            self.note("The script used too many optimisers, so only the first ones were measured.")
             return None
         if not self._watches:
             self.recorder.on_boundary.append(self._on_boundary)

@@ -86,8 +86,8 @@ class OptimizerWatch:
             self._declared = self._declared or planned_steps.declared_total(planners, optimizer)
         if not all(is_readable(each) for each in parameters if size_of(each)):
             shared.note(
-                "Gradients and updates aren't measured for parameters that are sharded, of a tensor subclass, "
-                "or on a device other than the CPU or a CUDA GPU."
+                "Gradients and updates aren't measured for parameters that are sharded, are a tensor subclass, "
+                "or are on a device other than the CPU or a CUDA GPU."
             )
         self.curves.device = next((e.get_device() for e in parameters if is_ordinary(e) and e.is_cuda), None)
         self._describe_models()

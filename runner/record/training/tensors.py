@@ -20,7 +20,7 @@ def is_plain_eager(note: Callable[[str], None]) -> bool:
     module = sys.modules["torch"]
     core = module._C
     if module.cuda._initialized and core._cuda_isCurrentStreamCapturing():
-        note("Training steps that a CUDA graph replays can't be heard, and aren't counted.")
+        note("Training steps that a CUDA graph replays can't be seen, so they aren't counted.")
         return False
     return not (
         core._current_graph_task_id() != -1

@@ -127,7 +127,7 @@ def _trains(module: ModuleRow) -> Words:
 def _optimizer(optimizer: Optimizer, names_models: bool, most: int) -> Iterator[Node]:
     models = shorten(", ".join(optimizer.models), MENTION) if names_models else ""
     facts: list[Words] = [
-        strong(shorten(optimizer.type, LABEL) or "No optimiser was heard"),
+        strong(shorten(optimizer.type, LABEL) or "Updated without a torch optimiser"),
         models and f"trains {models}",
         plural(optimizer.steps, "step") + (f" of {optimizer.total:,}" if optimizer.total else ""),
         f"{optimizer.skipped:,} skipped by the gradient scaler" if optimizer.skipped else None,
@@ -161,10 +161,7 @@ def _step_time(time: StepTime) -> Iterator[Node]:
     rows = [(each.label, each.amount, percent(each.share)) for each in segments]
     yield DataTable([("part", ""), ("time", "number"), ("share", "number")], rows)
     if loader := time.loader:
-        settings = (
-            f"batch_size={loader.batch_size}, num_workers={loader.workers}, pin_memory={loader.pin_memory}"
-        )
-        yield hint(f"The loader of {shorten(loader.dataset, MENTION)} has ", code(settings), ".")
+        yield hint(f"The loader of {shorten(loader.dataset, MENTION)} has ", code(loader.arguments), ".")
 
 
 def _milliseconds(seconds: float) -> str:

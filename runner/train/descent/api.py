@@ -120,5 +120,5 @@ def _check_callable(name: str, value: object, example: str) -> None:
 def _check_number(name: str, value: float, kind: type, least: float) -> None:
     if not (isinstance(value, kind) and value >= least):
         wanted = "a whole number" if kind is Integral else "a number"
-        lowest = f" from {least}" if math.isfinite(least) else ""
+        lowest = f" of at least {least}" if math.isfinite(least) else ""
         raise RunnerError(f"{name} must be {wanted}{lowest}, not {value!r:.60}")

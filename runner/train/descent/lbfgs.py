@@ -20,7 +20,7 @@ class LBFGS:
 
     def __init__(self, history: int = 30) -> None:
         if not isinstance(history, int) or history < 1:
-            raise RunnerError(f"LBFGS's history must be a whole number from 1, not {history!r}")
+            raise RunnerError(f"LBFGS's history must be a whole number of at least 1, not {history!r}")
         self.history = history
         self._last: Point | None = None
         self._pairs: _Pairs | None = None

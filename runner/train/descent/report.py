@@ -20,7 +20,7 @@ _REASONS: dict[Reason, str] = {
     "max-iterations": "Reached the iteration limit",
     "timeout": "Ran out of time",
     "stalled": "Stalled",
-    "non-finite": "Met a non-finite number",
+    "non-finite": "Stopped at NaN or infinity",
     "stopped": "Stopped by the monitor",
 }
 

@@ -94,8 +94,8 @@ class Batches:
         for place, items in enumerate(self._loader):
             if not (isinstance(items, list | tuple) and len(items) > 1 and isinstance(items[-1], Tensor)):
                 raise RunnerError(
-                    f"a batch of {self._name} is (inputs, labels), with the labels in a tensor,"
-                    f" and not {map_leaves(lambda leaf: type(leaf).__name__, items)!s:.80}"
+                    f"a batch of {self._name} must be (inputs, labels), with the labels in a tensor,"
+                    f" not {map_leaves(lambda leaf: type(leaf).__name__, items)!s:.80}"
                 )
             inputs = map_leaves(lambda leaf: self._moved(leaf, self._like.dtype), list(items[:-1]))
             labels = self._moved(items[-1], at_least_float32(self._like.dtype))
@@ -171,7 +171,7 @@ def _indexed(loader: Any, name: str) -> DataLoader[Any]:
         return DataLoader(loader, batch_size=None)  # type: ignore[arg-type]
     if not isinstance(loader, DataLoader) or isinstance(loader.dataset, IterableDataset):
         raise RunnerError(
-            f"{name} can't be shared out between ranks:"
+            f"{name} can't be divided between ranks:"
             " give a DataLoader whose dataset has indices, or a list of batches"
         )
     return loader

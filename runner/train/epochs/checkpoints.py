@@ -38,7 +38,7 @@ class Checkpoints:
 
     def refuse(self, cause: str) -> RunnerError:
         return RunnerError(
-            f"can't resume from {self.folder / 'latest.pt'}: {cause}. To start afresh, use another folder"
+            f"can't resume from {self.folder / 'latest.pt'}: {cause}. To start from the beginning, use another folder"
         )
 
     def _read(self) -> dict[str, Any] | None:
@@ -80,13 +80,13 @@ def _why_unloadable(path: Path, error: Exception) -> str:
     except OSError as unreadable:
         return f"it can't be read ({unreadable.strerror})"
     if not is_whole:
-        return "it is damaged, or is no checkpoint"
+        return "it is damaged, or isn't a checkpoint"
     if refused := re.search(r"GLOBAL (\S+)", str(error)):
         return (
-            f"it holds a {refused[1]}, which torch doesn't load unasked. If you trust the file,"
+            f"it holds a {refused[1]}, which torch doesn't load by default. If you trust the file,"
             " allow that with torch.serialization.add_safe_globals before you call fit"
         )
-    return f"it is whole, but torch {torch.__version__} can't load it"
+    return f"it isn't damaged, but torch {torch.__version__} can't load it"
 
 
 def _plain(value: Any) -> Any:

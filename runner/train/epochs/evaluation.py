@@ -120,8 +120,8 @@ class Evaluation:
         wrong = (numbers < 0) | (numbers >= len(self.classes)) | (numbers != values)
         if wrong.any():
             raise RunnerError(
-                f"the {kind} {values[wrong][0].item():g} is no class:"
-                f" they are numbered from 0 to {len(self.classes) - 1}"
+                f"the {kind} {values[wrong][0].item():g} isn't a class:"
+                f" classes are numbered from 0 to {len(self.classes) - 1}"
             )
         return numbers
 

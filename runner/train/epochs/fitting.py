@@ -58,7 +58,7 @@ def fit(
     bare = model.module if isinstance(model, DistributedDataParallel) else model
     like = _trained_parameter(bare, optimizer)
     if not log_every >= 1:
-        raise RunnerError(f"log_every is at least 1, and not {log_every!r}")
+        raise RunnerError(f"log_every must be at least 1, not {log_every!r}")
     if score != "loss" and valid_loader is None:
         raise RunnerError(f"score={score!r} needs a valid_loader")
     if score == "loss" and getattr(scheduler, "mode", None) == "max":
@@ -202,7 +202,7 @@ class _Fitting:
     def _resume(self, checkpoints: Checkpoints, state: dict[str, Any]) -> None:
         trainer = self.trainer
         if state["setup"] != self._setup:
-            raise checkpoints.refuse(f"it was made with {state['setup']}, and not {self._setup}")
+            raise checkpoints.refuse(f"it was made with {state['setup']}, not {self._setup}")
         for name, part in self._parts.items():
             try:
                 part.load_state_dict(state[name])
@@ -239,12 +239,12 @@ class _Fitting:
 def _trained_parameter(model: nn.Module, optimizer: Optimizer) -> Tensor:
     """One whose device and dtype the batches are given."""
     if not isinstance(optimizer, Optimizer):
-        raise RunnerError(f"optimizer is one such as Adam(model.parameters()), and not {optimizer!r:.60}")
+        raise RunnerError(f"optimizer must be something like Adam(model.parameters()), not {optimizer!r:.60}")
     trained = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
     for parameter in model.parameters():
         if id(parameter) in trained:
             return parameter
-    raise RunnerError("the optimizer has none of this model's parameters: make it from model.parameters()")
+    raise RunnerError("the optimizer has none of this model's parameters: create it from model.parameters()")
 
 
 def _outside_parameters(model: nn.Module, optimizer: Optimizer, ranks: Ranks) -> nn.ParameterList:
@@ -253,8 +253,8 @@ def _outside_parameters(model: nn.Module, optimizer: Optimizer, ranks: Ranks) ->
     outside = [each for group in optimizer.param_groups for each in group["params"] if each not in own]
     if outside and ranks.count > 1:
         raise RunnerError(
-            f"the optimizer has {len(outside)} parameter(s) outside the model, whose gradients ranks would"
-            " not share: make them attributes of the model"
+            f"the optimizer has {len(outside)} parameter(s) outside the model, and ranks would not share"
+            " their gradients: make them attributes of the model"
         )
     return nn.ParameterList(outside)
 

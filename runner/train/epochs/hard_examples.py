@@ -27,11 +27,11 @@ class HardExamples(Sampler[int]):
     def __init__(self, labels: Any, fraction: float = 0.25, *, ageing: float = 0.1, seed: int = 0) -> None:
         labels = np.asarray(labels.cpu() if isinstance(labels, Tensor) else labels)
         if labels.ndim != 1 or not len(labels):
-            raise RunnerError(f"HardExamples needs one label for each sample, and not shape {labels.shape}")
+            raise RunnerError(f"HardExamples needs one label for each sample, not shape {labels.shape}")
         if not 0 < fraction <= 1:
-            raise RunnerError(f"fraction is above 0 and at most 1, and not {fraction!r}")
+            raise RunnerError(f"fraction must be above 0 and at most 1, not {fraction!r}")
         if not 0 < ageing < math.inf:
-            raise RunnerError(f"ageing is above 0, so that every sample comes round, and not {ageing!r}")
+            raise RunnerError(f"ageing must be above 0, not {ageing!r}")
         self.samples = len(labels)
         self._classes = np.unique(labels, return_inverse=True)[1]
         self._taken = max(1, round(fraction * self.samples))
@@ -48,7 +48,7 @@ class HardExamples(Sampler[int]):
         losses = torch.as_tensor(losses).detach().float().cpu().numpy()
         if indices.shape != losses.shape:
             raise RunnerError(
-                f"indices of shape {indices.shape} need one loss each, and not shape {losses.shape}:"
+                f"indices of shape {indices.shape} need one loss each, not shape {losses.shape}:"
                 ' compute them with reduction="none"'
             )
         self._losses[indices] = np.where(np.isnan(losses), np.inf, losses)

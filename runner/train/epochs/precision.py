@@ -23,7 +23,7 @@ class Precision:
 
     def __init__(self, dtype: torch.dtype | None, like: Tensor, optimizer: Optimizer) -> None:
         if dtype not in (None, torch.bfloat16, torch.float16):
-            raise RunnerError(f"autocast is torch.bfloat16, torch.float16 or None, and not {dtype!r:.60}")
+            raise RunnerError(f"autocast must be torch.bfloat16, torch.float16 or None, not {dtype!r:.60}")
         obstacle = _obstacle_to_scaling(optimizer)
         if dtype == torch.float16 and obstacle:
             raise RunnerError(

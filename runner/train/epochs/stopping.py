@@ -33,13 +33,13 @@ class Stopping:
 
     def __post_init__(self) -> None:
         if self.score not in ("loss", *CLASS_FIGURES):
-            raise RunnerError(f"score is one of loss, {', '.join(CLASS_FIGURES)}, and not {self.score!r}")
+            raise RunnerError(f"score must be one of loss, {', '.join(CLASS_FIGURES)}, not {self.score!r}")
         for name, least in (("epochs", 0), ("patience", 1), ("min_delta", 0), ("timeout", 0)):
             value = getattr(self, name)
             if value is not None and not value >= least:
-                raise RunnerError(f"{name} is at least {least}, and not {value!r}")
+                raise RunnerError(f"{name} must be at least {least}, not {value!r}")
         if self.score != "loss" and self.target is not None and not 0 <= self.target <= 1:
-            raise RunnerError(f"a target for {self.score} is from 0 to 1, and not {self.target!r}")
+            raise RunnerError(f"a target for {self.score} must be from 0 to 1, not {self.target!r}")
 
     def reason(self, scores: Sequence[float]) -> Reason | None:
         if scores and not math.isfinite(scores[-1]):
@@ -69,7 +69,7 @@ class Stopping:
             margin = f" by more than {self.min_delta:g}" if self.min_delta else ""
             return f"the {self.score} did not improve{margin} for {self.patience} epochs"
         return {
-            "epochs": "it was the last that was asked for",
+            "epochs": "that was the last epoch",
             "target": f"the {self.score} reached {self.target}",
             "timeout": f"{self.timeout} seconds had passed",
             "non-finite": "the loss was NaN or infinite",

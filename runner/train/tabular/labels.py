@@ -53,7 +53,7 @@ def number_labels(
         raise RunnerError(f"the classes given for {path} are not all different")
     numbers = [places.get(text, places.get(value)) for text, value in zip(texts, values, strict=True)]
     if None in numbers:
-        raise fault(numbers.index(None), f"is none of the {len(classes):,} given classes")
+        raise fault(numbers.index(None), f"isn't one of the {len(classes):,} given classes")
     return Labels(torch.tensor(numbers, device="cpu"), classes)
 
 
@@ -68,7 +68,7 @@ def _warn_of_case(path: Path, texts: Sequence[str], lines: Sequence[int]) -> Non
         more = f", as {'does' if others == 1 else 'do'} {others:,} more" if others else ""
         warnings.warn(
             f"{path}: the labels {pair} differ only in case{more}. Each is a class of its own."
-            " If that is meant, pass classes",
+            " If you intend that, pass classes",
             stacklevel=4,
         )
 

@@ -27,13 +27,13 @@ class CsvOptions:
 
     def __post_init__(self) -> None:
         if not isinstance(self.label, int | str):
-            raise RunnerError(f"label is a column's index or name, and not {self.label!r}")
+            raise RunnerError(f"label must be a column's index or name, not {self.label!r}")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise RunnerError(f"delimiter is one character, such as ';', and not {self.delimiter!r}")
+            raise RunnerError(f"delimiter must be one character, such as ';', not {self.delimiter!r}")
         if self.decimal not in (None, ".", ","):
-            raise RunnerError(f"decimal is '.' or ',', and not {self.decimal!r}")
+            raise RunnerError(f"decimal must be '.' or ',', not {self.decimal!r}")
         if self.header is not None and not isinstance(self.header, bool):
-            raise RunnerError(f"header is True or False, and not {self.header!r}")
+            raise RunnerError(f"header must be True or False, not {self.header!r}")
         if self.header is False and isinstance(self.label, str):
             raise RunnerError(f"label={self.label!r} needs a header: give the column's index")
 
@@ -128,7 +128,7 @@ def _find_table(path: Path, sample: list[CsvRow], options: CsvOptions) -> tuple[
     whole = [index for index, row in enumerate(sample) if len(row.cells) == width]
     first = next((index for index in whole if _is_data(sample[index])), None)
     if first is None:
-        raise RunnerError(f"{path} has no row that is all numbers but for a label{_example(sample[-1])}")
+        raise RunnerError(f"{path} has no row that is all numbers except for a label{_example(sample[-1])}")
     above = sample[:first]
     if options.header is False:
         return None, sample[_after_titles(sample, first, width) :]
@@ -243,7 +243,7 @@ def composed(text: str) -> str:
 def _label_column(path: Path, label: int | str, names: Sequence[str], width: int) -> int:
     if isinstance(label, int):
         if not -width <= label < width:
-            raise RunnerError(f"{path} has {width:,} columns, so label={label} is none of them")
+            raise RunnerError(f"{path} has {width:,} columns, so label={label} is out of range")
         return label % width
     label, names = composed(label), [composed(name) for name in names]
     if names.count(label) != 1:

@@ -44,7 +44,7 @@ class RowParser:
             if len(cells) < layout.width:
                 raise RunnerError(f"{layout.place(line, column)} is empty, as the row ends before it")
             raise RunnerError(
-                f"{layout.path}, line {line} has {len(cells):,} cells, and not {layout.width:,}:"
+                f"{layout.path}, line {line} has {len(cells):,} cells instead of {layout.width:,}:"
                 f" column {layout.width + 1} holds {cells[layout.width]!r:.40}"
             )
         label = cells.pop(layout.label).strip()

@@ -519,6 +519,17 @@ def importance_measured_before_training():
     return train(model, optimizer, 30)
 
 
+@healthy
+def loss_made_of_derivatives():
+    model = mlp(1, 16, 1, between=nn.Tanh)
+    optimizer = adam(model)
+    for _ in range(40):
+        points = torch.rand(32, 1, requires_grad=True)
+        (slope,) = torch.autograd.grad(model(points).sum(), points, create_graph=True)
+        step(optimizer, mse_loss(slope, points.detach().cos()))
+    return model
+
+
 def _fitted():
     """By a method that isn't heard."""
     model = mlp()

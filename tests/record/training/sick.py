@@ -1,4 +1,4 @@
-"""Scripts with one planted fault each. `EXPECTED` has its kind, its severity and words of its message."""
+"""Scripts with one planted fault each. `EXPECTED` has its kind, its severity and words of its text."""
 
 import runpy
 import sys
@@ -44,7 +44,7 @@ def example(kind, *words):
     sick(kind, *words)(script)
 
 
-example("non-finite", "batch came first")
+example("non-finite", "batch contained NaN")
 example("diverged", "no better than guessing")
 example("not-learning", "guessing among 10 classes")
 example("not-updated", "in head")
@@ -64,7 +64,7 @@ class Net(nn.Module):
         return self.head(self.between(self.encoder(inputs).relu()))
 
 
-@sick("non-finite", "NaN at step 437.", "batch came first")
+@sick("non-finite", "NaN at step 437.", "batch contained NaN")
 def nan_in_a_batch():
     source = list(batches(450))
     source[437][0][3, 5] = torch.nan
@@ -111,7 +111,7 @@ def nan_for_good_under_a_scaler():
         scaler.update()
 
 
-@sick("not-updated", "132 parameters in head", "no optimiser", "no longer has")
+@sick("not-updated", "132 parameters in head", "aren't in the optimiser", "no longer uses")
 def head_replaced_after_the_optimiser():
     model = Net()
     optimizer = adam(model)
@@ -149,7 +149,7 @@ def warm_up_that_is_never_stepped():
     train(model, optimizer)
 
 
-@sick("not-updated", "in encoder didn't", "no optimiser")
+@sick("not-updated", "in encoder didn't", "in any optimiser")
 def unfrozen_but_not_added():
     model = Net()
     model.encoder.requires_grad_(False)
@@ -158,7 +158,7 @@ def unfrozen_but_not_added():
     train(model.requires_grad_(), optimizer)
 
 
-@sick("not-updated", "Linear", "module is in no optimiser", severity="info")
+@sick("not-updated", "Linear", "module isn't in any optimiser", severity="info")
 def second_module_forgotten():
     encoder, decoder = mlp(16, 32, 32), nn.Linear(32, 4)
     train(lambda inputs: decoder(encoder(inputs)), adam(encoder))
@@ -185,7 +185,7 @@ def zero_grad_once_an_epoch():
             optimizer.step()
 
 
-@sick("dead-units", "100% of the units of Sequential.2 ")
+@sick("dead-units", "100% of the units of Sequential.2 ", "even at the first step")
 def negative_bias():
     model = mlp()
     nn.init.constant_(model[2].bias, -20)
@@ -287,7 +287,7 @@ def far_too_low_a_rate():
     train(model, adam(model, 1e-7), 150)
 
 
-@sick("not-learning", "where it began")
+@sick("not-learning", "where it started")
 def far_too_low_a_rate_for_a_regression():
     model, (inputs, _) = mlp(16, 32, 1), data()
     source = [(inputs, inputs[:, :1])] * 120
@@ -314,13 +314,13 @@ def sigmoid_before_a_loss_that_takes_logits():
     train(nn.Sequential(mlp(16, 32, 1), nn.Sigmoid()), loss=nn.BCEWithLogitsLoss(), source=source)
 
 
-@sick("not-updated", "head", "no optimiser")
+@sick("not-updated", "head", "in any optimiser")
 def optimiser_for_the_encoder_alone():
     model = Net()
     train(model, adam(model.encoder))
 
 
-@sick("not-updated", "encoder, head", "another model")
+@sick("not-updated", "encoder, head", "Another model")
 def optimiser_for_another_copy():
     first = Net()
     optimizer = adam(first)
@@ -372,3 +372,10 @@ def two_optimisers_at_too_low_a_rate():
         for each in optimizers:
             each.step()
             each.zero_grad()
+
+
+@sick("not-learning", "fell from 0.01 to almost 0", "scheduler.step()")
+def schedule_stepped_at_each_batch():
+    model = mlp()
+    optimizer = SGD(model.parameters(), 0.01)
+    train(model, optimizer, 120, after=torch.optim.lr_scheduler.StepLR(optimizer, 1, 0.1).step)

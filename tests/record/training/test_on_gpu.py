@@ -74,7 +74,7 @@ def test_a_scalers_values_are_unscaled_and_its_skipped_steps_no_fault(heard, nam
 
 
 def test_nothing_of_ours_is_captured_in_a_cuda_graph(heard):
-    note = "Training steps that a CUDA graph replays can't be heard, and aren't counted."
+    note = "Training steps that a CUDA graph replays can't be seen, so they aren't counted."
     run, _ = heard("captured", notes=[note])
     assert (run.findings, run.models[0].steps) == ((), 4)
 

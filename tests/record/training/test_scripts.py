@@ -19,7 +19,7 @@ def test_a_planted_fault_is_the_only_finding(results, name):
     run = results[name].run
     assert [(each.kind, each.severity) for each in run.findings] == [(kind, severity)], run.findings
     (finding,) = run.findings
-    assert [each for each in words if each not in finding.message] == [], finding.message
+    assert [each for each in words if each not in finding.message + finding.advice] == [], finding
     assert finding.advice
     assert finding.curves or finding.sections
     assert set(finding.curves) <= set(run.metrics)
