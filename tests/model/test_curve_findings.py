@@ -291,7 +291,7 @@ def test_steady_growth_has_its_pace_and_the_time_until_the_lower_limit(empty):
     assert finding.severity == "warning"
     assert finding.message == (
         "Memory grew steadily, by about 4 MB with each step, to 5 GB. "
-        "At that pace, 1 min 15 s more would reach the limit of 8 GB."
+        "At this rate it would reach the limit of 8 GB in another 1 min 15 s."
     )
 
 

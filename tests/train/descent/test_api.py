@@ -66,7 +66,7 @@ def test_parameters_on_a_gpu():
         (lambda x: {"region": Clamp(torch.zeros(3))}, "must broadcast"),
         (lambda x: {"region": MaxStep(0)}, "above 0"),
         (lambda x: {"region": lambda x: None}, "must return a tensor"),
-        (lambda x: {"max_iterations": -1}, "max_iterations must be a whole number from 0"),
+        (lambda x: {"max_iterations": -1}, "max_iterations must be a whole number of at least 0"),
         (lambda x: {"tolerance": math.nan}, "tolerance"),
         (lambda x: {"timeout": "5"}, "timeout"),
         (lambda x: {"target": math.nan}, "target"),

@@ -130,7 +130,7 @@ def test_another_experiments_checkpoint_is_refused_and_kept(tmp_path):
     before = (tmp_path / "latest.pt").read_bytes()
     with pytest.raises(RunnerError, match=r"latest.pt: its model does not fit"):
         train(network(nn.Linear(8, 8)), checkpoints=tmp_path)
-    with pytest.raises(RunnerError, match="made with SGD and score='loss', and not SGD and score='f1'"):
+    with pytest.raises(RunnerError, match="made with SGD and score='loss', not SGD and score='f1'"):
         train(network(), score="f1", checkpoints=tmp_path)
     assert (tmp_path / "latest.pt").read_bytes() == before
 

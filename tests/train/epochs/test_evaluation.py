@@ -90,9 +90,9 @@ def test_the_matrix_is_drawn_for_up_to_50_classes(shown, classes, drawn):
 @pytest.mark.parametrize(
     ("given", "labels", "message"),
     [
-        ([0, 1], [0, 3], "the label 3 is no class: they are numbered from 0 to 2"),
-        ([0, -1], [0, 1], "the prediction -1 is no class"),
-        ([0.25, 1], [0, 1], "the prediction 0.25 is no class"),
+        ([0, 1], [0, 3], "the label 3 isn't a class: classes are numbered from 0 to 2"),
+        ([0, -1], [0, 1], "the prediction -1 isn't a class"),
+        ([0.25, 1], [0, 1], "the prediction 0.25 isn't a class"),
         ([[1, 0], [0, 1]], [0, 1], r"shape \(2, 2\) is neither predictions nor scores of 3 classes"),
         ([0, 1, 2], [0, 1], r"labels of shape \(2,\)"),
     ],

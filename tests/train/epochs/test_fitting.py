@@ -195,11 +195,11 @@ def test_curves_share_the_batch_axis_and_hold_the_mean_since_the_last_point(monk
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"score": "auc"}, "score is one of loss, accuracy"),
-        ({"patience": 0}, "patience is at least 1"),
-        ({"log_every": 0}, "log_every is at least 1"),
-        ({"score": "accuracy", "target": 97}, "from 0 to 1, and not 97"),
-        ({"optimizer": torch.optim.Adam}, "optimizer is one such as"),
+        ({"score": "auc"}, "score must be one of loss, accuracy"),
+        ({"patience": 0}, "patience must be at least 1"),
+        ({"log_every": 0}, "log_every must be at least 1"),
+        ({"score": "accuracy", "target": 97}, "from 0 to 1, not 97"),
+        ({"optimizer": torch.optim.Adam}, "optimizer must be something like"),
         ({"train_loader": iter([])}, "train_loader can be read only once"),
         ({"train_loader": []}, "train_loader gave no samples"),
         ({"valid_loader": []}, "valid_loader gave no samples"),

@@ -71,8 +71,8 @@ def test_fit_reports_each_samples_own_loss(loss):
     ("call", "message"),
     [
         (lambda: HardExamples([]), "one label for each sample"),
-        (lambda: HardExamples(LABELS, 25), "fraction is above 0 and at most 1"),
-        (lambda: HardExamples(LABELS, ageing=0), "ageing is above 0"),
+        (lambda: HardExamples(LABELS, 25), "fraction must be above 0 and at most 1"),
+        (lambda: HardExamples(LABELS, ageing=0), "ageing must be above 0"),
         (lambda: HardExamples(LABELS).update([0, 1], 0.5), 'reduction="none"'),
         (
             lambda: train(network(), DataLoader(samples(9), sampler=HardExamples(LABELS))),

@@ -121,7 +121,7 @@ def test_l_bfgs_learns_inside_autocast(device):
 
 def test_a_precision_that_cannot_work_is_refused(device):
     model = single(device)
-    with pytest.raises(RunnerError, match=r"autocast is torch.bfloat16, .* and not True"):
+    with pytest.raises(RunnerError, match=r"autocast must be torch.bfloat16, .* not True"):
         train(model, autocast=True)
     with pytest.raises(RunnerError, match=r"L-BFGS: use torch.bfloat16"):
         train(model, optimizer=torch.optim.LBFGS(model.parameters()), autocast=torch.float16)

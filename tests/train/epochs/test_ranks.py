@@ -61,4 +61,4 @@ def test_hard_examples_pools_losses_and_gives_equal_shares_in_a_loop_of_ones_own
 
 
 def test_a_stream_is_refused(results):
-    assert all("can't be shared out between ranks" in rank["stream"] for rank in results["store"])
+    assert all("can't be divided between ranks" in rank["stream"] for rank in results["store"])

@@ -97,7 +97,7 @@ def test_a_validation_file_shares_the_training_files_numbers(read):
     train = read(CLEAN)
     valid = read("3,2,1,cat\n3,2,1,bee\n", name="valid.csv", classes=train.classes)
     assert (valid.labels.tolist(), valid.classes) == ([2, 1], train.classes)
-    with pytest.raises(RunnerError, match="line 2, column 4: the label 'dog' is none of the 3 given"):
+    with pytest.raises(RunnerError, match="line 2, column 4: the label 'dog' isn't one of the 3 given"):
         read("3,2,1,cat\n3,2,1,dog\n", name="valid.csv", classes=train.classes)
 
 
@@ -149,7 +149,7 @@ def test_numbered_columns_are_a_header_where_the_label_shows_it(read):
         (CLEAN.replace("7.5", "1e39"), "line 4, column 2.*not a finite float32"),
         (CLEAN.replace("7.5", "7_5"), "line 4, column 2.*not a number"),
         (CLEAN.replace("ant", ""), r"line 3, column 4 \('kind'\) is empty"),
-        (CLEAN.replace("ant", "ant,5"), "line 3 has 5 cells, and not 4"),
+        (CLEAN.replace("ant", "ant,5"), "line 3 has 5 cells instead of 4"),
         (CLEAN.replace("1.5,1200.25", "x,y"), "line 2, column 1"),
         (CLEAN.replace("1.5,1200.25,3", "x,y,z"), "line 2, column 1"),
         (ROWS.replace("1.5,1200.25,3", "x,y,z"), "line 1, column 1"),
@@ -179,9 +179,9 @@ def test_a_bad_file_names_the_place_and_leaves_no_partial_cache(read, tmp_path, 
         ({"label": "sort"}, "no columns named 'sort'.*length, mass, count, kind"),
         ({"label": 4}, "4 columns, so label=4"),
         ({"label": "kind", "header": False}, "needs a header"),
-        ({"delimiter": "tab"}, "delimiter is one character"),
-        ({"decimal": ";"}, "decimal is"),
-        ({"header": 0}, "header is True or False"),
+        ({"delimiter": "tab"}, "delimiter must be one character"),
+        ({"decimal": ";"}, "decimal must be"),
+        ({"header": 0}, "header must be True or False"),
         ({"classes": ["ant", "ant"]}, "not all different"),
     ],
 )
