@@ -7,6 +7,7 @@ from typing import Any
 
 from runner.journal.events.series import LayerHistograms
 from runner.journal.events.training import (
+    LOOSE_TENSOR,
     Evidence,
     LayersMeasured,
     ModelSeen,
@@ -179,7 +180,7 @@ def _optimizer(heard: _Heard, name: str, curves: dict[str, Metric], model: Calla
     layers = (
         Layer(
             name=layer_name(model(layer.model), layer.name)
-            if is_plain
+            if is_plain or layer.name.startswith(LOOSE_TENSOR)
             else f"{model(layer.model)}.{layer.name}".rstrip("."),
             model=model(layer.model),
             has_units=layer.has_units,

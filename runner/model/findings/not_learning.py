@@ -102,8 +102,8 @@ def _advice(run: Run) -> str:
     ]
     if updates and 0 < (largest := max(each.max for each in updates)) < _TINY_UPDATE:
         return (
-            f"No step changed the weights by more than {largest:.4%} of their size, and about 0.1% is usual. "
-            f"So {named} is probably too low. Keep multiplying it by 10 until the loss falls."
+            f"No measured step changed the weights by more than {largest * 100:.2g}% of their size. About 0.1% is "
+            f"usual, so {named} is probably too low. Keep multiplying it by 10 until the loss falls."
         )
     return (
         f"Usually {named} is far too high or too low, or the labels don't match the inputs, for example because "

@@ -16,6 +16,7 @@ _FEWEST_STEPS = 20
 _PASSES_UNFINISHED = 1000
 # Such a network is copied to or left alone on purpose, and so is a pretrained model's spare head.
 _NOT_TRAINED = re.compile(r"(^|[._\[])(target|targ|ema|teacher|momentum|frozen|reference|ref|pooler)", re.I)
+_IN_OPTIMIZER = ("no-gradient", "zero-rate")
 _FREEZE = "If you meant to freeze them, call requires_grad_(False) on them."
 _REASONS = {
     "no-optimizer": (
@@ -76,7 +77,8 @@ def find(run: Run) -> Iterator[Finding]:
                 f"{count} in {some_of(_layers(still))} didn't change in {steps:,} steps. {cause}.",
                 advice=advice,
                 line=seen.line,
-                sections=("layers", "model"),
+                # The heat map has only the layers that are in the optimiser.
+                sections=("layers", "model") if still[0].reason in _IN_OPTIMIZER else ("model",),
             )
 
 

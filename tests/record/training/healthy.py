@@ -29,6 +29,7 @@ from tests.record.training.toys import (
 SCRIPTS = {}
 REMARKS = {"head_alone_given_to_the_optimiser": [("not-updated", "info")]}
 COMPARED = True
+_STILL_ALIVE = []
 
 
 def digest(trained):
@@ -289,6 +290,7 @@ def descent_by_hand():
         cross_entropy(inputs @ weights, labels).backward()
         weights.data -= 0.1 * weights.grad
         weights.grad = None
+    _STILL_ALIVE.append(weights)  # The last update can be seen only if the tensor outlives the loop's block.
     return weights
 
 

@@ -374,8 +374,8 @@ def two_optimisers_at_too_low_a_rate():
             each.zero_grad()
 
 
-@sick("not-learning", "fell from 0.01 to almost 0", "scheduler.step()")
+@sick("not-learning", "fell from 0.001 to almost 0", "scheduler.step()")
 def schedule_stepped_at_each_batch():
     model = mlp()
-    optimizer = SGD(model.parameters(), 0.01)
-    train(model, optimizer, 120, after=torch.optim.lr_scheduler.StepLR(optimizer, 1, 0.1).step)
+    optimizer = SGD(model.parameters(), 0.001)
+    train(model, optimizer, 150, after=torch.optim.lr_scheduler.StepLR(optimizer, 1, 0.1).step)
