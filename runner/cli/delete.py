@@ -26,7 +26,9 @@ _TRASH = ".trash"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "runner delete RUN...\n       runner delete --where QUERY [--yes]"
-    parser.epilog = "Sub-reports and trials go along. To get a run back, move its folder out of .trash/."
+    parser.epilog = (
+        "A run's sub-reports and trials are moved with it. To get a run back, move its folder out of .trash/."
+    )
     parser.add_argument("runs", metavar="RUN", nargs="*", help=RUN_HELP)
     parser.add_argument("--where", metavar="QUERY", help="delete the runs that match, such as status=failed")
     parser.add_argument("--yes", action="store_true", help="with --where, don't ask first")

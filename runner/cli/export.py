@@ -26,7 +26,12 @@ _ENDINGS = (*_DOCUMENTS, ".zip", *figure.ENDINGS, *_HIGHEST_FPS)
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help=RUN_HELP)
     parser.add_argument(
-        "-o", dest="output", metavar="FILE", type=Path, required=True, help=f"ends in {' '.join(_ENDINGS)}"
+        "-o",
+        dest="output",
+        metavar="FILE",
+        type=Path,
+        required=True,
+        help=f"the file to write; its extension chooses the format: {' '.join(_ENDINGS)}",
     )
     parser.add_argument(
         "--metric",
@@ -35,9 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the curve to draw in a figure; repeat it for several (default: the report's first chart)",
     )
-    parser.add_argument("--timeline", metavar="NAME", help="the one to animate, if the run has several")
+    parser.add_argument("--timeline", metavar="NAME", help="the timeline to animate, if the run has several")
     parser.add_argument(
-        "--fps", metavar="N", type=float, help=f"an animation's frames a second (default: {_USUAL_FPS})"
+        "--fps", metavar="N", type=float, help=f"frames per second of an animation (default: {_USUAL_FPS})"
     )
 
 

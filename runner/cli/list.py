@@ -33,7 +33,7 @@ def configure(parser: Parser) -> None:
     parser.signed = ("--sort",)
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--csv", action="store_true", help="print CSV, with every parameter and metric")
-    formats.add_argument("--json", action="store_true", help="print strict JSON")
+    formats.add_argument("--json", action="store_true", help="print the list as JSON")
 
 
 def execute(arguments: argparse.Namespace) -> int:

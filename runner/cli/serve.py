@@ -12,7 +12,11 @@ _PORT = 8642
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--port", metavar="N", type=_port, default=_PORT, help=f"0 picks a free one (default: {_PORT})"
+        "--port",
+        metavar="N",
+        type=_port,
+        default=_PORT,
+        help=f"the port to listen on; 0 picks a free one (default: {_PORT})",
     )
 
 

@@ -10,7 +10,7 @@ from runner.model.loading import read
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help=RUN_HELP)
-    parser.add_argument("--json", action="store_true", help="print strict JSON")
+    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
 
 
 def execute(arguments: argparse.Namespace) -> int:

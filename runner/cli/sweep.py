@@ -24,33 +24,63 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "runner sweep --grid NAME=VALUE,VALUE… [options] SCRIPT [args]"
     parser.epilog = "example: runner sweep --grid lr=0.1,0.01 --minimize valid/loss train.py --lr {lr}"
     add = parser.add_argument
-    add("--grid", metavar="NAME=VALUES", action="append", default=[], help="the values to put for {NAME}")
-    add("--trials", metavar="N", type=count, help="run only so many points of the grid, drawn at random")
+    add(
+        "--grid",
+        metavar="NAME=VALUES",
+        action="append",
+        default=[],
+        help="values to try, separated by commas; each replaces {NAME} in the arguments; can be repeated",
+    )
+    add("--trials", metavar="N", type=count, help="run only N combinations, chosen at random")
     goal = parser.add_mutually_exclusive_group().add_argument
     goal("--minimize", metavar="METRIC", help="rank trials by this metric's last value, lowest first")
-    goal("--maximize", metavar="METRIC", help="the same, highest first")
+    goal("--maximize", metavar="METRIC", help="rank trials by this metric's last value, highest first")
     add(
         "--jobs",
         metavar="N",
         type=count,
-        help="trials at once (default: 1, or one per GPU or worker thread)",
+        help="how many trials run at once (default: 1, or one for each GPU or worker thread)",
     )
     cluster = parser.add_mutually_exclusive_group().add_argument
     cluster("--scheduler", metavar="ADDRESS", help="run the trials on this Dask scheduler's workers")
-    cluster("--scheduler-file", metavar="FILE", type=Path, help="the same, with the address in a file")
+    cluster(
+        "--scheduler-file",
+        metavar="FILE",
+        type=Path,
+        help="like --scheduler, but read the address from this file",
+    )
     add("--name", help="the sweep's name (default: the script's)")
     add_labels(parser, "sweep")
     add("--open", action="store_true", help="open the live report in a browser")
-    add("--id", help="the name of the sweep's folder")
+    add("--id", help="the sweep's id, which is the name of its folder")
     add("--resume", action="store_true", help="run only the unfinished trials of the sweep named by --id")
     add = parser.add_argument_group("for each trial, as in `runner run`").add_argument
-    add("--set", metavar="NAME=VALUE", action="append", default=[], help="such as --set LR={lr}")
-    add("--stall", metavar="SECONDS", type=seconds, help="dump threads after this much silence")
-    add("--timeout", metavar="SECONDS", type=seconds, help="dump threads, then stop the trial")
-    add("--no-split", action="store_true", help="treat the script as one block")
-    add("--no-auto", action="store_true", help="listen to no library")
+    add(
+        "--set",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="change a top-level variable, as in --set LR={lr}",
+    )
+    add(
+        "--stall",
+        metavar="SECONDS",
+        type=seconds,
+        help="record every thread's stack after this long with no output",
+    )
+    add(
+        "--timeout",
+        metavar="SECONDS",
+        type=seconds,
+        help="after this long, record every thread's stack and stop the trial",
+    )
+    add("--no-split", action="store_true", help="show the script as one block")
+    add("--no-auto", action="store_true", help="turn automatic capture off")
     parser.add_argument(
-        "script", metavar="SCRIPT", nargs=argparse.REMAINDER, help="everything after it is the script's"
+        "script",
+        metavar="SCRIPT",
+        nargs=argparse.REMAINDER,
+        help="a .py or .ipynb file; the arguments after it go to the script",
     )
 
 

@@ -81,7 +81,9 @@ class Chart:
 
     @cached_property
     def _coarse(self) -> list[Points]:
-        return [line.points.thinned(4000) if len(line.points) > 50_000 else line.points for line in self.lines]
+        return [
+            line.points.thinned(4000) if len(line.points) > 50_000 else line.points for line in self.lines
+        ]
 
     @cached_property
     def is_log(self) -> bool:
