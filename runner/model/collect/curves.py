@@ -142,7 +142,7 @@ class CurveCollector:
 def _batches(rows: list[dict[str, Any]], zero: int) -> Iterator[tuple[Key, Points, list[int]]]:
     """Each name's points, and which of them have no step. It works by columns, which is twice as fast."""
     for origin, names, own in _groups(rows):
-        steps = list(map(dict.get, own, repeat("step")))
+        steps: list[Any] = list(map(dict.get, own, repeat("step")))
         counted = [index for index, step in enumerate(steps) if step is None] if None in steps else []
         at = array("d", [step or 0 for step in steps] if counted else steps)
         seconds = array("d", [(row["time"] - zero) / 1e9 for row in own])
