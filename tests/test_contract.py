@@ -65,28 +65,33 @@ def contains(actual, expected):
     return actual == expected
 
 
-def test_format_1_renders_whole_and_gives_the_same_json(project):
-    shutil.copytree(FIXTURES / "format-1", project.reports)
+def thawed(project, folder, main_run, shown):
+    """The frozen folder's main run, once its JSON, attributes and both reports have been checked."""
+    shutil.copytree(FIXTURES / folder, project.reports)
     assert project.command("render").returncode == 0
-    expected = json.loads((FIXTURES / "format-1.json").read_text())
+    expected = json.loads((FIXTURES / f"{folder}.json").read_text())
     for run_id, fields in expected.items():
         actual = project.show(run_id)
         assert [name for name, value in fields.items() if not contains(actual[name], value)] == []
-    run = project.load("frozen")
-    assert [name for name in expected["frozen"] if name != "format" and not hasattr(run, name)] == []
-    assert run.metrics["loss"].values == (1, 0.5, 0.25, 0.125)
+    run = project.load(main_run)
+    assert [name for name in expected[main_run] if name != "format" and not hasattr(run, name)] == []
     for page in (run.folder.html, run.folder.markdown):
-        for shown in (
-            "KeyError",
-            "Iteration 3",
-            "A heading",
-            "hello",
-            "Part",
-            "notes.txt",
-            "Swatch",
-            "Blocked",
-        ):
-            assert shown in page.read_text()
+        assert [text for text in shown if text not in page.read_text()] == []
+    return run
+
+
+def test_format_1_renders_whole_and_gives_the_same_json(project):
+    shown = ("KeyError", "Iteration 3", "A heading", "hello", "Part", "notes.txt", "Swatch", "Blocked")
+    assert thawed(project, "format-1", "frozen", shown).metrics["loss"].values == (1, 0.5, 0.25, 0.125)
+
+
+def test_a_frozen_run_keeps_its_labels_findings_series_and_files(project):
+    shown = ("Kept for later", "Written at step 20", "cot", "logits", ".wav", "Bars", "0.75", "Linear")
+    run = thawed(project, "format-1-series", "kinds", shown)
+    assert all("Sequential" in each["message"] for each in project.show("kinds")["findings"][1:])
+    row = run.row()
+    assert (row["id"], row["status"], row["width"]) == ("kinds", "finished", 16)
+    assert row["torch/loss"] == run.metrics["torch/loss"].values[-1]
 
 
 if __name__ == "__main__":
