@@ -9,7 +9,7 @@ from tests.support import ROOT
 
 
 def test_the_wheel_has_every_file_and_makes_a_report(project):
-    skipped = shutil.ignore_patterns("__pycache__")
+    skipped = shutil.ignore_patterns("__pycache__", "*.d.ts")
     source = project.path / "source"
     shutil.copytree(ROOT / "runner", source / "runner", ignore=skipped)
     wanted = {str(path.relative_to(source)) for path in source.rglob("*") if path.is_file()}

@@ -72,7 +72,7 @@ def test_a_long_series_is_thinned_and_keeps_its_latest(run):
     kept = steps(run.series["many"])
     assert (kept[:500], kept[-1], len(kept) < 1000) == (list(range(500)), 4999, True)
     assert run.series["many"].frames[-1].content.text == "4999"
-    assert any("ever fewer" in note for note in notes(run))
+    assert any("later frames were thinned" in note for note in notes(run))
 
 
 def test_files_past_the_limit_are_deleted_but_never_the_latest(run):

@@ -223,7 +223,7 @@ def test_an_open_page_says_when_its_run_has_gone_quiet_for_good(project, page):
     assert process.returncode == -9
     page.clock.install()
     page.goto(html.as_uri())
-    page.locator("#pulse", has_text="Live").wait_for()
+    page.locator("#pulse", has_text="Live, last heard").wait_for()
     page.clock.fast_forward(130_000)
     page.locator("#pulse", has_text="gone quiet for good").wait_for()
     assert page.locator(".status").all_inner_texts() == ["lost", "lost"]

@@ -12,6 +12,11 @@ from runner.render.publish import publish
 from tests.events import run_of
 from tests.render.documents import document_of, found
 
+
+def folded_functions(run):
+    return found(found(document_of(run), CodeCell), Details)
+
+
 FILLER = "    filler()\n" * 100
 NET = f"""\
 class Encoder:
@@ -105,7 +110,7 @@ def test_a_block_that_only_defines_a_function_gets_none_of_its_samples(sampled):
 def test_only_the_slowest_blocks_have_their_functions_source(sampled):
     lines = range(1, 41)
     run = sampled({(top(n), FIRST): 50 for n in lines}, [section(f"Step {n}", n, "step()") for n in lines])
-    assert len(found(document_of(run), Details)) == 25
+    assert len(folded_functions(run)) == 25
 
 
 def test_a_comprehension_of_the_block_itself_is_no_function(sampled):
@@ -133,7 +138,7 @@ def test_a_long_function_is_cut_around_its_slowest_line(sampled, most):
 @pytest.mark.parametrize("net", ["", "def (", "def other():\n    a()\n    b()"])
 def test_a_copy_that_is_gone_or_does_not_match_is_not_quoted(sampled, net):
     run = sampled({(top(1), FIRST): 50}, net=net)
-    assert found(document_of(run), Details) == []
+    assert folded_functions(run) == []
     assert slowest(run) == ["Slowest line: net.py:3 in forward, about 100% of the sampled time. See Train."]
 
 

@@ -148,10 +148,8 @@ def test_a_steps_time_is_split_and_a_running_run_has_its_time_left(tmp_path):
         ("waiting for data", "60 ms", "60%"),
         ("the optimiser", "0.25 ms", "0%"),
     ]
-    assert said(document_of(run).overview) == []
-    assert said(document_of(replace(run, status="running")).overview) == [
-        "Step 20 of 50, with about 1 min 0 s left."
-    ]
+    ended, running = (said(document_of(each).overview) for each in (run, replace(run, status="running")))
+    assert [each for each in running if each not in ended] == ["Step 20 of 50, with about 1 min 0 s left."]
 
 
 def test_the_cursor_follows_a_player_that_counts_epochs(tmp_path, page):

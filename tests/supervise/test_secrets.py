@@ -96,7 +96,7 @@ def test_ordinary_words_and_numbers_stay(project):
         env={"METRIC_KEY": "accuracy", "STATE_KEY": "finished"},
     ).run
     assert (run.status, list(run.metrics), run.params["d_token"]) == ("finished", ["accuracy"], 192)
-    assert leaks(project, ["[masked]"]) == []
+    assert leaks(project, ["[masked]"]) == [("index.html", "[masked]")]  # Its own script looks for the word.
 
 
 def test_no_escaped_secret_is_in_any_file_or_export(project, monkeypatch):

@@ -46,6 +46,10 @@ def muted() -> Iterator[None]:
         _thread.muted = outer
 
 
+def is_muted() -> bool:
+    return _thread.muted
+
+
 def is_heard() -> bool:
     return not (_thread.muted or _thread.busy or is_recording())
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
-from runner.record.capture.wrapping import Listener, recording
+from runner.record.capture.wrapping import Listener, is_muted, recording
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
 from runner.record.training import taps, tensors
@@ -29,6 +29,8 @@ class _Loops(threading.local):
         self.latest: TrainingLoop | None = None
 
     def current(self) -> TrainingLoop | None:
+        if is_muted():  # Such as a search for a learning rate, which diverges on purpose and is then undone.
+            return None
         recorder = recording()
         if self.latest is None or self.latest.recorder is not recorder:
             if recorder is None or (recorder.rank and recorder.rank[0]):

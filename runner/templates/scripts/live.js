@@ -16,13 +16,13 @@ runner.follow = (first, pulseAddress, lostAfter) => {
   const [RUNNING_PAUSE, ENDED_PAUSE] = [1000, 4000];
   const pulse = /** @type {HTMLElement} */ (document.getElementById("pulse"));
   let [news, shown, isAnswered] = [first, first.version, false];
-  // Once news has come, its age is counted on this machine's clock, which may differ from the run's.
+  // The first answer may be old. Of later news, the age is counted on this machine's clock, which may differ from the run's.
   let heard = Math.min(Date.now(), first.written * 1000);
   const setTitle = (/** @type {string} */ status) => (document.title = document.title.replace(/\w+$/, status));
   const load = (/** @type {string} */ address) => runner.load(`${address}?${Date.now()}`);
 
   runner.pulse = (/** @type {RunNews} */ newer) => {
-    if (newer.written !== news.written) heard = Date.now();
+    if (newer.written !== news.written) heard = isAnswered ? Date.now() : Math.min(Date.now(), newer.written * 1000);
     [news, isAnswered] = [newer, true];
   };
 

@@ -44,6 +44,11 @@ def run_offline(project, require, source, *, with_plain=False):
     return result
 
 
+def own_metrics(run):
+    """Without those that we measure in torch."""
+    return {name: each for name, each in run.metrics.items() if each.origin != "torch"}
+
+
 def curves(run):
     return {name: list(zip(each.steps, each.values, strict=True)) for name, each in run.metrics.items()}
 

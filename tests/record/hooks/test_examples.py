@@ -2,7 +2,7 @@
 
 from tensorboard.compat.proto.event_pb2 import Event
 
-from tests.record.hooks.oracle import run_both, steps
+from tests.record.hooks.oracle import own_metrics, run_both, steps
 from tests.support import ROOT
 
 
@@ -11,7 +11,7 @@ def test_the_autoencoder(project):
     assert (result.stdout, result.files) == (result.plain.stdout, result.plain.files)
     run = result.run
     assert {"Load the digits", "Build the model", "Train"} <= {block.title for block in run.blocks}
-    assert {name: each.steps for name, each in run.metrics.items()} == {
+    assert {name: each.steps for name, each in own_metrics(run).items()} == {
         "train_loss": (1, 2, 3),
         "valid_loss": (1, 2, 3),
     }

@@ -218,6 +218,8 @@ def save(first):
         image.save(f"out/{n}.png")
 with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
     pool.map(save, range(0, 1600, 100), chunksize=1)
+    pool.close()
+    pool.join()
 """
     found = steps(project.run(PROLOGUE + source).run.timelines["out/#.png"])
     assert 500 <= len(found) <= 1000 + 16

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.record.hooks.oracle import curves, notes, run_offline
+from tests.record.hooks.oracle import curves, notes, own_metrics, run_offline
 
 SCRIPT = """
 import gc, os, weakref
@@ -76,7 +76,7 @@ def test_logs_are_at_their_steps_in_full_precision(result):
 
 
 def test_trackers_and_printed_lines_add_only_what_is_their_own(result):
-    metrics = result.run.metrics
+    metrics = own_metrics(result.run)
     others = {name: each.origin for name, each in metrics.items() if each.origin != "transformers"}
     assert others == {
         "doubled": "wandb",

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from tests.record.hooks.oracle import curves, notes, run_offline
+from tests.record.hooks.oracle import curves, notes, own_metrics, run_offline
 from tests.support import ROOT
 
 SCRIPT = """
@@ -101,7 +101,7 @@ def test_a_value_that_is_logged_now_and_then_has_only_those_steps(result):
 
 
 def test_each_value_is_one_curve_and_the_tuners_trials_are_none(result):
-    assert set(result.run.metrics) == {
+    assert set(own_metrics(result.run)) == {
         *("loss_step", "loss_epoch", "val_loss", "rare", "lr-SGD", "by_hand"),
         *(
             f"{trainer}old_{name}"
@@ -109,7 +109,8 @@ def test_each_value_is_one_curve_and_the_tuners_trials_are_none(result):
             for name in ("loss_step", "loss_epoch", "rare")
         ),
     }
-    assert {metric.origin for metric in result.run.metrics.values()} == {"lightning"}
+    assert {metric.origin for metric in own_metrics(result.run).values()} == {"lightning"}
+    assert [model.steps for model in result.run.models] == [8, 2, 2]
     assert notes(result.run) == []
 
 
@@ -124,11 +125,10 @@ def test_hyperparameters_checkpoints_and_images(result):
         "lr": 0.1,
         "trainer 2/width": 5,
     }
-    assert len(run.checkpoints) == 2
-    assert (run.checkpoints[-1].file, run.checkpoints[-1].bytes) == (
-        CHECKPOINT,
-        len(result.files[CHECKPOINT]),
-    )
+    # Lightning has deleted the first epoch's.
+    assert [(each.file, each.bytes) for each in run.checkpoints] == [
+        (CHECKPOINT, len(result.files[CHECKPOINT]))
+    ]
     assert [figure.caption for figure in run.figures] == ["inputs, step 7"]
 
 
@@ -136,7 +136,7 @@ def test_the_example_and_its_progress_bar(project, require):
     source = (ROOT / "examples/lightning_digits.py").read_text().replace("EPOCHS = 12", "EPOCHS = 4")
     project.environment["FORCE_COLOR"] = "1"  # So that rich draws the bar as on a terminal.
     run = run_offline(project, require, source).run
-    assert {name: metric.count for name, metric in run.metrics.items()} == {
+    assert {name: metric.count for name, metric in own_metrics(run).items()} == {
         "train_loss": 100,
         **dict.fromkeys(("train_accuracy", "val_loss", "val_accuracy", "lr-AdamW"), 4),
         **dict.fromkeys(("test_loss", "test_accuracy"), 1),
