@@ -11,6 +11,7 @@ from pathlib import Path
 from runner.basics.errors import RunnerError
 from runner.basics.files import token
 from runner.basics.quoting import printable, some_of
+from runner.basics.units import plural
 from runner.cli.arguments import RUN_HELP, find_run
 from runner.cli.render import refresh, write_index, writing
 from runner.journal.folder import RunFolder
@@ -18,7 +19,6 @@ from runner.model.listing.catalogue import Catalogue
 from runner.model.listing.query import matching
 from runner.model.listing.relatives import with_descendants
 from runner.model.listing.summary import UNREADABLE, Summary
-from runner.render.formats import plural
 from runner.render.terminal import warn
 
 _TRASH = ".trash"

@@ -10,10 +10,10 @@ from importlib.util import decode_source
 from runner.journal.events.failures import Frame
 from runner.model.run import Run
 from runner.script.source import first_line, last_line
+from runner.script.statements import DEFINITIONS
 
 _LARGEST_PARSED = 1_000_000
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
-_NAMED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _definitions(file: str, lines: tuple[str, ...]) -> list[Definition]:
     pending: list[tuple[ast.AST, str]] = [(tree, "")]
     while pending:
         node, prefix = pending.pop()
-        if isinstance(node, _NAMED):
+        if isinstance(node, DEFINITIONS):
             docstring = _span(node.body[0]) if ast.get_docstring(node) else range(0)
             found.append(Definition(prefix + node.name, file, span=_span(node), docstring=docstring))
             prefix += f"{node.name}."

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from runner.basics.units import plural
 from runner.journal.events import failures as events
 from runner.journal.events.failures import Frame
 
@@ -43,7 +44,7 @@ class Error:
         lines = list(filter(None, map(str.strip, self.message.splitlines())))
         shown = (line[:_BRIEF_WIDTH] + "…" * (len(line) > _BRIEF_WIDTH) for line in lines[:_BRIEF_LINES])
         rest = len(lines) - _BRIEF_LINES
-        return " ".join(shown) + (f" (and {rest:,} more line{'s' * (rest > 1)})" if rest > 0 else "")
+        return " ".join(shown) + (f" (and {plural(rest, 'more line')})" if rest > 0 else "")
 
     @property
     def summary(self) -> str:

@@ -52,14 +52,12 @@ def find(name: str, reports: Path) -> RunFolder:
     shortest = min(matches, key=lambda folder: len(folder.id), default=None)
     if shortest and all(_is_trial_of(shortest, folder) for folder in matches if folder is not shortest):
         return shortest
-    if len(matches) > 1:
+    if matches:
         some = ", ".join(folder.id for folder in matches[-3:])
         raise RunnerError(
             f"{name!r} is part of {len(matches)} ids in {reports}, such as {some}: give more of one"
         )
-    if not matches:
-        raise RunnerError(f"no run matches {name!r} in {reports}")
-    return matches[0]
+    raise RunnerError(f"no run matches {name!r} in {reports}")
 
 
 def _is_trial_of(sweep: RunFolder, folder: RunFolder) -> bool:

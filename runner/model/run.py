@@ -11,12 +11,13 @@ from runner.journal.folder import RunFolder
 from runner.model.blocks import Block, Item
 from runner.model.collect.attempts import Attempt, Environment
 from runner.model.collect.parameters import Parameter
+from runner.model.dumps import Dump
 from runner.model.failures import Failure
 from runner.model.files import OutputFile, Outputs
 from runner.model.metrics import Metric
 from runner.model.timelines import Series, Timeline
 from runner.model.training import Model, Training
-from runner.model.watch import Dump, Watched
+from runner.model.watch import Watched
 
 SEVERITIES = ("error", "warning", "info")
 
@@ -27,7 +28,7 @@ class Finding:
 
     The fields up to `block` mirror the JSON. `advice` says what usually causes it and what to try, and `line`
     is the user's own. Its evidence is the `curves` with these names, and these `sections` of the report:
-    `model`, `layers` or `step-time`.
+    `model`, `layers`, `memory` or `step-time`.
     """
 
     kind: str
@@ -113,6 +114,11 @@ class Run:
         return tuple(each for each in self.outputs.files if each.is_checkpoint)
 
     @property
+    def earlier_seconds(self) -> float:
+        """The run's age when its latest attempt began."""
+        return sum(attempt.seconds for attempt in self.earlier)
+
+    @property
     def invocation(self) -> tuple[str, ...]:
         """What to type to run it again."""
         program = ("runner", "sweep") if self.sweep else ("runner", "run") if self.supervised else ("python",)
@@ -132,7 +138,7 @@ class Run:
 
     def block_at(self, seconds: float) -> str | None:
         """The id of the innermost block that is known to have been running at this age of the run."""
-        since = seconds - sum(attempt.seconds for attempt in self.earlier)
+        since = seconds - self.earlier_seconds
         around = (
             block
             for block in self.blocks

@@ -20,7 +20,7 @@ _LONGEST_MESSAGE = 300
 
 def result_of(run: Run, goal: Goal | None) -> Result:
     """The paths of its stills are relative to the trial's folder."""
-    before = sum(attempt.seconds for attempt in run.earlier)  # What only an earlier try logged doesn't count.
+    before = run.earlier_seconds  # What only an earlier try logged doesn't count.
     run = replace(
         run, metrics={name: each for name, each in run.metrics.items() if each.points.seconds[-1] >= before}
     )

@@ -11,8 +11,6 @@ from runner.journal.reader import Writer
 from runner.model.collect.outline import OutlineCollector
 from runner.model.dumps import Dump, build_dump
 
-__all__ = ["Dump", "LastSeen", "Reading", "Stack", "WatchCollector", "Watched"]
-
 
 @dataclass(frozen=True, slots=True)
 class Reading:

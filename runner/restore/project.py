@@ -29,9 +29,8 @@ class ProjectWriter:
         self._record, self._run, self._destination = record, record.run, destination
         self.written: list[str] = []
         self.remarks: list[str] = []
-        self._committed: set[str] | None = (
-            None  # The files that the diff changes, once the commit is written.
-        )
+        # The files that the diff changes, once the commit is written.
+        self._committed: set[str] | None = None
         self._masked: set[str] = set()
         self._unpatched: set[str] = set()
 

@@ -65,9 +65,8 @@ def project_record(run: Run) -> ProjectRecord:
 
 def place_and_command(run: Run) -> tuple[str, tuple[str, ...]]:
     """The folder of the restored project to run in, and the run's own `command` as it must be typed there."""
-    sources, command = run.environment.sources, run.command
-    script = sources[0].file if sources and Destination.takes(sources[0].file) else ""
-    script = script.removesuffix(".py") if script.endswith(".ipynb.py") else script
+    command = run.command
+    script = run.environment.script if Destination.takes(run.environment.script) else ""
     stored = run.environment.system.get(WORKING_DIRECTORY)
     folder = stored if stored and stored != OUTSIDE and Destination.takes(stored) else ""
     names = (index for index, word in enumerate(command) if word.split("/")[-1] == script.split("/")[-1])

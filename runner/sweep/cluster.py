@@ -9,6 +9,7 @@ from typing import Any
 from distributed.comm.addressing import get_address_host
 
 from runner.basics.errors import RunnerError
+from runner.basics.units import plural
 from runner.journal.folder import RunFolder
 from runner.model.loading import read
 from runner.sweep.bundle import Bundle
@@ -39,9 +40,7 @@ class ClusterPool:
     @property
     def description(self) -> str:
         count, address = len(self._connection.workers), self._connection.address
-        return (
-            f"on {count} worker{'s' * (count > 1)} of {address}" if count else f"once {address} has a worker"
-        )
+        return f"on {plural(count, 'worker')} of {address}" if count else f"once {address} has a worker"
 
     def slots(self) -> int:
         """At least one, to wait for the first worker."""

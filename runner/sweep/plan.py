@@ -12,8 +12,10 @@ from runner.masking.secrets import MASK
 from runner.model.as_typed import plan_as_typed
 from runner.model.loading import read
 from runner.model.sweep import Goal, SweepBuilder, SweepPlan, Trial, trial_id
+from runner.script.command_line import Target
+from runner.script.prepare import Prepared, prepare
 from runner.sweep.grid import Grid, Point, fill
-from runner.sweep.recording import Prepared, check_script, masked, trial_environment
+from runner.sweep.recording import masked, trial_environment
 from runner.sweep.trial_process import Order
 
 _LONGEST_ID = 110
@@ -102,11 +104,11 @@ def make_plan(request: SweepRequest) -> Plan:
 
 
 def _check_script(request: SweepRequest, grid: Grid) -> Prepared:
-    """With each value of each name, up to a number that keeps a refusal quick."""
+    """Raises RunnerError for whatever `runner run` would refuse. It tries the first values of each name."""
     rounds = range(min(_CHECKED_VALUES, max(map(len, grid.axes.values()))))
     points = ({name: values[index % len(values)] for name, values in grid.axes.items()} for index in rounds)
     settings = dict.fromkeys(tuple(fill(each, point) for each in request.settings) for point in points)
-    return [check_script(request.script, each) for each in settings][-1]
+    return [prepare(Target(name=request.script, settings=each)) for each in settings][-1]
 
 
 def _earlier_plan(folder: RunFolder) -> SweepPlan | None:

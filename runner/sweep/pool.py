@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from runner.basics.units import plural
 from runner.journal.folder import RunFolder
 from runner.sweep.machine import Machine, Shares
 from runner.sweep.trial_process import Exit, Order, TrialProcess
@@ -56,7 +57,7 @@ class LocalPool:
     def description(self) -> str:
         gpus = len(self.shares.machine.gpus)
         own = f"{self.shares.gpus_each} GPUs" if self.shares.gpus_each > 1 else "its own GPU"
-        where = f", sharing {gpus} GPU{'s' * (gpus > 1)}" if self.jobs > gpus else f", each on {own}"
+        where = f", sharing {plural(gpus, 'GPU')}" if self.jobs > gpus else f", each on {own}"
         return f"{self.jobs} at a time{where if gpus else ''}"
 
     def slots(self) -> int:

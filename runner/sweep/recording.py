@@ -22,26 +22,9 @@ from runner.journal.events.sweep import Result, Still, SweepPlan, TrialEnd, Tria
 from runner.journal.folder import RunFolder
 from runner.masking.masker import Masker
 from runner.masking.secrets import MASK
-from runner.script.command_line import Target
-from runner.script.prepare import Prepared, prepare
-
-__all__ = [
-    "Prepared",
-    "SweepRecord",
-    "check_script",
-    "close_trial",
-    "masked",
-    "pending_requests",
-    "trial_environment",
-    "was_closed",
-]
+from runner.script.prepare import Prepared
 
 _ROLE = "sweep"
-
-
-def check_script(script: str, settings: Sequence[str]) -> Prepared:
-    """Raises RunnerError for whatever `runner run` would refuse."""
-    return prepare(Target(name=script, settings=tuple(settings)))
 
 
 def trial_environment(

@@ -21,7 +21,9 @@ from runner.render.document.parameter_effects import effects
 from runner.render.document.sweep import SweepReport
 from runner.render.page import Page
 from runner.render.publish import publish
-from runner.sweep.recording import SweepRecord, check_script
+from runner.script.command_line import Target
+from runner.script.prepare import prepare
+from runner.sweep.recording import SweepRecord
 from tests.events import curve, run_of
 
 HOSTILE = "<script>alert(1)</script>|*x*"
@@ -40,7 +42,7 @@ def recorded(project, trials, direction="min", metric="loss"):
     plan = SweepPlan(grid=grid, points=points, goal=Goal(metric=metric, direction=direction))
     folder = RunFolder.create(project.reports, "s", "s")
     record = SweepRecord(
-        folder, "s", ["train.py"], plan, check_script(str(project.write("train.py", "")), ())
+        folder, "s", ["train.py"], plan, prepare(Target(name=str(project.write("train.py", ""))))
     )
     for number, (_, outcome) in enumerate(trials, 1):
         if outcome:

@@ -29,6 +29,12 @@ class Environment:
     variables: dict[str, str] = field(default_factory=dict)
     seeds: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def script(self) -> str:
+        """Its path in the project, or "". The copy of a notebook has `.py` added to that."""
+        file = self.sources[0].file if self.sources else ""
+        return file.removesuffix(".py") if file.endswith(".ipynb.py") else file
+
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:

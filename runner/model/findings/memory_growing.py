@@ -37,7 +37,7 @@ def find(run: Run) -> Iterator[Finding]:
     if not curves or len(run.watched.readings) < _FEWEST_READINGS or losses.has_moving_target(run):
         return  # An agent's replay buffer fills on purpose.
     clock = max(curves, key=lambda each: (each.origin == "torch", each.count))
-    before = sum(attempt.seconds for attempt in run.earlier)
+    before = run.earlier_seconds
     start, end = max(before, clock.points.seconds[0]), clock.points.seconds[-1]
     if run.status == "running" and end - start < _LEAST_SECONDS_RUNNING:
         return

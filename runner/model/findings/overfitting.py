@@ -106,7 +106,7 @@ def _a_score_improves(run: Run, loss: Metric, step: float, seconds: float) -> bo
 
 def _nearest_checkpoint(run: Run, metric: Metric, step: float) -> _Saved | None:
     """A file that was saved again holds only its last weights."""
-    points, before = metric.points, sum(attempt.seconds for attempt in run.earlier)
+    points, before = metric.points, run.earlier_seconds
     saved = []
     checkpoints = [each for each in run.checkpoints if each.time >= run.watched.start]
     for each in checkpoints:

@@ -53,9 +53,8 @@ def roster(summaries: Sequence[Summary]) -> list[ListedRun]:
         # A sweep is no run of its script, to be set beside those.
         key = ("", home, summary.id) if summary.is_sweep else (summary.script, home, parent)
         families[key].append(summary)
-    for sweep in (
-        each.id for each in summaries if each.is_sweep
-    ):  # Trials that run at once start in any order.
+    # Trials that run at once start in any order.
+    for sweep in (each.id for each in summaries if each.is_sweep):
         children[sweep].sort(key=lambda trial: (len(trial.id), trial.id), reverse=True)
     facts = {}
     for family, ((_, home, _), runs) in enumerate(families.items()):

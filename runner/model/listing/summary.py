@@ -106,8 +106,7 @@ def summarise(run: Run, score: Score | None) -> Summary:
 def script_of(run: Run) -> tuple[str, tuple[str, ...]]:
     """Its script's path in the project, however that was typed, and the arguments after it."""
     command = run.command
-    file = run.environment.sources[0].file if run.environment.sources else ""
-    file = file.removesuffix(".py") if file.endswith(".ipynb.py") else file
+    file = run.environment.script
     for at, word in enumerate(command[:3]):  # It may follow a program and a flag, as in `python -u train.py`.
         if word == "-m":
             return " ".join(command[at : at + 2]), command[at + 2 :]
