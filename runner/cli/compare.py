@@ -58,7 +58,7 @@ def execute(arguments: argparse.Namespace) -> int:
     chosen = select(_folders(arguments))
     if len(chosen.runs) < 2:
         found = f"only {chosen.runs[0].id}" if chosen.runs else "none"
-        raise RunnerError(f"name at least two different runs to compare, not {found}")
+        raise RunnerError(f"a comparison needs at least two different runs, but found {found}")
     if ending == ".html" and len(chosen.runs) > MOST_RUNS:
         raise RunnerError(
             f"a page has up to {MOST_RUNS} runs, not {len(chosen.runs):,}: choose fewer, or write a table"

@@ -38,7 +38,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise RunnerError(
             f"can't write {error.filename or arguments.folder} ({error.strerror}), so {arguments.folder} is incomplete"
         ) from error
-    around = "" if run is named else f", the run around {named.id},"
+    around = "" if run is named else f", which contains {named.id},"
     _print_list(f"Restored {run.id}{around} into {arguments.folder}:", writer.written or ["nothing"])
     _print_list(
         "Check before you run it:", [*writer.remarks, "Data and other files outside git are not restored."]

@@ -87,7 +87,7 @@ class Series:
 
     @property
     def is_lone(self) -> bool:
-        """Whether it is one thing that was captured unasked, or shown with no step."""
+        """Whether it is one thing that was captured automatically, or shown with no step."""
         return self.count == 1 and (self.frames[0].content.automatic or self.frames[0].counted)
 
 

@@ -52,7 +52,7 @@ def apply(
             raise RunnerError(_unknown(name, list(assignments), script))
         replaced[name] = _original(assignments[name][0].origin)
         if isinstance(replaced[name], bool) and word in ("true", "false", "TRUE", "FALSE"):
-            raise RunnerError(f"--set {name}={word} would be text, not a truth value: write {word.title()}")
+            raise RunnerError(f"--set {name}={word} would be a string, not a bool: write {word.title()}")
         for assignment in _defaults(assignments[name]):
             edits[id(assignment.source)].update(_edits(assignment, name, _literal(word)))
     return [_rewrite(source, edits[id(source)]) for source in sources], replaced

@@ -162,7 +162,7 @@ def _check_same(plan: Plan, earlier: SweepPlan, folder: RunFolder) -> None:
 def _check_id_is_free(request: SweepRequest, sweep_id: str, trials: int) -> None:
     if len(sweep_id) > _LONGEST_ID:
         raise RunnerError(
-            f"a sweep's --id can have up to {_LONGEST_ID} characters, as its trials' are longer"
+            f"a sweep's --id can have up to {_LONGEST_ID} characters, to leave room for each trial's number"
         )
     if (request.reports / sweep_id).exists():
         return  # Making the folder says what to do about that.

@@ -105,7 +105,7 @@ class Terminal:
             best, console = sweep.ranked[0], _StatusConsole(width=None if sys.stdout.isatty() else 10_000)
             line = f"Best trial: {best.id}, {best.label}, {self._goal.metric} {sweep.score(best):.6g}"
             if best.result.error:
-                self.say(f"warning: in the best trial, {best.result.error}")
+                self.say(f"warning: the best trial has an error: {best.result.error}")
             with contextlib.suppress(OSError):
                 if sweep.study and sweep.standings:
                     console.print(_leading_groups(sweep.study, sweep.standings))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from runner.basics.units import plural
 from runner.journal.events.content import Figure
 from runner.journal.events.run import End
 from runner.journal.reader import Writer
@@ -37,10 +38,10 @@ def about_clipping(timelines: Iterable[Timeline], figures: Iterable[Figure]) -> 
         if shares := [frame.clipped for frame in timeline.frames if frame.clipped > _NOTABLE_CLIPPING]:
             yield (
                 f"Up to {max(shares):.0%} of the values in {len(shares):,} of {timeline.count:,} frames of "
-                f"“{timeline.name}” were out of range and clipped: see value_range."
+                f"“{timeline.name}” were out of range and clipped. Set value_range to fit them."
             )
     if shares := [figure.clipped for figure in figures if figure.clipped > _NOTABLE_CLIPPING]:
-        yield f"Up to {max(shares):.0%} of the values in {len(shares):,} image(s) were clipped."
+        yield f"Up to {max(shares):.0%} of the values in {plural(len(shares), 'image')} were out of range and clipped."
 
 
 def about_labels(damaged: int) -> Iterator[str]:
