@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from runner.journal.events.training import (
+    EvaluatedInTrainMode,
     LayerPlace,
     LayersMeasured,
     LossTraced,
@@ -71,6 +72,24 @@ def test_a_resumed_run_counts_on(tmp_path):
     run_of(tmp_path, *trained(0, "Net", 4.0, 3.0), status="interrupted")
     run = run_of(tmp_path, *trained(0, "Net", 2.0), attempt=2)
     assert (run.metrics["torch/loss"].steps, run.models[0].steps) == ((0, 1, 2), 3)
+
+
+def test_a_nan_that_resuming_replaced_is_no_finding_in_torchs_curve_either(tmp_path):
+    run_of(tmp_path, *trained(0, "Net", 4.0, math.nan), *curve("loss", 4.0, math.nan), status="failed")
+    run = run_of(tmp_path, *trained(0, "Net", 3.0), *curve("loss", 3.0, first=1), attempt=2)
+    assert run.findings == ()
+    run = run_of(tmp_path, *trained(0, "Net", 2.0, math.nan), attempt=3)
+    assert [(each.kind, each.step) for each in run.findings] == [("non-finite", 4)]
+
+
+@pytest.mark.parametrize(("entries", "kinds"), [(30, []), (2, ["wrong-mode"])])
+def test_a_call_without_gradients_at_every_step_is_no_evaluation_after_resuming(tmp_path, entries, kinds):
+    run_of(tmp_path, *trained(0, "Net", *[0.1] * 200), status="interrupted")
+    called = EvaluatedInTrainMode(
+        optimizer=0, step=29, model="Net", layer="drop", times=entries, entries=entries, held_out=False
+    )
+    run = run_of(tmp_path, *trained(0, "Net", *[0.1] * 30), called, attempt=2)
+    assert [each.kind for each in run.findings] == kinds
 
 
 def test_an_event_about_an_unknown_optimiser_is_damage(tmp_path):

@@ -5,6 +5,7 @@ metric only starts out are no fault: `best = math.inf` is how a best value is be
 loss is only `info`: a mean of no episodes is NaN, and so is the gradient norm of a step that a scaler skips.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from math import isfinite, isinf
 from typing import NamedTuple
@@ -51,7 +52,9 @@ class _BadPoint(NamedTuple):
 
 
 def find(run: Run) -> Iterator[Finding]:
-    found = sorted(filter(None, map(_first, run.metrics.values())), key=lambda each: each.seconds)
+    found = sorted(
+        filter(None, (_first(run, each) for each in run.metrics.values())), key=lambda each: each.seconds
+    )
     firsts = [each for each in found if not each.is_gap]
     metrics = [each.metric for each in firsts]
     heard = [(seen, each) for each in run.training.optimizers if (seen := each.seen(NonFiniteStep))]
@@ -121,13 +124,15 @@ def _from_torch(run: Run, seen: NonFiniteStep, optimizer: Optimizer, others: lis
     )
 
 
-def _first(metric: Metric) -> _BadPoint | None:
+def _first(run: Run, metric: Metric) -> _BadPoint | None:
     if not metric.first_non_finite:
         return None
     values = metric.points.values
     start = next((index for index, value in enumerate(values) if not isinf(value)), len(values))
     if not ("best" in words(metric.name) or (start < len(values) and isfinite(values[start]))):
         start = 0
+    if metric.origin == "torch":  # Its steps count on after resuming, so its old points are never replaced.
+        start = max(start, bisect_left(metric.points.seconds, run.earlier_seconds))
     if (index := metric.points[start:].first_non_finite()) is None:
         return None
     index += start

@@ -22,7 +22,8 @@ def find(run: Run) -> Iterator[Finding]:
                 found["trained", trained.model] = _trained(trained, since, optimizer.steps)
         if evaluated := optimizer.seen(EvaluatedInTrainMode):
             # Otherwise it is part of the training: a GAN's samples, a policy's actions or pseudo-labels.
-            is_apart = len(optimizers) == 1 and evaluated.entries * 4 <= evaluated.step and evaluated.step > 4
+            steps = evaluated.step - optimizer.first_step  # `entries` are of this attempt alone.
+            is_apart = len(optimizers) == 1 and evaluated.entries * 4 <= steps and steps > 4
             if evaluated.held_out or is_apart:
                 found["evaluated", evaluated.model] = _evaluated(evaluated)
     yield from found.values()
