@@ -84,11 +84,12 @@ def course_of(metric: Metric) -> Course | None:
 
 
 def whole_losses(run: Run, *, held_out: bool) -> list[Metric]:
-    """The script's own, the longest first."""
+    """The script's own, the longest first. Not that of one evaluation batch, or a `cost` in seconds."""
     found = (
         metric
         for metric in run.metrics.values()
         if metric.origin != "torch"
+        and not metric.is_minor
         and is_held_out(metric.name) == held_out
         and _WHOLE_LOSS.fullmatch(" ".join(stem(metric.name)))
     )

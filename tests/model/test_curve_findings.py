@@ -301,3 +301,16 @@ def test_steady_growth_has_its_pace_and_the_time_until_the_lower_limit(empty):
 def test_growth_in_a_running_run_warns_only_near_the_limit(empty, seconds, start, expected):
     found = with_memory(empty, lambda t: start + 4 * t, seconds=seconds, status="running")
     assert [each.severity for each in found] == expected
+
+
+def test_lightnings_loss_of_each_validation_batch_does_not_hide_overfitting(empty):
+    draw = drawer(0, noises=(0,))
+    held_out = draw(lambda t: falling(t, 0.4) + 2 * t**2, 40)
+    curves = {"train_loss": draw(falling), "val_loss_epoch": held_out, "val_loss_step": sorted(held_out * 5)}
+    logged = {name: replace(metric(name, values), origin="lightning") for name, values in curves.items()}
+    assert [each.kind for each in judged(empty, logged)] == ["overfitting"]
+
+
+def test_a_printed_cost_in_seconds_is_no_loss(empty):
+    timing = replace(metric("cost", [2.3] * 200), origin="printed", minor=True)
+    assert judged(empty, {"cost": timing}) == ()
