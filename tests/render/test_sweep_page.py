@@ -13,6 +13,7 @@ from runner.journal.events.sweep import TrialStart
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.masker import Masker
+from runner.model.listing.catalogue import Catalogue
 from runner.model.loading import read
 from runner.model.sweep import Cause, Curve, Goal, Result, Still, SweepPlan, trial_id
 from runner.model.trial_result import result_of
@@ -35,7 +36,7 @@ def result(*values, status="finished", metric="loss", **more):
     return Result(status=status, seconds=1.0, attempts=1, curves={metric: points}, **more)
 
 
-def recorded(project, trials, direction="min", metric="loss"):
+def recorded(project, trials, direction="min", metric="loss", status="finished"):
     """A sweep's folder, from pairs of a point and its result."""
     points = tuple(point for point, _ in trials)
     grid = {name: tuple(dict.fromkeys(point[name] for point in points)) for name in points[0]}
@@ -48,7 +49,7 @@ def recorded(project, trials, direction="min", metric="loss"):
         if outcome:
             record.start_trial(number, trial_id("s", number), None)
             record.end_trial(number, RunFolder(project.path), outcome)
-    record.end("finished", 0, None, None)
+    record.end(status, int(status != "finished"), None, None)
     return folder
 
 
@@ -59,6 +60,12 @@ def test_only_finished_trials_with_a_finite_last_value_are_ranked(project, direc
     sweep = SweepReport(read(recorded(project, trials, direction))).sweep
     assert [trial.number for trial in sweep.ranked] == ranked
     assert [trial.number for trial in sweep.leaderboard] == [*ranked, 4, 7, 5, 3]
+
+
+def test_the_index_counts_trials_that_never_ran_as_unfinished(project):
+    results = [result(1), result(1, status="interrupted", cause=Cause(type="Interrupted")), None, None]
+    recorded(project, [({"x": index}, each) for index, each in enumerate(results)], status="failed")
+    assert [each.cause for each in Catalogue(project.reports).summaries()] == ["3 of 4 trials didn't finish"]
 
 
 def test_a_trials_error_finding_stands_beside_its_rank_and_the_claim_of_best(project):

@@ -184,7 +184,7 @@ def _sweep_summary(run: Run) -> Summary:
         points, axis = best.points(goal.metric), best.result.curves[goal.metric].axis
         metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=axis)
         summary = summarise(run, _towards(goal, metric))
-    failed = sum(len(trials) for _, trials in sweep.failures)
+    failed = sum(trial.status != "finished" for trial in sweep.trials)
     if run.status == "failed" and failed:
         summary = replace(summary, cause=f"{failed:,} of {len(sweep.trials):,} trials didn't finish")
     return summary
