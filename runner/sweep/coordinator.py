@@ -167,12 +167,13 @@ class _Coordinator:
         self.terminal.trial_ended(trial, result)
 
     def _check_code(self, trial: Trial, run: Run) -> None:
-        """Here each trial reads the files anew. With `--set`, the copies of the script differ by design."""
-        for source in run.environment.sources[bool(self.plan.request.settings) :]:
-            if self.digests.setdefault(source.file, source.digest) != source.digest:
-                self.digests[source.file] = source.digest
+        """Here each trial reads the files anew. What `--set` changes is no edit."""
+        for source in run.environment.sources:
+            digest = source.as_written or source.digest
+            if self.digests.setdefault(source.file, digest) != digest:
+                self.digests[source.file] = digest
                 self.warn(
-                    f"{source.file} was edited: trial {trial.number} ran other code than the one before."
+                    f"{source.file} was edited: trial {trial.number} ran different code from the one before."
                 )
 
     def _finished_meanwhile(self, trial: Trial, folder: RunFolder) -> bool:

@@ -230,10 +230,16 @@ def test_a_failed_trys_value_is_not_ranked_and_an_edit_is_noticed(project):
     """
     project.write("a.py", source)
     words = ["sweep", "--id", "s", "--resume", "--grid", "x=1,2", "--minimize", "final", "a.py", "{x}"]
-    assert "a.py was edited: trial 2 ran other code" in project.command(*words).stderr
+    assert "a.py was edited: trial 2 ran different code" in project.command(*words).stderr
     assert "Best trial: s-002" in project.command(*words).stdout
     refused = project.command("run", "--id", "s", "--resume", "a.py", "1")
     assert (refused.returncode, "s is a sweep and not a single run" in refused.stderr) == (2, True)
+
+
+def test_an_edit_is_told_from_what_set_changes(project):
+    project.write("a.py", 'X = 0\nif X == 2:\n    open(__file__, "a").write("# edited")\n')
+    said = project.command("sweep", "--grid", "x=1,2,3", "--set", "X={x}", "a.py").stderr
+    assert (said.count("was edited"), "a.py was edited: trial 3" in said) == (1, True)
 
 
 def test_a_trial_masks_the_sweeps_secrets_wherever_it_runs(project, monkeypatch):
