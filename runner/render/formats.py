@@ -8,7 +8,19 @@ from datetime import UTC, datetime
 from runner.basics.units import number, plural, size
 from runner.basics.units import short_duration as duration
 
-__all__ = ["command", "duration", "moment", "number", "percent", "plural", "setting", "shorten", "size"]
+__all__ = [
+    "command",
+    "duration",
+    "first_cells",
+    "moment",
+    "number",
+    "percent",
+    "plural",
+    "setting",
+    "shorten",
+    "shorten_path",
+    "size",
+]
 
 
 def moment(when: datetime | int) -> str:
@@ -23,6 +35,17 @@ def percent(share: float) -> str:
 
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def shorten_path(text: str, most: int) -> str:
+    """The end of a long path tells more than its start."""
+    return shorten(text[::-1], most)[::-1]
+
+
+def first_cells(rows: int, columns: int, shape: Sequence[int]) -> str:
+    """How much of a table is shown, or nothing if all of it is."""
+    is_cut = tuple(shape) != (rows, columns)
+    return f"The first {rows:,} × {columns:,} of {' × '.join(map(number, shape))}." if is_cut else ""
 
 
 def setting(value: object) -> str:

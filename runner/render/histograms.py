@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from runner.journal.events.series import Bins
 from runner.model.run import Run
 from runner.model.timelines import Series, evenly
-from runner.render.formats import number, shorten
+from runner.render.formats import number, shorten_path
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
@@ -91,7 +91,7 @@ def _panel(series: Series) -> "Picture":
     panel.paste(_SHADE, _AREA, mask.resize((right - left, bottom - top), Image.Resampling.NEAREST))
     pen, font = ImageDraw.Draw(panel), ImageFont.load_default(12)
     pen.rectangle((left - 1, top - 1, right, bottom), outline=_RULE)
-    pen.text((8, 5), shorten(" ".join(series.name.split())[::-1], 56)[::-1], _INK, font)
+    pen.text((8, 5), shorten_path(" ".join(series.name.split()), 56), _INK, font)
     pen.text((left - 5, top), number(float(f"{high:.3g}")), _FAINT, font, "rt")
     pen.text((left - 5, bottom), number(float(f"{low:.3g}")), _FAINT, font, "rb")
     pen.text((left, bottom + 5), frames[0].label, _FAINT, font, "lt")

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from runner.basics.files import write_atomically
+from runner.basics.files import token, write_atomically
 from runner.model.listing.catalogue import CACHE_FOLDER, Catalogue
 from runner.model.listing.columns import COLUMNS
 from runner.model.listing.rows import roster
@@ -75,12 +75,12 @@ class Index:
         )
         if foreign:
             say_left_alone(*(self._reports / name for name in foreign))
-        token = os.urandom(8).hex()
-        self._keep("turn", token)
+        turn = token(8)
+        self._keep("turn", turn)
         summaries = self._catalogue.summaries()
         for _ in range(_MOST_ROUNDS):
             self._write(summaries)
-            if self._began_last(token):
+            if self._began_last(turn):
                 break
             written, summaries = summaries, self._catalogue.summaries()
             if _settled(written) == _settled(summaries):
@@ -91,9 +91,9 @@ class Index:
             with contextlib.suppress(OSError):
                 (self._scripts / name).unlink()
 
-    def _began_last(self, token: str) -> bool:
+    def _began_last(self, turn: str) -> bool:
         try:
-            return (self._scripts / "turn").read_bytes() == token.encode()
+            return (self._scripts / "turn").read_bytes() == turn.encode()
         except OSError:
             return False
 

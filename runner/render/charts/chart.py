@@ -28,7 +28,7 @@ class Line:
     `band` is a shaded range around the line, such as the spread around a mean: its lows and its highs, one of
     each for every point.
 
-    A line that names its `metric` can be the x axis of other lines of the same `run`.
+    A line that names its `metric` can be the x axis of the page's other lines.
     """
 
     label: str
@@ -40,7 +40,6 @@ class Line:
     band: tuple[Sequence[float], Sequence[float]] | None = None
     count: int = 0
     metric: str = ""
-    run: str = ""
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,6 @@ class Chart:
             "hasTime": self.axis != "seconds" and not any(line.scatter or line.band for line in self.lines),
             "followsPlayer": self.axis.lower().startswith(("step", "iter", "epoch")),
             "log": self.is_log,
-            "marks": self.marks,
             "bands": [[round(band.start, 3), round(band.end, 3), band.label] for band in self.bands],
             "lines": [
                 _line(line, points, most, store)
@@ -125,7 +123,6 @@ def _line(line: Line, shown: Points, most: int, store: Store | None) -> dict[str
         "faint": line.faint,
         "scatter": line.scatter,
         "metric": line.metric,
-        "run": line.run,
         "count": max(line.count, len(every)),
         "trend": None,
     }

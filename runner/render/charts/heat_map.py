@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from runner.model.run import Run
 from runner.model.timelines import evenly
 from runner.model.training import Layer, Optimizer
-from runner.render.formats import shorten
+from runner.render.formats import shorten, shorten_path
 
 # From small to large. Lightness rises all the way, and neither end is the colour of a light or a dark page.
 RAMP = ("#3d2a73", "#35609f", "#2695a1", "#5cbf7a", "#ecd94f")
@@ -106,8 +106,7 @@ def _grid(optimizer: Optimizer, number: int, title: str) -> LayerGrid:
 
 
 def _label(group: Sequence[Layer]) -> str:
-    """The end of a long path tells more than its start."""
-    name = shorten(group[0].name[::-1], _LONGEST_LABEL)[::-1]
+    name = shorten_path(group[0].name, _LONGEST_LABEL)
     return f"{name} +{len(group) - 1}" if group[1:] else name
 
 

@@ -120,7 +120,7 @@ def _line(canvas: Canvas, box: Box, line: Line, parts: Sequence[Stroke], outline
 
 def _heat_map(grid: LayerGrid) -> Canvas:
     """Its measures side by side."""
-    labels = [formats.shorten(" ".join(each.split())[::-1], 36)[::-1] for each in grid.rows]
+    labels = [formats.shorten_path(" ".join(each.split()), 36) for each in grid.rows]
     left, top = 20 + round(max(text_width(label, 13) for label in labels)), 36
     row = max(18, 108 // len(labels))
     bottom = top + row * len(labels)

@@ -12,11 +12,9 @@ from runner.render.document.items import nodes_of
 from runner.render.document.limits import NAME, STRIP_FRAMES
 from runner.render.document.nodes import CodeCell, Gallery, Node, Paragraph
 from runner.render.document.scope import PageScope
+from runner.render.document.series import Strip, Timed
 from runner.render.document.words import aside, badge, code, hint, link, strong
 from runner.render.formats import duration, plural, shorten
-
-# Nodes with the time that gives them their place. They are made only as they are read, in that order.
-Timed = tuple[int, Iterable[Node]]
 
 
 class Flow:
@@ -29,10 +27,9 @@ class Flow:
         for block in self._shown:
             self._children[block.parent].append(block)
         ids = {block.id for block in self._shown}
-        for timeline in list(scope.run.timelines.values())[: scope.detail.rows]:
-            for block_id, strip in _strips(timeline, scope):
-                self._strips[block_id if block_id in ids else None].append(strip)
-        for block_id, strip in series.strips(scope):
+        timelines = list(scope.run.timelines.values())[: scope.detail.rows]
+        images = (strip for timeline in timelines for strip in _strips(timeline, scope))
+        for block_id, strip in (*images, *series.strips(scope)):
             self._strips[block_id if block_id in ids else None].append(strip)
         files = defaultdict(list)
         for file in scope.run.outputs.files:
@@ -112,7 +109,7 @@ def _shown_blocks(blocks: tuple[Block, ...], most: int) -> list[Block]:
     return [block for block in blocks if block.id in wanted]
 
 
-def _strips(timeline: Timeline, scope: PageScope) -> Iterator[tuple[str | None, Timed]]:
+def _strips(timeline: Timeline, scope: PageScope) -> Iterator[Strip]:
     """Some frames for each block. An earlier attempt's blocks are gone, so its frames join the latest one's first."""
     latest = timeline.frames[-1].attempt
     home = next(frame.block for frame in timeline.frames if frame.attempt == latest)

@@ -18,7 +18,7 @@ from runner.render.document.limits import MENTION, NAME
 from runner.render.document.nodes import DataTable, Node, Paragraph, Phrases, Printout, SandboxedPage
 from runner.render.document.scope import PageScope
 from runner.render.document.words import aside, badge, code, hint, link
-from runner.render.formats import number, plural, shorten, size
+from runner.render.formats import first_cells, plural, shorten, size
 from runner.render.markdown import Markdown, fence
 from runner.render.prose import Prose
 from runner.render.sanitise import sanitise
@@ -83,8 +83,7 @@ def _table(item: Table, scope: PageScope) -> Iterator[Node]:
         yield DataTable(columns, [row[: len(columns)] for row in rows])
     if item.caption:
         yield hint(scope.line(item.caption))
-    if item.shape != (len(rows), len(item.columns)):
-        shown = f"The first {len(rows):,} × {len(item.columns):,} of {' × '.join(map(number, item.shape))}."
+    if shown := first_cells(len(rows), len(item.columns), item.shape):
         yield hint(shown, scope.offer("All as CSV", item.path))
 
 

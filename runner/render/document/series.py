@@ -13,8 +13,9 @@ from runner.render.document.scope import PageScope
 from runner.render.document.words import hint, left_out, link, strong
 from runner.render.formats import plural, shorten
 
-Strip = tuple[str | None, tuple[int, Iterable[Node]]]
-"""A block's id, the time that gives the nodes their place in it, and those."""
+# Nodes with the time that gives them their place. They are made only as they are read, in that order.
+Timed = tuple[int, Iterable[Node]]
+Strip = tuple[str | None, Timed]  # With the id of the block that they stand in.
 
 
 def strips(scope: PageScope) -> Iterator[Strip]:

@@ -7,7 +7,7 @@ from runner.journal.events.series import SeriesFrame
 from runner.model.timelines import Series, Taken, Timeline, evenly
 from runner.render.document.limits import HISTOGRAM_FRAMES, NAME, SENTENCE
 from runner.render.document.links import Links
-from runner.render.formats import number, plural, shorten
+from runner.render.formats import first_cells, plural, shorten
 from runner.render.prose import prose
 
 Track = dict[str, Any]
@@ -78,9 +78,8 @@ def _content(frame: SeriesFrame, links: Links) -> object:
     if frame.form == "text":
         return {"html": str(prose(frame.text, "frame").html)} if frame.is_markdown else {"text": frame.text}
     if frame.form == "table":
-        is_cut = frame.shape != (len(frame.rows), len(frame.columns))
-        note = f"The first {len(frame.rows):,} × {len(frame.columns):,} of {' × '.join(map(number, frame.shape))}."
-        return {"columns": frame.columns, "rows": frame.rows, "note": note if is_cut else ""}
+        note = first_cells(len(frame.rows), len(frame.columns), frame.shape)
+        return {"columns": frame.columns, "rows": frame.rows, "note": note}
     if bins := frame.bins:
         return {"low": bins.low, "high": bins.high, "counts": bins.counts, "nonFinite": bins.non_finite}
     return links.frame(frame.path) if frame.path else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from runner.basics.quoting import some_of
 from runner.model.listing.relatives import Family
 from runner.render import formats
 
@@ -9,8 +10,7 @@ _MOST_NAMED = 5
 
 
 def some(names: Sequence[str]) -> str:
-    shown = ", ".join(formats.shorten(name, 120) for name in names[:_MOST_NAMED])
-    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else shown
+    return some_of([formats.shorten(name, 120) for name in names], _MOST_NAMED)
 
 
 def about_missing(family: Family) -> list[str]:

@@ -5,7 +5,6 @@ report's. The pictures that it turns out to show then share the rest of the room
 """
 
 import re
-import secrets
 from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import replace
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from runner.basics.files import token
 from runner.journal.events.content import PlotlyFigure
 from runner.journal.events.run import Note
 from runner.model.run import Run
@@ -42,7 +42,7 @@ class _Marks(Alone):
         self.marked: list[tuple[str, str]] = []
         self._frames, self._pictures = frames, pictures
         self._plotly = {figure.path for figure in run.plotly_figures}
-        self._tag = secrets.token_hex(6)  # No text of the run's can pass for a mark.
+        self._tag = token(6)  # No text of the run's can pass for a mark.
         self.pattern = re.compile(rf"{self._tag}-(\d+)")
 
     def image(self, path: str) -> str | None:

@@ -54,7 +54,7 @@ runner.groupCharts = (() => {
       const lineOf = new Map(curves.flatMap((curve, index) => (curve ? [[runs[index], { ...curve.lines[0], metric: name }]] : [])));
       const lines = /** @type {(Compare.Line & {label: string, colour: string})[]} */ (study.groups.flatMap((group) => linesOf(group, lineOf, notes, hasMeans)));
       const log = present.some((curve) => curve.log) && lines.every((line) => line.y.every((value) => value === null || value > 0));
-      const data = { ...present[0], lines, log, marks: present.flatMap((curve) => curve.marks), ...(notes.size ? { hasTime: false } : {}) };
+      const data = { ...present[0], lines, log, ...(notes.size ? { hasTime: false } : {}) };
       // A line that is alone on its chart gets no legend.
       const named = lines.filter((line) => !line.faint);
       const caption = element("figcaption", {}, element("b", {}, name), named.length === 1 ? runner.parts.tag(named[0]) : "");

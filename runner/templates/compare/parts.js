@@ -18,11 +18,7 @@ runner.parts = (() => {
     text.split(/(\s+)|(?<=[/_,])/).filter(Boolean).map((piece) => (piece.trim() ? element("span", { className: "word" }, piece) : piece));
 
   /** @param {string} colour */
-  function swatch(colour) {
-    const made = element("i", { className: "swatch" });
-    made.style.background = colour;
-    return made;
-  }
+  const swatch = (colour) => runner.legend.swatch({ colour });
 
   /** @param {{label: string, colour: string}} run */
   const tag = (run) => element("span", { className: "run-label" }, swatch(run.colour), ...unbroken(run.label));

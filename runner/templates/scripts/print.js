@@ -6,7 +6,7 @@
   let unfolded = [];
 
   addEventListener("beforeprint", () => {
-    unfolded = [...unfolded, ...[...document.querySelectorAll("details")].filter((each) => !each.open && !each.matches(".controls"))];
+    unfolded = [...unfolded, ...[...document.querySelectorAll("details")].filter((each) => !each.open)];
     for (const each of unfolded) each.open = true;
     for (const image of document.images) image.loading = "eager";
     const tables = [...document.querySelectorAll("table")];

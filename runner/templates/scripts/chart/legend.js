@@ -1,6 +1,6 @@
 // A chart's legend. Pointing at an entry picks its line out for a moment, and a click keeps it so.
 runner.legend = (() => {
-  /** @param {ChartLine} line */
+  /** @param {{colour: string}} line */
   function swatch(line) {
     const made = runner.element("i", { className: "swatch" });
     made.style.background = line.colour;
