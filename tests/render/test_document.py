@@ -11,14 +11,15 @@ import pytest
 from runner.journal.events import content
 from runner.journal.events.base import KINDS, Placed, strict_number
 from runner.journal.events.content import Attachment, Checkpoint, Figure, Snapshot, SubReport, Table, Value
+from runner.journal.events.files import WrittenFile
 from runner.journal.events.run import Note, Params
 from runner.render.document.items import nodes_of
-from runner.render.document.nodes import Box, CodeCell, Details, Node, Paragraph, Printout, Styled
+from runner.render.document.nodes import Box, CodeCell, Details, Gallery, Node, Paragraph, Printout, Styled
 from runner.render.document.words import plain
 from runner.render.export import notebook
 from runner.render.page import Page
 from runner.render.writers import html_writer, markdown_writer
-from tests.events import block, curve, failure, outline, run_of
+from tests.events import BEGINNING, block, curve, failure, outline, run_of
 from tests.render.documents import document_of, found
 
 ODD = "<script>x</script> | `a` *b* [c](d) {{ 7*7 }}"
@@ -130,3 +131,18 @@ def test_a_writer_knows_every_node_and_refuses_anything_else(writer):
     for unknown in (Hologram(), {"a": 1}):
         with pytest.raises(TypeError, match=f"can't draw a {type(unknown).__name__}"):
             writer().draw(Details("outer", [unknown]))
+
+
+def test_a_block_is_not_credited_with_the_frames_of_an_earlier_attempt(tmp_path):
+    frame = Snapshot(name="canvas", step=0, path="assets/frame.png", width=4, height=4)
+    run_of(tmp_path, outline("Draw"), *block("Draw", frame))
+    document = document_of(run_of(tmp_path, outline("Resume"), *block("Resume"), attempt=2))
+    assert len(found(document, Gallery)) == 1
+    assert not found(found(document, CodeCell), Gallery)
+
+
+def test_a_file_that_an_ended_run_left_open_is_not_being_written(tmp_path):
+    left = WrittenFile(file="out.csv", bytes=0, written=BEGINNING, is_open=True)
+    text = Page(run_of(tmp_path, outline("Save"), *block("Save", left), status="lost")).markdown()
+    assert "being written" not in text
+    assert text.count("size unknown") == 2

@@ -213,3 +213,11 @@ def test_the_layers_histograms_follow_the_player(tmp_path, page):
     assert layers.locator(".ends").last.locator("span").first.inner_text() == "-5"
     layers.get_by_label("Timeline").fill("3")
     assert first.locator("figcaption span").inner_text() == "Iteration 2"
+
+
+def test_a_comparison_keeps_images_and_text_that_share_a_name(page, tmp_path):
+    words = SeriesFrame(name="canvas", step=0, form="text", text="a cat")
+    runs = [published(tmp_path / name, snapshot(0), words) for name in "ab"]
+    (path := tmp_path / "both.html").write_text(comparison(runs))
+    page.goto(path.as_uri())
+    assert [page.locator(f".of-{kind}").count() for kind in ("image", "text")] == [2, 2]

@@ -111,8 +111,8 @@ def _shown_blocks(blocks: tuple[Block, ...], most: int) -> list[Block]:
 
 def _strips(timeline: Timeline, scope: PageScope) -> Iterator[Strip]:
     """Some frames for each block. An earlier attempt's blocks are gone, so its frames join the latest one's first."""
-    latest = timeline.frames[-1].attempt
-    home = next(frame.block for frame in timeline.frames if frame.attempt == latest)
+    latest = scope.run.attempts
+    home = next((frame.block for frame in timeline.frames if frame.attempt == latest), None)
     counts = Counter(frame.block if frame.attempt == latest else home for frame in timeline.frames)
     chosen: dict[str | None, list[TimelineFrame]] = defaultdict(list)
     for frame in evenly(timeline.frames, min(STRIP_FRAMES, max(2, scope.detail.items))):

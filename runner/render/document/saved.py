@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from runner.model.files import OutputFile
+from runner.model.run import Run
 from runner.render.document.limits import NAME
 from runner.render.document.nodes import Chapter, DataTable, Details, Node, Paragraph, Phrases, Words
 from runner.render.document.previews import preview
@@ -31,10 +32,10 @@ class Group(NamedTuple):
     def last(self) -> OutputFile:
         return self.files[-1]
 
-    @property
-    def size(self) -> str:
+    def size(self, run: Run) -> str:
         if self.last.is_open and len(self.files) == 1:
-            return "being written"
+            is_current = run.status == "running" and self.last.attempt == run.attempts
+            return "being written" if is_current else "size unknown"
         return size(sum(each.bytes for each in self.files))
 
 
@@ -97,7 +98,7 @@ def _row(group: Group, scope: PageScope) -> Sequence[Words]:
     earlier = f"attempt {last.attempt}" if last.attempt < scope.run.attempts else None
     return (
         (name, changed or None),
-        group.size,
+        group.size(scope.run),
         scope.block(last.block) if last.block else earlier,
         moment(last.time),
     )
@@ -119,7 +120,7 @@ def under_block(files: Iterable[OutputFile], scope: PageScope) -> Iterator[Node]
     }
     if others := [each for each in every if each.name not in previews or len(each.files) > 1]:
         parts: list[Words] = [
-            (_name(each, scope), aside(_amount(each))) for each in others[-_MOST_IN_A_LINE:]
+            (_name(each, scope), aside(_amount(each, scope.run))) for each in others[-_MOST_IN_A_LINE:]
         ]
         if len(others) > _MOST_IN_A_LINE:
             parts.append(link(f"{len(others) - _MOST_IN_A_LINE:,} more", "#files"))
@@ -130,5 +131,5 @@ def under_block(files: Iterable[OutputFile], scope: PageScope) -> Iterator[Node]
             yield Details(f"{shorten(each.last.file, NAME)}, {size(each.last.bytes)}", nodes, is_open)
 
 
-def _amount(group: Group) -> str:
-    return group.size if len(group.files) == 1 else f"{plural(len(group.files), 'file')}, {group.size}"
+def _amount(group: Group, run: Run) -> str:
+    return (f"{plural(len(group.files), 'file')}, " if group.files[1:] else "") + group.size(run)

@@ -6,8 +6,8 @@ runner.parts.sections.push({
   /** @param {Compare.Run[]} runs */
   draw(runs) {
     /** @type {[string, (Compare.Track | undefined)[]][]} */
-    const byName = runner.parts.joined(runs, (/** @type {Compare.Run} */ run) => run.data.tracks.map((track) => [track.name, track]));
-    const tracks = byName.flatMap(([name, found]) => found.flatMap((track, index) => (track ? [{ ...track, name: `${runs[index].label}: ${name}` }] : [])));
+    const byName = runner.parts.joined(runs, (/** @type {Compare.Run} */ run) => run.data.tracks.map((track) => [`${track.kind} ${track.name}`, track]));
+    const tracks = byName.flatMap(([, found]) => found.flatMap((track, index) => (track ? [{ ...track, name: `${runs[index].label}: ${track.name}` }] : [])));
     return tracks.length ? [runner.element("div", { className: "player card" }, runner.parts.widget("player", { tracks }))] : [];
   },
 });

@@ -3,7 +3,8 @@ runner.chartCsv = (() => {
   /** @param {string} text A spreadsheet would run what begins as a formula does. */
   function cell(text) {
     const safe = /^\s*[=+\-@]|^[\t\r]/.test(text) ? `'${text}` : text;
-    return /[",\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+    // Some spreadsheets begin a cell at a semicolon or a tab.
+    return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
   }
 
   /** @param {number} value As pandas and Python's `float` read it. */

@@ -37,7 +37,8 @@ runner.curves = (() => {
     }
 
     const own = placed(wantsAll ? fullest(line) : points(line));
-    const isWhole = own.y.length >= (line.count ?? 0);
+    // A sweep's lines come thinned and with no count, which only their trend shows.
+    const isWhole = own.y.length >= (line.count ?? 0) && !(line.trend && own.y.length === line.y.length);
     let smooth = null;
     if (view.smoothing && !line.scatter && line.trend?.y.length !== 0) {
       // A thinned line has only extremes, whose average would mislead, so its means stand in.
