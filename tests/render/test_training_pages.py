@@ -111,7 +111,7 @@ def test_500_layers_are_a_few_rows_of_the_table_and_of_the_heat_map(tmp_path):
     run = run_of(tmp_path, *trained(layers=500, steps=100))
     model = chapter(run, "model")
     assert said(model) == [
-        "Net · 3,004 parameters · 3,000 train · cpu",
+        "Net · 3,004 parameters · 3,000 trainable · cpu",
         "SGD · 100 steps of 50",
         "lr=0.1, momentum=0.9",
     ]

@@ -51,7 +51,7 @@ def _subject(metric: Metric) -> str:
 def _about_thinning(metrics: tuple[Metric, ...]) -> str:
     count = max(metric.count for metric in metrics)
     is_thinned = count > MOST_POINTS_A_LINE or any(len(each.points) < each.count for each in metrics)
-    return f"{count:,} points, drawn by the lowest and highest of each stretch." if is_thinned else ""
+    return f"{count:,} points, thinned for drawing. Peaks and dips are kept." if is_thinned else ""
 
 
 def _curves(metrics: tuple[Metric, ...]) -> Curves:

@@ -132,7 +132,7 @@ def _heat_map(grid: LayerGrid) -> Canvas:
         start = left + index * room
         _measure(canvas, (start, top, start + room - 44, bottom), measure, grid.steps)
     canvas.text(
-        (left, bottom + 96), "Grey is exactly 0, red is not finite, and white is none.", "ls", size=13
+        (left, bottom + 96), "Grey is exactly 0, red is not finite, and white has no value.", "ls", size=13
     )
     return canvas
 

@@ -121,7 +121,7 @@ def _strips(timeline: Timeline, scope: PageScope) -> Iterator[Strip]:
     for block, frames in chosen.items():
         some = f"{len(frames)} of " if counts[block] > len(frames) else ""
         gif = scope.file("the GIF", timeline.animation if block == fullest and timeline.count > 1 else None)
-        play = ". ", link("Play them", scope.links.player), gif.target and (", or take ", gif), "."
+        play = ". ", link("Play them", scope.links.player), gif.target and (", or open ", gif), "."
         caption = f"{shorten(timeline.name, NAME)}: {some}{plural(counts[block], 'frame')}"
         gallery = Gallery([scope.picture(frame) for frame in frames])
         yield block, (frames[-1].time, (gallery, hint(caption, scope.links.player and play)))

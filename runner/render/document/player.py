@@ -88,9 +88,7 @@ def _stills(scope: PageScope) -> Iterator[Node]:
             last = each.frames[-1]
             yield scope.picture(last, (strong(shorten(each.name, NAME)), " ", scope.line(last.full_caption)))
     if rest := len(unanimated[most:]) + sum(each.kind == "histogram" for each in played(scope.run)):
-        yield hint(
-            f"See the blocks below for {plural(rest, 'timeline')} that only the player would show here."
-        )
+        yield hint(f"See below for {plural(rest, 'timeline')} with no preview here.")
 
 
 def layer_histograms(scope: PageScope) -> Iterator[Chapter]:
@@ -107,8 +105,8 @@ def layer_histograms(scope: PageScope) -> Iterator[Chapter]:
         children = [
             Player(data, (), list(series.sheet(LAYERS_PICTURE, measured, scope)), "layer-player"),
             hint(
-                "Each counts up to 2,000 evenly spread values of the layer's largest parameter, before the step's "
-                "update. Early steps are measured more often."
+                "Each histogram has up to 2,000 evenly spread values of the layer's largest parameter, from before "
+                "the step's update. Early steps are measured more often."
             ),
             *left_out(len(layers) - len(chosen), "layer", ""),
         ]

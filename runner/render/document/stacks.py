@@ -15,11 +15,11 @@ from runner.render.formats import duration, plural, shorten, size
 
 _LED_TO = {
     "cause": "It directly caused",
-    "context": "While it was being handled came",
+    "context": "While it was being handled, this was raised",
     "worker": "It was raised in a worker process, and came back as",
     "member": "It is in the group",
 }
-_BESIDE = {"member": "Also in the {}", "context": "Being handled when the {} came"}
+_BESIDE = {"member": "Also in the {}", "context": "Being handled when the {} was raised"}
 
 
 def failure(item: Failure, scope: PageScope) -> Iterator[Node]:
@@ -34,7 +34,7 @@ def failure(item: Failure, scope: PageScope) -> Iterator[Node]:
         children += arrays(error)
     children += left_out(len(item.errors) - len(shown), "error", "")
     where = f"In {shorten(item.thread, MENTION)}{f' of rank {item.rank}' if item.rank else ''}."
-    children += [hint(where, scope.offer("The unfolded text", item.full_text))]
+    children += [hint(where, scope.offer("The full traceback", item.full_text))]
     yield Box("failure", children, f"failure-{item.key}")
 
 
@@ -86,7 +86,7 @@ def _in_order(item: Failure) -> list[tuple[str, Error]]:
         chain.append((_LED_TO.get(error.relation or "", ""), item.errors[error.of]))
     on_chain = {id(error) for _, error in chain}
     return chain + [
-        (_BESIDE.get(error.relation or "", "Behind the {}").format(item.errors[error.of or 0].type), error)
+        (_BESIDE.get(error.relation or "", "It led to the {}").format(item.errors[error.of or 0].type), error)
         for error in item.errors
         if id(error) not in on_chain
     ]

@@ -82,11 +82,11 @@ def _model(model: Model, most: int) -> Iterator[Node]:
     }
     mixed = [field for field, values in kinds.items() if len(values) > 1]
     shared = [shorten(values[0], LABEL) for values in kinds.values() if len(values) == 1]
-    trained = "all train" if model.trainable == model.parameters else f"{model.trainable:,} train"
+    trained = "all trainable" if model.trainable == model.parameters else f"{model.trainable:,} trainable"
     name = strong(shorten(model.name, MENTION))
     yield Paragraph(Phrases([name, plural(model.parameters, "parameter"), trained, *shared]), "phrases")
     folded = model.table[1:] or model.table
-    columns = [("module", "code"), ("type", ""), ("parameters", "number"), ("trains", "")]
+    columns = [("module", "code"), ("type", ""), ("parameters", "number"), ("trainable", "")]
     rows = [
         (*_module(each), *(shorten(getattr(each.module, field), LABEL) for field in mixed))
         for each in folded[:most]

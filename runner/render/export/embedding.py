@@ -72,7 +72,7 @@ def embed_pictures(folder: RunFolder, uses: Mapping[str, int], allowance: int) -
             for count, noun in ((lost - clips, "picture"), (clips, "clip"))
             if count
         )
-        result.remarks.append(f"It leaves out {' and '.join(counts)}, unreadable or without room.")
+        result.remarks.append(f"It leaves out {' and '.join(counts)} (unreadable, or too large to fit).")
     return result
 
 

@@ -54,12 +54,12 @@ def _chosen(run: Run, name: str | None) -> Timeline:
     if run.sweep:
         raise RunnerError(f"{run.id} is a sweep, and only its trials have timelines: export one of them")
     if not run.timelines:
-        raise RunnerError(f"{run.id} has no timeline: record one with runner.snapshot")
+        raise RunnerError(f"{run.id} has no timeline of images: record one with runner.snapshot")
     names = list(run.timelines)
     if name is None and len(names) > 1:
         raise RunnerError(f"{run.id} has {len(names)} timelines: choose one with --timeline ({some(names)})")
     if name is not None and name not in names:
-        raise RunnerError(f"{run.id} has no timeline {name!r}, only {some(names)}")
+        raise RunnerError(f"{run.id} has no timeline of images named {name!r}, only {some(names)}")
     return run.timelines[names[0] if name is None else name]
 
 

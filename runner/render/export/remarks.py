@@ -16,4 +16,4 @@ def some(names: Sequence[str]) -> str:
 def about_missing(family: Family) -> list[str]:
     if not family.missing:
         return []
-    return [f"These runs are left out, as they aren't beside it or aren't its own: {some(family.missing)}."]
+    return [f"These runs are left out, as they are missing or belong to another run: {some(family.missing)}."]

@@ -122,7 +122,9 @@ def _with_plotly(run: Run) -> tuple[Run, str, list[str]]:
     html = render("plotly/embedded.html.j2", page=page) if page else ""
     figures = figures if page else []
     lost = len(run.plotly_figures) - len(figures)
-    remarks = [f"It leaves out {plural(lost, 'plotly figure')}, unreadable or without room."] if lost else []
+    remarks = (
+        [f"It leaves out {plural(lost, 'plotly figure')} (unreadable, or too large to fit)."] if lost else []
+    )
     return replace(run, plotly_figures=tuple(figures)), html, remarks
 
 

@@ -39,7 +39,7 @@ runner.follow = (first, pulseAddress, lostAfter) => {
     const isLost = age > lostAfter;
     pulse.hidden = news.status !== "running";
     pulse.className = age > QUIET_SECONDS ? "quiet" : "";
-    pulse.textContent = isLost ? `This run has gone quiet for good: last heard from ${ago} ago` : `Live, last heard from ${ago} ago`;
+    pulse.textContent = isLost ? `This run seems to be lost: last heard from ${ago} ago` : `Live, last heard from ${ago} ago`;
     if (isLost && !pulse.hidden) {
       setTitle("lost");
       for (const each of document.querySelectorAll(".running")) each.classList.replace("running", "lost");

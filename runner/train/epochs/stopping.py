@@ -67,7 +67,8 @@ class Stopping:
     def explain(self, reason: Reason) -> str:
         if reason == "patience":
             margin = f" by more than {self.min_delta:g}" if self.min_delta else ""
-            return f"the {self.score} did not improve{margin} for {self.patience} epochs"
+            wait = "one epoch" if self.patience == 1 else f"{self.patience} epochs"
+            return f"the {self.score} did not improve{margin} for {wait}"
         return {
             "epochs": "that was the last epoch",
             "target": f"the {self.score} reached {self.target}",

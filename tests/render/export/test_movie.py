@@ -75,7 +75,7 @@ def test_mixed_sizes_are_fitted_and_a_timeline_is_chosen(project, export):
     assert export("latest", "mixed.gif") is None
     assert "--timeline (mixed, single)" in export.said
     assert export("latest", "mixed.gif", "--timeline", "other") is None
-    assert "no timeline 'other', only mixed, single" in export.said
+    assert "no timeline of images named 'other', only mixed, single" in export.said
     for ending in ("gif", "webp"):
         assert len(frames(export("latest", f"single.{ending}", "--timeline", "single"))) == 1
         images = frames(export("latest", f"mixed.{ending}", "--timeline", "mixed"))
