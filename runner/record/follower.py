@@ -26,9 +26,7 @@ class SupervisorMark:
     @classmethod
     def of(cls, run: Recorder) -> "SupervisorMark | None":
         """None in a worker too: it may outlive the supervisor, which doesn't learn how it ended."""
-        top = run
-        while top.outer:
-            top = top.outer
+        *_, top = run.lineage()
         is_watched = top.role == "script" or top.rank is not None
         if top.link.scratch is None or not is_watched or not top.link.closed_sub_reports.is_dir():
             return None

@@ -65,9 +65,8 @@ def start_shell(show: Callable[[object], None], scratch: str | None) -> None:
         display_page=True,
         colors="nocolor",
     )
-    atexit.unregister(
-        shell.atexit_operations
-    )  # It would empty the script's globals before its last handlers.
+    # It would empty the script's globals before its last handlers.
+    atexit.unregister(shell.atexit_operations)
     vars(shell.display_pub)["show"] = show
     for name in ("load_ext", "reload_ext"):
         load = shell.find_line_magic(name)  # type: ignore[no-untyped-call]

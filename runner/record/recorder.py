@@ -15,6 +15,7 @@ from runner.basics.paths import Project
 from runner.ipc.link import Link
 from runner.journal.events.base import Placed
 from runner.journal.events.content import Snapshot
+from runner.journal.events.run import Note
 from runner.journal.folder import RunFolder
 from runner.journal.writer import JournalWriter
 from runner.masking.literals import in_environment
@@ -73,6 +74,7 @@ class Recorder:
         self.active = True
         self.snapshot_calls: dict[str, Iterator[int]] = {}
         self.declared: dict[tuple[str | None, str, int], dict[str, str]] = {}
+        self._notes: set[str] = set()
         self._main_thread = threading.get_ident()
         self._main: list[OpenBlock] = []
         self._local = threading.local()
@@ -103,6 +105,19 @@ class Recorder:
         self.journal.write(replace(event, time=time.time_ns(), **self.place()))
         if not isinstance(event, Snapshot):  # These are listed apart, and so split no output.
             self._switch()
+
+    def note(self, message: str) -> None:
+        """Put a note into the report, once however often it is given."""
+        if message not in self._notes:
+            self._notes.add(message)
+            self.journal.write(Note(message=message))
+
+    def lineage(self) -> Iterator["Recorder"]:
+        """This run, and then those that it is a sub-report of."""
+        run: Recorder | None = self
+        while run is not None:
+            yield run
+            run = run.outer
 
     def save(self, label: str, suffix: str, data: bytes, group: str = "") -> str | None:
         """Write an asset and return its path, or None if the run's folder takes no more."""
@@ -155,9 +170,8 @@ class Recorder:
 
     def boundary(self) -> None:
         callbacks = iter(self.on_boundary if self.active else ())
-        while (
-            True
-        ):  # They share one guard, which costs more than most of them. After an error the rest go on.
+        # They share one guard, which costs more than most of them. After an error the rest go on.
+        while True:
             with guarded("the end of a block"):
                 for callback in callbacks:
                     callback()
@@ -198,13 +212,10 @@ class Recorder:
 
     def _learn_environment(self) -> None:
         """A script may set secrets itself, as from a `.env` file."""
-        variables = getattr(
-            os.environ, "_data", {}
-        )  # Comparing the public mapping takes fifty times as long.
+        variables = getattr(os.environ, "_data", {})  # The public mapping takes fifty times as long.
         if variables != self._environment:
-            seen = self._environment or (
-                self.outer._environment if self.outer else {}
-            )  # They share a masker.
+            # A sub-report shares its masker with the run around it.
+            seen = self._environment or (self.outer._environment if self.outer else {})
             self._environment = dict(variables)
             news = {
                 os.fsdecode(name): os.fsdecode(value)

@@ -41,7 +41,9 @@ def record_rank_kill(journal: JournalWriter, link: Link, ranks: Mapping[int, tup
     killed = _KILLED_RANK.search(_tail(journal.folder.console))
     if killed and (rank := ranks.get(int(killed[1]))):
         builder = FailureBuilder(Project(link.project))
-        builder.add(StoredError(type="SIGKILL", message="the process was killed, perhaps for want of memory"))
+        builder.add(
+            StoredError(type="SIGKILL", message="the process was killed, perhaps because memory ran out")
+        )
         failure = builder.event(journal, thread="MainThread", fatal=True)
         journal.write(replace(failure, rank=rank[0], time=link.launch_file.stat().st_mtime_ns))
 

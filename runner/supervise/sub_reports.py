@@ -40,7 +40,9 @@ class SubReports:
         is_long = len(waiting) > _LONG_QUEUE
         if is_long:
             self._renderer.write(self._script.journal.folder)  # In case we are killed meanwhile.
-            say(f"writing the reports of {len(waiting):,} sub-reports. Ctrl-C leaves them to `runner render`")
+            say(
+                f"writing the reports of {len(waiting):,} sub-reports. To skip them, press Ctrl-C and run `runner render` later"
+            )
         asked = signals.requests_to_end
         for name in waiting:
             signals.settle()

@@ -222,9 +222,7 @@ def _clear_up(script: Script, end: End, returncode: int) -> None:
     if end.status in ("interrupted", "crashed") or (script.console.ranks and returncode):
         script.kill()
     if script.console.finish():
-        message = (
-            "A process that the script started outlived it. What that wrote later is not in this report."
-        )
+        message = "A process that the script started outlived it. Its later output is not in this report."
         script.journal.write(Note(message=message))
     if end.status == "crashed":
         record_crash(script.journal, script.link, script.pid, -returncode)

@@ -4,6 +4,8 @@ import contextlib
 import os
 from typing import TYPE_CHECKING
 
+from runner.ipc.link import VARIABLE
+
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
@@ -19,7 +21,7 @@ def members(root: int | None, link: str, group: int | None = None) -> "list[psut
     import psutil
 
     unreadable = psutil.Error, OSError, SystemError  # The last on macOS, for a process that is just ending.
-    found = []
+    found, group = [], group or os.getpgrp()
     with contextlib.suppress(*unreadable):
         if root is not None:
             script = psutil.Process(root)
@@ -27,10 +29,8 @@ def members(root: int | None, link: str, group: int | None = None) -> "list[psut
     for process in psutil.process_iter():
         with contextlib.suppress(*unreadable):
             environment = {} if process in found else process.environ()
-            is_near = "TORCHELASTIC_RUN_ID" in environment or os.getpgid(process.pid) == (
-                group or os.getpgrp()
-            )
-            if is_near and environment.get("RUNNER_RUN") == link:
+            is_near = "TORCHELASTIC_RUN_ID" in environment or os.getpgid(process.pid) == group
+            if is_near and environment.get(VARIABLE) == link:
                 found += [process, *process.children(recursive=True)]
     return found
 

@@ -82,7 +82,7 @@ class Animations:
                 load = functools.partial(image_files.read, io.BytesIO(data))
                 kept.offer(key, lambda: ImageSeries(name, name, "figures"), step, load)
         except (TimeoutError, ChildProcessError) as error:
-            kept.note(f"“{name}” is incomplete, since playing it {error}.")
+            kept.recorder.note(f"“{name}” is incomplete, since playing it {error}.")
         if key in kept.series:
             self._figures.claim(figure)
 

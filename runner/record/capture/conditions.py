@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.attempt.environment import record_source
-from runner.journal.events.run import NOT_SET, Facts, Note
+from runner.journal.events.run import NOT_SET, Facts
 from runner.masking.secrets import MASK, is_secret
 from runner.record import scopes
 from runner.record.params import add_params, plain
@@ -45,7 +45,6 @@ class Conditions:
         self.passed: set[str] = set()  # Files that have been looked at.
         self._seeds: dict[str, list[str]] = {}
         self._changes: dict[str, int] = {}
-        self._notes: set[str] = set()
         self._environment: dict[bytes, bytes] = {}
         if recorder.outer is not None:
             outer = conditions_of(recorder.outer)
@@ -67,7 +66,7 @@ class Conditions:
 
     def add_variable(self, name: str, value: str | None) -> None:
         if name not in self.variables and len(self.variables) >= _MOST_VARIABLES:
-            self.note(f"Only the first {_MOST_VARIABLES} environment variables were recorded.")
+            self.recorder.note(f"Only the first {_MOST_VARIABLES} environment variables were recorded.")
         elif name not in self.variables or self.variables[name] != value:
             self.variables[name] = value
             self._changes[name] = self._changes.get(name, -1) + 1
@@ -87,18 +86,13 @@ class Conditions:
 
     def add_config(self, config: ConfigCopy) -> None:
         if len(self.configs) >= _MOST_CONFIGS:
-            self.note(f"Only the first {_MOST_CONFIGS} config files were recorded.")
+            self.recorder.note(f"Only the first {_MOST_CONFIGS} config files were recorded.")
             return
         self.configs[config.file] = config
         content = config.text.encode(errors="replace")
         record_source(self.recorder.journal, config.file, content, role="config", size=config.size)
         if config.values:
             add_params(self.recorder, {config.file: config.values}, "config")
-
-    def note(self, message: str) -> None:
-        if message not in self._notes:
-            self._notes.add(message)
-            self.recorder.journal.write(Note(message=message))
 
     def _shown(self, name: str, value: str | None) -> str:
         if value is None:

@@ -13,13 +13,13 @@ from typing import Any
 
 from runner.basics.paths import is_library, is_ours
 from runner.record.capture import image_files
+from runner.record.capture.image_files import MOST_SIDE_BY_SIDE
 from runner.record.capture.image_series import ImageSeries, Load, captures
 from runner.record.capture.numbered_names import COUNTS
 from runner.record.capture.shown_before import ShownBefore, leave_out
 from runner.record.values import images
 from runner.record.values.drawing import FigureCopy, draw_in_place
 
-_MOST_SIDE_BY_SIDE = 12
 _STEP = re.compile(rf"(?i)(?:\b(?:at|after|in|for|of) )?(?<![a-z])(?:{COUNTS})\W{{0,3}}\d[\d,/]*")
 # A digit that stands alone may tell plots apart, as in `layer 2`.
 _CHANGING = re.compile(r"(?i)\(.*?\)|[-+]?(?<![a-z])(?:\d*\.\d+|\d{2,})(?:e[-+]?\d+)?%?|\b(?:nan|inf)\b")
@@ -92,7 +92,7 @@ class Figures:
         fresh = [(figure, self.state(figure)) for figure in figures if kept and self.is_new(figure)]
         siblings, seen = Counter(state.origin for _, state in fresh), Counter[Place]()
         for figure, state in fresh:
-            seen[state.origin] += siblings[state.origin] <= _MOST_SIDE_BY_SIDE
+            seen[state.origin] += siblings[state.origin] <= MOST_SIDE_BY_SIDE
             self._offer(
                 figure, (where, block, state.origin, max(1, seen[state.origin])), where + state.origin
             )
@@ -100,7 +100,7 @@ class Figures:
     def _offer(self, figure: Any, source: Hashable, where: Place) -> None:
         """One place may draw a few plots in turn, which their subjects tell apart."""
         label, subjects = figure.get_label(), self._subjects.setdefault(source, [])
-        if (subject := label or subject_of(figure)) not in subjects and len(subjects) < _MOST_SIDE_BY_SIDE:
+        if (subject := label or subject_of(figure)) not in subjects and len(subjects) < MOST_SIDE_BY_SIDE:
             subjects.append(subject)
         subject = subject if subject in subjects else ""
 
@@ -119,7 +119,7 @@ class Figures:
         state = self.state(figure)
         state.captured, state.pixels = state.changes, None
         if state.shown and state.shown.is_drawn_over(figure) and (kept := captures()):
-            kept.note(
+            kept.recorder.note(
                 "A saved figure also has the lines of an earlier plot, because plt.show() closes no figure "
                 "when there is no display. Call plt.figure() before each plot."
             )

@@ -159,7 +159,7 @@ def _read_file(kept: Captures, path: str) -> Encoded | None:
         return read(path) if os.path.isfile(path) else None
     except PIL.UnidentifiedImageError:
         suffix = os.path.splitext(path)[1] or "image"
-        kept.note(f"Saved {suffix} files are not shown: Pillow can't read them.")
+        kept.recorder.note(f"Saved {suffix} files are not shown: Pillow can't read them.")
         return None
 
 

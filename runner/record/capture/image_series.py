@@ -7,21 +7,19 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from runner.journal.events.content import Figure, Snapshot, Withdraw
-from runner.journal.events.run import Note
 from runner.record.capture.wrapping import recording
 from runner.record.launch import rank_streams
 from runner.record.recorder import Recorder
 from runner.record.values.images import Encoded
 
 MOST_FRAMES = 1000
-MOST_WORKER_FRAMES = (
-    100  # What a pool saves is mostly a data set, and a copy costs more than the script's save.
-)
+# What a pool saves is mostly a data set, and a copy costs more than the script's save.
+MOST_WORKER_FRAMES = 100
 MOST_BYTES = 10**9
 MOST = {"timelines": 50, "lone images": 50, "figures": 1000}
 LATEST = 10
@@ -89,7 +87,6 @@ class Captures:
         self._refused: set[int] = set()
         self._left_out: dict[Hashable, tuple[Callable[[], ImageSeries], Load]] = {}
         self._latest: dict[Hashable, ImageSeries] = {}
-        self._noted: set[str] = set()
         self._lock = threading.RLock()
         recorder.on_boundary.append(self.catch_up)
 
@@ -156,15 +153,10 @@ class Captures:
     def has_room(self, kind: str) -> bool:
         if self._counts[kind] < MOST[kind]:
             return True
-        self.note(
+        self.recorder.note(
             f"Only the first {MOST[kind]:,} {kind} were captured, and the latest {LATEST} images after that."
         )
         return False
-
-    def note(self, message: str) -> None:
-        if message not in self._noted:
-            self._noted.add(message)
-            self.recorder.journal.write(Note(message=message))
 
     def _admit(self, key: Hashable, begin: Callable[[], ImageSeries]) -> ImageSeries | None:
         """One whose first image found no room may still become a timeline with its second."""
@@ -225,7 +217,7 @@ class Captures:
                 return True
             long = [each for each in self.series.values() if len(each.frames) > 2]
             if not long:
-                self.note(f"Some images were not captured, since {reason}.")
+                self.recorder.note(f"Some images were not captured, since {reason}.")
                 return (
                     _shared[_BYTES] + size < grace * MOST_BYTES
                     and _shared[_WORKERS_FRAMES] < grace * MOST_FRAMES
@@ -236,7 +228,7 @@ class Captures:
     def _thin(self, series: ImageSeries, reason: str) -> None:
         series.stride *= 2
         self._drop(series, [frame for frame in series.frames[:-1] if frame.index % series.stride])
-        self.note(
+        self.recorder.note(
             f"“{series.name}” was thinned evenly: every second frame was dropped each time that {reason}."
         )
 
@@ -255,7 +247,7 @@ class Captures:
         _shared[_WORKERS_FRAMES] += sign * is_worker()
 
     def _withdraw(self, frames: list[KeptFrame]) -> None:
-        for recorder in self._runs():
+        for recorder in self.recorder.lineage():
             if paths := tuple(frame.paths[recorder] for frame in frames if recorder in frame.paths):
                 recorder.journal.write(Withdraw(paths=paths))
 
@@ -270,7 +262,7 @@ class Captures:
             self.recorder.add(Figure(path=own, caption=series.caption, **frame.picture))
             return
         step, caption = series.describe(frame.label)
-        for run in self._runs():
+        for run in self.recorder.lineage():
             if run not in frame.paths:  # Each gets a copy, so that any of their folders can be moved alone.
                 data = (self.recorder.folder.path / own).read_bytes()
                 if not (path := run.save("captured", os.path.splitext(own)[1], data, "frames")):
@@ -289,13 +281,6 @@ class Captures:
                 **(frame.place if run is self.recorder else run.place()),
             )
             run.journal.write(snapshot)
-
-    def _runs(self) -> Iterator[Recorder]:
-        """This run, and those that it is a sub-report of."""
-        run: Recorder | None = self.recorder
-        while run is not None:
-            yield run
-            run = run.outer
 
 
 _captures: dict[Recorder, Captures] = {}

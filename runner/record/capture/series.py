@@ -46,7 +46,7 @@ class _SeriesCaptures:
     """Those of one run in one process."""
 
     def __init__(self, kept: Captures) -> None:
-        self._recorder, self._note = kept.recorder, kept.note
+        self._recorder = kept.recorder
         self._series: dict[str, _Captured] = {}
         self._bytes = 0
         self._lock = threading.RLock()
@@ -55,7 +55,7 @@ class _SeriesCaptures:
     def offer(self, name: str, step: int | None, load: LoadContent, caption: str | None) -> None:
         with self._lock:
             if name not in self._series and len(self._series) >= MOST_SERIES:
-                self._note(
+                self._recorder.note(
                     f"Only the first {MOST_SERIES:,} timelines of text, tables, sound, video and histograms were captured."
                 )
                 return
@@ -68,7 +68,7 @@ class _SeriesCaptures:
                 series.kept += 1
             else:
                 series.skipped = load, fields
-                self._note(
+                self._recorder.note(
                     f"A timeline of text, tables, sound, video or histograms passed {FRAMES_IN_FULL} frames, "
                     "so its later frames were thinned. The latest is always kept."
                 )
@@ -101,13 +101,13 @@ class _SeriesCaptures:
         while self._bytes + size > MOST_BYTES:
             long = [(name, each) for name, each in self._series.items() if len(each.files) > 1]
             if not long:
-                self._note(f"Some frames were not captured, {reason}.")
+                self._recorder.note(f"Some frames were not captured, {reason}.")
                 return False
             name, series = max(long, key=lambda pair: sum(file.bytes for file in pair[1].files))
             for file in series.files[-2::-2]:
                 self._drop(file)
             series.files = series.files[::-2][::-1]
-            self._note(f"“{name}” was thinned by dropping every second frame, {reason}.")
+            self._recorder.note(f"“{name}” was thinned by dropping every second frame, {reason}.")
         return True
 
     def _drop(self, file: _File) -> None:

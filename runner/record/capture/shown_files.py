@@ -35,7 +35,7 @@ def show(path: str) -> None:
         return
     name, step = numbered_names.series_of(file)
     if reason := _why_not(path, suffix, file, _offered[kept], name):
-        kept.note(f"Some {suffix} files are listed but not played: {reason}.")
+        kept.recorder.note(f"Some {suffix} files are listed but not played: {reason}.")
         return
     _offered[kept][name] += 1
     # A frame may be loaded late, when the script has deleted or replaced its file.
@@ -73,5 +73,5 @@ def _picture(kept: Captures, path: str) -> Encoded | None:
     try:
         return svg.read(path, kept.recorder.masker)
     except (OSError, ValueError) as error:
-        kept.note(f"Some .svg files are listed but not shown: {getattr(error, 'strerror', error)}.")
+        kept.recorder.note(f"Some .svg files are listed but not shown: {getattr(error, 'strerror', error)}.")
         return None

@@ -67,7 +67,7 @@ class _ConfigFiles:
         if os.path.getsize(path) <= _LARGEST:
             _add(conditions, file, Path(path).read_bytes(), has_values=opener != "hydra")
         elif _is_named_as_config(file):
-            conditions.note(f"{file} was not recorded as a config file: it is over {_LARGEST // 1000} kB.")
+            recorder.note(f"{file} was not recorded as a config file: it is over {_LARGEST // 1000} kB.")
 
 
 def _add(conditions: Conditions, file: str, content: bytes, *, has_values: bool) -> None:
@@ -83,7 +83,7 @@ def _add(conditions: Conditions, file: str, content: bytes, *, has_values: bool)
     conditions.add_config(ConfigCopy(file, text, len(content), shown))
     if has_values and not is_plain and text.strip():
         reason = config_text.fault(parsed, suffix)
-        conditions.note(f"{file} was copied, but its values are not listed as parameters: {reason}.")
+        conditions.recorder.note(f"{file} was copied, but its values are not listed as parameters: {reason}.")
 
 
 def _is_for_logging(parsed: object) -> bool:

@@ -3,8 +3,7 @@
 import functools
 from types import ModuleType
 
-from runner.record.capture.image_series import captures
-from runner.record.capture.wrapping import Listener
+from runner.record.capture.wrapping import Listener, recording
 from runner.record.imports import ImportWatcher
 
 _TRACKERS = {
@@ -29,7 +28,7 @@ def install(watcher: ImportWatcher) -> None:
 
 
 def _note(tracker: str, module: ModuleType) -> None:
-    if kept := captures():
-        kept.note(
+    if recorder := recording():
+        recorder.note(
             f"{tracker} was imported, but runner can't read it. Values that were logged only to {tracker} are not in this report."
         )

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.record.capture import image_files
-from runner.record.capture.image_series import captures
 from runner.record.capture.tracked import Tracker, flattened, is_number, is_relayed
 from runner.record.capture.weak_table import WeakTable
 from runner.record.capture.wrapping import Hook, Listener, muted, recording, silence
@@ -130,10 +129,8 @@ def _load(paths: list[str]) -> images.Encoded:
 def _rows(value: Any) -> Rows | None:
     if _is(value, "Table"):
         return Rows(value.columns, ([_cell(each) for each in row] for row in value.data), len(value.data))
-    kept = captures()
-    return (
-        rows_of(kept.recorder, value) if kept and images.is_instance(value, "pandas", "DataFrame") else None
-    )
+    recorder = recording()
+    return rows_of(recorder, value) if recorder and images.is_instance(value, "pandas", "DataFrame") else None
 
 
 def _cell(value: Any) -> Any:
@@ -141,8 +138,8 @@ def _cell(value: Any) -> Any:
 
 
 def _note(message: str) -> None:
-    if kept := captures():
-        kept.note(message)
+    if recorder := recording():
+        recorder.note(message)
 
 
 class _WandbHooks:

@@ -41,7 +41,7 @@ class _Loops(threading.local):
                 numbers = _numbers.setdefault(recorder, itertools.count())
                 self.latest = TrainingLoop(recorder, numbers, self._scalers)
                 self._all.append(self.latest)
-        return self.latest if tensors.is_plain_eager(self.latest.note) else None
+        return self.latest if tensors.is_plain_eager(self.latest.recorder.note) else None
 
 
 def install(watcher: ImportWatcher) -> None:

@@ -34,10 +34,8 @@ class KeptGradients:
             return
         # A gradient that the script assigns is a new tensor, and backward adds to the old one.
         gradient = _gradient(place)
-        is_same = gradient is None or (id(gradient), gradient._version > self._identity[1]) == (
-            self._identity[0],
-            True,
-        )
+        identity, version = self._identity
+        is_same = gradient is None or (id(gradient) == identity and gradient._version > version)
 
         def count() -> None:
             self.checked += 1

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from runner.journal.events.run import Note
 from runner.journal.events.training import NeverStepped
 from runner.record.guard import guarded
 from runner.record.recorder import Recorder
@@ -39,7 +38,7 @@ class TrainingLoop:
         write, known = recorder.journal.write, KnownModels(numbers, reader)
         self._shared = Shared(
             write,
-            self.note,
+            recorder.note,
             lambda: user_line(recorder.project),
             reader,
             known,
@@ -54,14 +53,8 @@ class TrainingLoop:
         self._depth = self._steps = self._flushed = 0
         self._update_start: Moment | None = None
         self._has_closure = self._has_scaled = False
-        self._notes: set[str] = set()
         self._timed_at = 0.0
         self._wasted_due = _FEWEST_WASTED
-
-    def note(self, message: str) -> None:
-        if message not in self._notes:
-            self._notes.add(message)
-            self.recorder.journal.write(Note(message=message))
 
     def before_backward(self, arguments: Any, keywords: Any) -> After | None:
         """Also for `autograd.grad`, which counts only where no optimiser is heard."""
@@ -177,7 +170,7 @@ class TrainingLoop:
                 watch.adopt(optimizer, parameters)
                 return watch
         if len(self._watches) >= MOST_OPTIMIZERS or (number := next(self._numbers)) > _LAST_NUMBER:
-            self.note("The script used too many optimisers, so only the first ones were measured.")
+            self.recorder.note("The script used too many optimisers, so only the first ones were measured.")
             return None
         if not self._watches:
             self.recorder.on_boundary.append(self._on_boundary)
@@ -250,7 +243,7 @@ class TrainingLoop:
     def _on_boundary(self) -> None:
         """Not for a block within the loop, which would make a point of every step."""
         stack = self.recorder.stack
-        if (stack and not stack[-1].runs_once) or not is_plain_eager(self.note):
+        if (stack and not stack[-1].runs_once) or not is_plain_eager(self.recorder.note):
             return
         self._step_by_hand()
         if self._flushed != self._steps:

@@ -21,21 +21,18 @@ def add_figure(recorder: Recorder, image: Encoded, caption: str | None = None) -
 
 
 def add_frame(
-    recorder: Recorder, image: Encoded, name: str, step: int, caption: str | None = None, **flags: Any
-) -> str | None:
-    """Add a frame to this run and to those that it is a sub-report of. Return its path in this one.
+    recorder: Recorder, image: Encoded, name: str, step: int, caption: str | None, *, counted: bool
+) -> None:
+    """Add a frame to this run and to those that it is a sub-report of.
 
     Each gets its own copy, so that any of their folders can be moved alone.
     """
-    paths = []
-    stage = None
-    target: Recorder | None = recorder
-    while target is not None:
-        paths.append(path := target.save(f"{name:.24}-{step}", image.suffix, image.data, "frames"))
-        if path:
-            target.add(Snapshot(name=name, step=step, stage=stage, **_fields(image, path, caption), **flags))
-        stage, target = recorder.name, target.outer
-    return paths[0]
+    for run in recorder.lineage():
+        if path := run.save(f"{name:.24}-{step}", image.suffix, image.data, "frames"):
+            stage = None if run is recorder else recorder.name
+            run.add(
+                Snapshot(name=name, step=step, stage=stage, counted=counted, **_fields(image, path, caption))
+            )
 
 
 def _fields(image: Encoded, path: str, caption: str | None) -> dict[str, Any]:

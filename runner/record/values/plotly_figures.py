@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runner.journal.events.content import PlotlyFigure, Withdraw
-from runner.journal.events.run import Note
 from runner.record.recorder import Recorder
 from runner.record.values.images import is_instance
 
@@ -69,6 +68,4 @@ def _make_room(recorder: Recorder, stored: _Stored, size: int) -> None:
         recorder.journal.write(Withdraw(paths=(path,)))
         (recorder.folder.path / path).unlink(missing_ok=True)
         limits = f"{MOST_FIGURES} figures and {MOST_BYTES / 1e6:g} MB"
-        recorder.journal.write(
-            Note(message=f"Only the first and the latest plotly figures were kept: the limits are {limits}.")
-        )
+        recorder.note(f"Only the first and the latest plotly figures were kept: the limits are {limits}.")

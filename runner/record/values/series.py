@@ -102,14 +102,13 @@ def add_series_frame(recorder: Recorder, content: Content, **fields: Any) -> dic
     Each gets its own copy of the file, so that any of their folders can be moved alone. Returns their paths.
     """
     frame, paths = replace(content.frame, **{**recorder.place(), **fields}), {}
-    target: Recorder | None = recorder
-    while target is not None:
+    for target in recorder.lineage():
+        if target is not recorder:
+            frame = replace(replace(frame, block=None), stage=recorder.name, **target.place())
         if content.data is not None:
             label = f"{frame.name:.24}-{frame.step}"
             if not (path := target.save(label, content.suffix, content.data, "frames")):
                 break
             paths[target] = path
         target.journal.write(replace(frame, path=paths.get(target)))
-        if target := target.outer:
-            frame = replace(replace(frame, block=None), stage=recorder.name, **target.place())
     return paths

@@ -70,8 +70,8 @@ class KillWatch:
             journal.write(Note(message=message))
         elif killed and self._machine and self._machine.is_fresh():
             message = (
-                "The kernel killed some process on this machine for want of memory at about the time that "
-                "the script was killed. It may have been the script: `dmesg` names the process."
+                "This machine ran out of memory at about the time that the script was killed, and the kernel "
+                "killed a process. It may have been the script: `dmesg` names the process."
             )
             journal.write(Note(message=message))
         return end

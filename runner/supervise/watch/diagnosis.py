@@ -24,7 +24,10 @@ def findings(processes: Sequence[Inspected], main: int, frames: Frames) -> Itera
     threads = [thread for each in processes for thread in each.stacks]
     if count := sum(thread.state == "waiting for a device" for thread in threads):
         yield f"{count} of the threads waited for a device, such as a disk or a network file system."
-    for state, words in (("stopped", "Stopped by a signal"), ("ended", "Ended, and not yet waited for")):
+    for state, words in (
+        ("stopped", "Stopped by a signal"),
+        ("ended", "Ended, but its parent has not collected the exit status"),
+    ):
         if pids := [each.process.pid for each in processes if each.process.state == state]:
             yield f"{words}: {_named('process', pids)}."
     lacking = defaultdict(list)
