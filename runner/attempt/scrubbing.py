@@ -27,7 +27,8 @@ def scrub(folder: RunFolder, masker: Masker) -> None:
 
 def _recorded_text(folder: RunFolder) -> Iterator[Path]:
     """The files that may hold a secret which was learned late. Attachments are the user's, and stay."""
-    assets = (path for path in folder.path.glob("assets/*") if path.suffix in _TEXT_ASSETS)
+    stored = (*folder.path.glob("assets/*"), *folder.path.glob("assets/frames/*"))
+    assets = (path for path in stored if path.suffix in _TEXT_ASSETS)
     copies = (*folder.path.glob("source/**/*"), *folder.path.glob("assets/results/*"))
     for path in (folder.console, *folder.journal.iterdir(), *copies, *assets):
         if path.is_file() and folder.inside(path.relative_to(folder.path).as_posix()) and path.stat().st_size:

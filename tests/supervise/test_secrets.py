@@ -78,6 +78,18 @@ def test_a_secret_learned_later_is_scrubbed_at_the_end(project):
     assert [block.output for block in run.blocks[1:]] == ["early [masked]********* on\n", "the end\n"]
 
 
+def test_the_files_of_a_timelines_frames_are_scrubbed_too(project):
+    project.run("""
+        import runner
+        late = "".join(reversed("etal-4a5b6c7d8e9f"))
+        runner.show("word " * 5000 + late, name="long text")
+        runner.show([[late]] * 101, name="large table")
+        runner.params(api_key=late)
+    """)
+    assert len(list(project.reports.glob("2*/assets/frames/*"))) == 2
+    assert leaks(project, ["f9e8d7c6b5a4-late"]) == []
+
+
 def test_a_secret_that_the_script_puts_in_its_environment(project):
     project.run("import os\nos.environ['WANDB_API_KEY'] = key = 'ab' * 10\nprint(key)")
     assert leaks(project, ["ab" * 10]) == []
