@@ -10,6 +10,7 @@ from dataclasses import replace
 from runner.attempt.lifecycle import end_attempt
 from runner.attempt.result_files import check_files
 from runner.basics.stderr import say
+from runner.ipc.link import Link
 from runner.journal.codec import decode
 from runner.journal.events.failures import Failed
 from runner.journal.events.run import End, Heartbeat
@@ -22,6 +23,7 @@ from runner.supervise.signals import Signals
 
 _POLL_SECONDS = 0.5
 _LONG_QUEUE = 20
+_HEARTBEAT_ROLE = "follower"
 
 
 class SubReports:
@@ -84,7 +86,7 @@ class SubReports:
             yield HEARTBEAT_SECONDS
             masker = self._script.journal.masker
             journals = {
-                name: journals.get(name) or JournalWriter(folder, 1, "follower", masker)
+                name: journals.get(name) or JournalWriter(folder, 1, _HEARTBEAT_ROLE, masker)
                 for name in self._open()
                 if (folder := self._folder(name)).is_run()
             }
@@ -115,6 +117,13 @@ class SubReports:
 
     def _folder(self, name: str) -> RunFolder:
         return RunFolder(self._link.folder.with_name(name))
+
+
+def recorded_bytes(link: Link) -> int:
+    """How much the script's processes have written to the journals of the open sub-reports."""
+    folders = (RunFolder(link.folder.with_name(name)) for name in _listed(link.open_sub_reports))
+    files = (file for folder in folders if folder.is_run() for file in folder.journal_files())
+    return sum(file.path.stat().st_size for file in files if file.role != _HEARTBEAT_ROLE)
 
 
 def _listed(marks: os.PathLike[str]) -> list[str]:

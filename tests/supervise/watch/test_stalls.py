@@ -54,6 +54,17 @@ def test_output_or_recording_is_no_silence(project, sign):
     assert project.run(source, flags=["--stall", "2"]).run.dumps == ()
 
 
+def test_recording_to_a_sub_report_is_no_silence(project):
+    source = """
+        import runner, time
+        with runner.notebook("fold"):
+            for step in range(100):
+                runner.log(step=step, loss=1)
+                time.sleep(0.05)
+    """
+    assert "silent for" not in project.run(source, flags=["--stall", "2"]).stderr
+
+
 @pytest.mark.parametrize(
     ("wait", "answer", "on_terminal"),
     [("input('? ')", "", False), ("import readline; input('? ')", "", True), ("breakpoint()", "c", False)],
