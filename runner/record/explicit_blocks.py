@@ -6,7 +6,6 @@ import inspect
 import linecache
 import textwrap
 import threading
-import warnings
 import zlib
 from collections.abc import Callable
 from types import TracebackType
@@ -14,7 +13,7 @@ from typing import Any, TypeVar, cast, overload
 
 from runner.journal.events.blocks import Declare, Retitle, Section
 from runner.record.exceptions import make_room
-from runner.record.guard import caller, guarded
+from runner.record.guard import caller, guarded, ignoring_warnings
 from runner.record.recorder import OpenBlock, Recorder
 from runner.record.standalone import current
 from runner.record.values import displays
@@ -138,7 +137,7 @@ def _statement_at(file: str, line: int) -> tuple[int, str]:
 @functools.lru_cache(16)
 def _statements(text: str) -> list[tuple[int, int]]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # The compiler has given them once already.
+        with ignoring_warnings():  # The compiler has given them once already.
             tree = ast.parse(text)
     except (SyntaxError, ValueError):
         return []

@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import re
 import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
+from typing import Any
 
 from runner.basics.errors import RunnerWarning
 from runner.basics.paths import is_ours
@@ -71,6 +73,18 @@ def warn(message: str, topic: str | None = None) -> None:
                 warnings.warn_explicit(message, RunnerWarning, file, line)
             except RunnerWarning as error:  # The script has made warnings errors.
                 warnings.showwarning(error, RunnerWarning, file, line)
+
+
+@contextlib.contextmanager
+def ignoring_warnings() -> Iterator[None]:
+    """`warnings.catch_warnings` would make Python forget which of the script's warnings it has shown."""
+    filters: Any = warnings.filters
+    ignore = ("ignore", re.compile(""), Warning, None, 0)
+    filters.insert(0, ignore)
+    try:
+        yield
+    finally:
+        filters[:] = [each for each in filters if each is not ignore]
 
 
 def has_stderr() -> bool:

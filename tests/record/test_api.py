@@ -186,6 +186,19 @@ def test_a_warning_is_no_exception_even_where_warnings_are_errors(project):
     assert "could not record" in result.stderr
 
 
+@pytest.mark.parametrize("work", ["with runner.block('Step'): pass", "optimizer.step()"])
+def test_reading_the_source_does_not_repeat_a_warning_of_the_scripts(project, work):
+    setup = "import torch; optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)])"
+    result = project.run(f"""
+        import warnings, runner
+        {setup if "optimizer" in work else ""}
+        for step in range(3):
+            warnings.warn("said once")
+            {work}
+    """)
+    assert result.stderr.count("UserWarning: said once") == 1
+
+
 def test_tensors_of_any_kind_are_logged_and_let_go(project):
     result = project.run("""
         import weakref, torch, runner

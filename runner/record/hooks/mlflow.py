@@ -12,9 +12,9 @@ from runner.record.capture import image_files
 from runner.record.capture.callers import caller_of
 from runner.record.capture.tracked import Tracker, relayed
 from runner.record.capture.wrapping import Hook, Listener, muted, recording, silence
+from runner.record.guard import ignoring_warnings
 from runner.record.imports import ImportWatcher
 from runner.record.values import images
-from runner.record.values.drawing import ignoring_warnings
 from runner.record.values.tables import rows_of
 
 _tracker = Tracker("mlflow")

@@ -6,10 +6,10 @@ import inspect
 import linecache
 import math
 import sys
-import warnings
 from types import CodeType, FrameType
 from typing import Any
 
+from runner.record.guard import ignoring_warnings
 from runner.record.training.tensors import torch
 from runner.record.training.user_lines import user_frames
 
@@ -89,7 +89,7 @@ def _loop_around(frame: FrameType) -> ast.AST | None:
 def _loops(source: str) -> list[ast.stmt | ast.expr]:
     """The outermost first."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             return [node for node in ast.walk(ast.parse(source)) if isinstance(node, _LOOPS)]
     except (SyntaxError, RecursionError):  # A notebook's magics.
         return []

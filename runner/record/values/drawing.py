@@ -5,17 +5,16 @@ callbacks. So the script's own figure is never drawn.
 """
 
 import collections
-import contextlib
 import functools
 import io
 import itertools
 import pickle
-import re
 import sys
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import BuiltinMethodType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
+
+from runner.record.guard import ignoring_warnings
 
 _CONTAINERS = (dict, list, tuple, set, frozenset, collections.deque, functools.partial, SimpleNamespace)
 _LIBRARIES = ("matplotlib", "mpl_toolkits")
@@ -70,18 +69,6 @@ def draw_in_place(figure: Any, *, compression: int, tight: bool = False) -> io.B
         )
     file.seek(0)
     return file
-
-
-@contextlib.contextmanager
-def ignoring_warnings() -> Iterator[None]:
-    """`warnings.catch_warnings` would make Python forget which of the script's warnings it has shown."""
-    filters: Any = warnings.filters
-    ignore = ("ignore", re.compile(""), Warning, None, 0)
-    filters.insert(0, ignore)
-    try:
-        yield
-    finally:
-        filters[:] = [each for each in filters if each is not ignore]
 
 
 class _Pickler(pickle.Pickler):
