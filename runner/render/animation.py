@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import IO
 
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
@@ -15,6 +17,7 @@ LONGEST_SIDE = 480
 LARGEST_BYTES = 10_000_000
 LABEL_HEIGHT = 22
 _REPORT_COLOURS = 128
+_THREADS = 3
 _SMALLEST_SIDE = 256
 _NARROWEST = 120
 _LOOP_MILLISECONDS = 4000
@@ -30,7 +33,8 @@ def write_animation(folder: RunFolder, timeline: Timeline) -> bool:
     delay = min(500, _LOOP_MILLISECONDS // len(frames))
     for side in (LONGEST_SIDE, 360, 240):  # Noise doesn't compress.
         drawn = canvases(folder, frames, canvas_size(frames, side))
-        images = [reduce_colours(image, _REPORT_COLOURS) for image in drawn]
+        with ThreadPoolExecutor(_THREADS) as pool:  # Pillow dithers without the GIL.
+            images = list(pool.map(reduce_colours, drawn, repeat(_REPORT_COLOURS)))
         if not images:
             return False
         file = io.BytesIO()

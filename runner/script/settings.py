@@ -12,7 +12,7 @@ from runner.script.magics import is_magic
 from runner.script.source import SourceText, last_line
 from runner.script.statements import inner_statements
 
-_REMARK = "  # changed by --set"
+REMARK = "  # changed by --set"
 _NO_LITERAL = (SyntaxError, ValueError, TypeError, MemoryError, RecursionError)
 _BRANCHING = (ast.If, ast.Try, ast.With, ast.Match)
 
@@ -161,13 +161,13 @@ def _edits(assignment: _Assignment, name: str, literal: str) -> Iterator[_Edit]:
         breaks = "\n" * (stop[0] - value.lineno)
         yield _Edit((value.lineno, value.col_offset), stop, f"({literal}{breaks})" if breaks else literal)
     if assignment.source.rest_of_line(statement)[:1] in ("", "#"):
-        yield _Edit(end, end, _REMARK)
+        yield _Edit(end, end, REMARK)
 
 
 def _rewrite(source: SourceText, edits: set[_Edit]) -> str:
     lines = [line.encode() for line in source.lines]
     # From the end, so that earlier positions stay true. The remark ends its line, so it goes in first.
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.text == _REMARK, edit.text), reverse=True):
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.text == REMARK, edit.text), reverse=True):
         (first, start), (last, end) = edit.start, edit.end
         changed = lines[first - 1][:start] + edit.text.encode() + lines[last - 1][end:]
         lines[first - 1 : last] = changed.split(b"\n")

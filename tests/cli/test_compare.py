@@ -94,3 +94,11 @@ def test_a_wrong_call_names_its_cause_and_writes_nothing(compare, tmp_path, capf
     (line,) = capfd.readouterr().err.splitlines()
     assert cause in line
     assert list(tmp_path.iterdir()) == [tmp_path / "reports"]
+
+
+def test_a_seed_changed_by_set_is_grouped_with_the_scripts_own(project):
+    project.write("seeded.py", "import runner\nSEED = 0\nrunner.log(loss=SEED)\n")
+    for flags in ((), ("--set", "SEED=2")):
+        project.command("run", *flags, "seeded.py")
+    project.command("compare", "--where", "seeded", "-o", "table.md")
+    assert "| 2 | 1.000 ± 1.414 |" in (project.path / "table.md").read_text()

@@ -12,6 +12,7 @@ from runner.masking.secrets import MASK
 from runner.model.listing.summary import is_trial, script_of
 from runner.model.metrics import Metric, by_importance, is_held_out, words
 from runner.model.run import Run
+from runner.script.settings import REMARK
 
 _SEED = re.compile(r"(?<!\bnum )(?<!\bn )seed\d*$|seed everything$|random state$")
 _OUTPUT = re.compile(
@@ -143,6 +144,7 @@ def _files(run: Run) -> Iterator[Setting]:
 
 def _unseeded(run: Run, content: bytes) -> str:
     """A checksum. A seed that is recorded by itself makes no second difference by standing in a file."""
+    content = content.replace(REMARK.encode(), b"")
     if run.environment.seeds or any(is_seed(each.name, each.value) for each in run.parameters):
         content = _SEED_IN_TEXT.sub(rb"\1", content)
     return f"{zlib.crc32(content):08x}"

@@ -14,7 +14,7 @@ from runner.model.run import Run
 from runner.model.stages import MOST_STAGES, with_stages
 from runner.model.study.entries import Entry, Reading, Setting, entry_of, in_order
 from runner.model.timelines import Series, Timeline, evenly
-from runner.render import formats, pictures
+from runner.render import formats
 from runner.render.charts.chart import Chart, Line
 from runner.render.compare.selection import members_of
 from runner.render.document.links import Links
@@ -109,7 +109,9 @@ def run_data(
 def _thinned(folder: RunFolder, timeline: Any, most: int, clip_bytes: int) -> Timeline | Series:
     frames = evenly(timeline.frames, most)
     if timeline.kind in ("audio", "video") and clip_bytes < sys.maxsize:
-        room = clip_bytes // max(1, *(pictures.text_size(folder, each.path) for each in frames))
+        from runner.render.pictures import text_size  # A run with no frames needn't import Pillow.
+
+        room = clip_bytes // max(1, *(text_size(folder, each.path) for each in frames))
         frames = evenly(frames, room) if room else []
     thinned: Timeline | Series = replace(timeline, frames=tuple(frames))
     return thinned

@@ -12,7 +12,7 @@ from runner.model.dumps import Dump
 from runner.model.failures import Failure
 from runner.model.listing.relatives import child_status
 from runner.model.terminal_emulator import Output
-from runner.render import pictures, plotly_page
+from runner.render import plotly_page
 from runner.render.document import stacks
 from runner.render.document.limits import MENTION, NAME
 from runner.render.document.nodes import DataTable, Node, Paragraph, Phrases, Printout, SandboxedPage
@@ -54,6 +54,8 @@ def _text(item: Text, scope: PageScope) -> Iterator[Node]:
 
 @nodes_of.register
 def _figure(item: Figure, scope: PageScope) -> Iterator[Node]:
+    from runner.render import pictures  # A run with no picture needn't import Pillow.
+
     yield scope.picture(item)
     if 0 < (brightest := pictures.brightest(scope.run.folder, item.path)) <= _NEARLY_BLACK:
         advice = code('runner.snapshot(image, value_range="auto")')
