@@ -1,9 +1,18 @@
 import os
 import shutil
+import signal
 
 import pytest
 
 from tests.support import Project
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these are ignored, and the processes that tests signal would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # Unlike ignoring, a handler ends at `exec`.
 
 
 @pytest.hookimpl(tryfirst=True)

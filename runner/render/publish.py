@@ -1,5 +1,6 @@
 """Writes a run's pages and pictures. Each file is replaced atomically, and a picture before its page."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from runner.render.page import LIVE_SCRIPT, PULSE_SCRIPT, Page, news_of
 from runner.render.plotly_page import write_plotly_page
 from runner.render.templates import script_json
 
+_CHART = re.compile(r"assets/chart-[\w-]+-[0-9a-f]{8}\.png")  # What a script saves has ten digits there.
+
 
 def publish(folder: RunFolder, *, index: bool = True) -> Run:
     """Rebuild everything from the journal."""
@@ -26,6 +29,7 @@ def publish(folder: RunFolder, *, index: bool = True) -> Run:
     page = Page(run)
     write_charts(page)
     run = _write_pages(page)
+    _remove_other_charts(page)
     if index and not is_trial(run):
         update_index(folder.path.parent, run)
     return run
@@ -63,6 +67,14 @@ def write_charts(page: Page) -> None:
         from runner.render.charts.static import draw  # A run with no chart needn't import Pillow.
 
         page.run.folder.write(chart.path, draw(chart))
+
+
+def _remove_other_charts(page: Page) -> None:
+    """The live report may have drawn a metric whose name has turned out to hold a secret."""
+    folder, wanted = page.run.folder, {chart.path for chart in page.author.pictured()}
+    for address in {f"assets/{path.name}" for path in folder.path.glob("assets/chart-*")} - wanted:
+        if _CHART.fullmatch(address) and (path := folder.inside(address)):
+            path.unlink(missing_ok=True)
 
 
 def write_markdown(page: Page) -> None:
