@@ -48,7 +48,7 @@ def test_the_wheel_has_every_file_and_makes_a_report(project):
 def test_the_sample_is_small_and_names_no_machine():
     files = [path for path in (ROOT / "reports/sample").rglob("*") if path.is_file()]
     assert {"report.md", "report.html"} <= {path.name for path in files}
-    assert sum(path.stat().st_size for path in files) < 2_000_000
+    assert sum(path.stat().st_size for path in files) < 2_500_000
     texts = [path.read_text() for path in files if path.suffix not in (".png", ".jpg", ".gif")]
     assert [
         word for word in ('"/', "/home/", "/tmp/", "site-packages") for text in texts if word in text

@@ -4,10 +4,15 @@ import shutil
 import sys
 
 import matplotlib
+import pytest
 from PIL import Image
 
 from tests.isolation import loopback_only
 from tests.support import RUNNER
+
+needs_hydra = pytest.mark.skipif(
+    sys.version_info >= (3, 14), reason="Hydra's own parser fails on Python 3.14"
+)
 
 
 def run_both(project, source, *arguments, name="script.py", flags=()):

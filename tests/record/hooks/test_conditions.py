@@ -8,7 +8,7 @@ import yaml  # noqa: F401  The reader uses it only where the script has imported
 
 from runner.masking import config_text
 from runner.masking.masker import Masker
-from tests.record.hooks.oracle import notes, run_both, script_errors
+from tests.record.hooks.oracle import needs_hydra, notes, run_both, script_errors
 
 FILES = {
     "config.json": '\ufeff{"lr": 0.1, "model": {"width": 8}, "epochs": 3, "db": {"password": 4711}}',
@@ -208,6 +208,7 @@ def test_yaml_that_aliases_make_endless_has_no_values(text):
     assert config_text.masked(text, config_text.parse(text, ".yaml"), Masker()) == (text, None)
 
 
+@needs_hydra
 def test_each_job_of_a_multirun_is_a_sub_report(project):
     project.write("conf/config.yaml", "lr: 0.1\nepochs: 6\nseed: null\n")
     source = """

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.record.hooks.oracle import notes
+from tests.record.hooks.oracle import needs_hydra, notes
 
 
 def changed(run):
@@ -195,6 +195,7 @@ def test_a_library_from_pip_install_target_is_not_the_users_code(project):
     assert "HUB" not in run.environment.variables
 
 
+@needs_hydra
 def test_hydra_gives_its_config_and_runs_no_resolver(project):
     project.write("conf/model/small.yaml", "width: 8")
     project.write("conf/model/large.yaml", "width: 512")

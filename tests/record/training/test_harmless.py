@@ -1,4 +1,7 @@
+from importlib.metadata import version
+
 import pytest
+from packaging.version import Version
 
 from tests.record.training import probes
 from tests.record.training.forking import results_of
@@ -11,7 +14,12 @@ def results(shared_project):
 
 @pytest.mark.parametrize("name", probes.SCRIPTS)
 def test_the_script_cannot_tell(results, name):
-    assert results[name].heard == results[name].plain
+    heard, plain = results[name].heard, results[name].plain
+    if name.startswith("compiled") and Version(version("torch")).release >= (2, 14):
+        # Any hook on the optimiser can make it leave its own wrapper of `step` uncompiled, with the break in that.
+        assert plain["breaks"] - heard["breaks"] in (0, 1)
+        heard = {**heard, "breaks": plain["breaks"]}
+    assert heard == plain
     assert results[name].run.notes == ()
 
 
@@ -24,9 +32,11 @@ def test_compiled_training_is_still_heard(results, name):
     assert (run.metrics["torch/loss"].count, run.metrics["torch/lr"].last) == (6, 0.1)
 
 
-def test_values_of_an_unknown_scale_are_left_out(results):
-    names = set(results["compiled_step_with_scaler"].run.metrics)
-    assert names == {"torch/lr", "torch/steps_per_second", "torch/update_ratio"}
+def test_a_compiled_scalers_values_are_unscaled_or_left_out(results):
+    metrics = results["compiled_step_with_scaler"].run.metrics
+    assert {"torch/lr", "torch/steps_per_second", "torch/update_ratio"} <= set(metrics)
+    scalable = [metrics[name] for name in ("torch/loss", "torch/grad_norm") if name in metrics]
+    assert [each.name for each in scalable if each.max > 100] == []  # The scale is 65,536.
 
 
 def test_steps_are_counted_after_one_that_raised(results):
