@@ -139,7 +139,7 @@ def test_ten_thousand_frames_from_a_thread_pool_stay_short(project, length):
 def test_a_workers_traceback_is_the_root(project, work):
     data = "class Data:\n    def __len__(self): return 1\n    def __getitem__(self, index):\n        return {}['label']\n"
     forking = "import multiprocessing\nmultiprocessing.set_start_method('fork')\n"
-    (failure,) = project.run(forking + data + work).run.failures
+    (failure,) = project.run(data + forking + work).run.failures
     assert (failure.root_type, failure.root_message, failure.root.relation) == (
         "KeyError",
         "'label'",
