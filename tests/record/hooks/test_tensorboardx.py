@@ -48,7 +48,8 @@ def run(shared_project, require):
 
 def test_it_is_heard_as_torchs_writer(run):
     assert (curves(run)["accuracy/top1"], curves(run)["score"]) == ([(3, 0.5)], [(7, 2)])
-    assert (run.params, notes(run)) == ({"lr": 0.1}, [])
+    # A fork server that has imported the script's modules may take seconds to end.
+    assert (run.params, [each for each in notes(run) if "outlived" not in each]) == ({"lr": 0.1}, [])
 
 
 def test_purged_points_and_images_are_gone(run):
