@@ -26,11 +26,10 @@ sample: .venv/.installed
 	$(BIN)/runner run --reports reports --id sample examples/demo.py
 	rm -f reports/sample/assets/live.js
 
+# Every part runs, even after one has missed a target.
 bench: .venv/.installed-bench
-	$(BIN)/python -m benchmarks
-	$(BIN)/python -m benchmarks.index
-	$(BIN)/python -m benchmarks.sweep
-	$(BIN)/python -m benchmarks.minimize
+	status=0; for part in benchmarks benchmarks.index benchmarks.sweep benchmarks.minimize; do \
+		$(BIN)/python -m $$part || status=1; done; exit $$status
 
 # Without Node.js, the tests of the JavaScript skip.
 node_modules: package-lock.json
