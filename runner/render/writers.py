@@ -25,7 +25,8 @@ class NodeWriter:
         self._safe, self._escape = safe, escape
         own = environment(template.endswith(".md.j2")).overlay(finalize=self.draw)
         own.filters = {**own.filters, "percent": percent, **filters}
-        self.macros = vars(own.get_template(template).module)
+        # A copy, since Python 3.13.0 clears the values in an object's `vars` when it collects the object.
+        self.macros = dict(vars(own.get_template(template).module))
 
     def draw(self, content: Any) -> str:
         kind = type(content)

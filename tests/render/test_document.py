@@ -1,5 +1,6 @@
 """From events to a run to its document, and how the writers draw that."""
 
+import gc
 import html
 import json
 import math
@@ -131,6 +132,13 @@ def test_a_writer_knows_every_node_and_refuses_anything_else(writer):
     for unknown in (Hologram(), {"a": 1}):
         with pytest.raises(TypeError, match=f"can't draw a {type(unknown).__name__}"):
             writer().draw(Details("outer", [unknown]))
+
+
+@pytest.mark.parametrize("writer", [html_writer, markdown_writer])
+def test_a_writer_still_draws_after_a_garbage_collection(writer):
+    made = writer.__wrapped__()
+    gc.collect()
+    assert "still here" in made.draw(Paragraph("still here"))
 
 
 def test_a_block_is_not_credited_with_the_frames_of_an_earlier_attempt(tmp_path):
