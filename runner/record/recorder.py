@@ -96,6 +96,12 @@ class Recorder:
         last = self.stack[-1:] or self._main[-1:]
         return last[0] if last else None
 
+    @property
+    def may_repeat(self) -> bool:
+        """Whether this thread's innermost block may be a pass of a loop."""
+        stack = self.stack
+        return bool(stack) and not stack[-1].runs_once
+
     def place(self) -> dict[str, Any]:
         block = self.innermost()
         return {"block": block.key, "visit": block.visit} if block else {}

@@ -27,6 +27,9 @@ SCRIPT = """
     # %% Captured
     for step in range(5000):
         captured.offer_frame("many", step, lambda run, step=step: values.of_text(run, str(step)))
+    for step in range(2000):
+        with runner.block("Step"):
+            captured.offer_frame("in blocks", step, lambda run, step=step: values.of_text(run, str(step)))
     captured.MOST_BYTES = 100
     for step in range(30):
         captured.offer_frame("clips", step, lambda run: values.of_media(bytes(10), ".mp4"))
@@ -68,10 +71,11 @@ def test_bad_values_are_noted(run):
     assert ("gone.mp4 is not a file" in missing, "a step is an integer" in step) == (True, True)
 
 
-def test_a_long_series_is_thinned_and_keeps_its_latest(run):
-    kept = steps(run.series["many"])
-    assert (kept[:500], kept[-1], len(kept) < 1000) == (list(range(500)), 4999, True)
-    assert run.series["many"].frames[-1].content.text == "4999"
+@pytest.mark.parametrize(("name", "last"), [("many", 4999), ("in blocks", 1999)])
+def test_a_long_series_is_thinned_and_keeps_its_latest(run, name, last):
+    kept = steps(run.series[name])
+    assert (kept[:500], kept[-1], len(kept) < 1000) == (list(range(500)), last, True)
+    assert run.series[name].frames[-1].content.text == str(last)
     assert any("later frames were thinned" in note for note in notes(run))
 
 

@@ -22,7 +22,7 @@ FRAMES_IN_FULL = 500
 _FRAMES_A_DOUBLING = 100
 
 LoadContent = Callable[[Recorder], Content]
-"""It is called only for a frame that is kept, which may be as late as the end of the block."""
+"""It is called only for a frame that is kept, which may be as late as the end of the run."""
 
 
 class _File(NamedTuple):
@@ -80,6 +80,9 @@ class _SeriesCaptures:
                     self._drop(file)
 
     def _catch_up(self) -> None:
+        """Not for a block within a loop, which would keep every frame."""
+        if self._recorder.may_repeat:
+            return
         with self._lock:
             for series in self._series.values():
                 skipped, series.skipped = series.skipped, None

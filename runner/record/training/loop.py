@@ -242,8 +242,7 @@ class TrainingLoop:
 
     def _on_boundary(self) -> None:
         """Not for a block within the loop, which would make a point of every step."""
-        stack = self.recorder.stack
-        if (stack and not stack[-1].runs_once) or not is_plain_eager(self.recorder.note):
+        if self.recorder.may_repeat or not is_plain_eager(self.recorder.note):
             return
         self._step_by_hand()
         if self._flushed != self._steps:
