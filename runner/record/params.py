@@ -54,7 +54,8 @@ def plain(recorder: Recorder, value: Any, depth: int = 0) -> Any:
         return value
     if depth < _DEEPEST and (fields := fields_of(value)) is not None:
         pairs = itertools.islice(fields.items(), _MOST_ITEMS)
-        return {str(name): plain(recorder, item, depth + 1) for name, item in pairs}
+        rest = {"…": f"… and {len(fields) - _MOST_ITEMS:,} more"} if len(fields) > _MOST_ITEMS else {}
+        return {str(name): plain(recorder, item, depth + 1) for name, item in pairs} | rest
     if depth < _DEEPEST and isinstance(value, list | tuple) and len(value) <= _MOST_ITEMS:
         return [plain(recorder, item, depth + 1) for item in value]
     return _text(recorder, value)

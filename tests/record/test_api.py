@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from runner.model.study.entries import entry_of
 from tests.support import Project, wait_for
 
 SCRIPT = """
@@ -90,6 +91,12 @@ def test_the_run_ends_with_both_reports(result):
 def test_params(result):
     wanted = {"lr": 0.1, "nested": {"a": 0.5}, "depth": 3, "out": "out", "odd": "NaN"}
     assert wanted.items() <= result.json["params"].items()
+
+
+def test_a_dict_that_was_cut_says_so_and_is_not_known_to_be_equal(project):
+    run = project.run("import runner\nrunner.params(weights=dict.fromkeys(range(1200), 1))").run
+    assert (len(run.params["weights"]), run.params["weights"]["…"]) == (1001, "… and 200 more")
+    assert [name for name, each in entry_of(run).settings.items() if not each.is_known] == ["weights.…"]
 
 
 def test_log(result):
