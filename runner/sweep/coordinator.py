@@ -135,7 +135,9 @@ class _Coordinator:
             return False
         with contextlib.suppress(RunnerError):  # If its folder was cleared away, the earlier result stands.
             folder = self.folder(trial)
-            self.record.end_trial(trial.number, folder, result_of(read(folder), self.plan.stored.goal))
+            run = read(folder)
+            self.digests.update(_digests(run))
+            self.record.end_trial(trial.number, folder, result_of(run, self.plan.stored.goal))
         return True
 
     def folder(self, trial: Trial) -> RunFolder:
@@ -167,14 +169,11 @@ class _Coordinator:
         self.terminal.trial_ended(trial, result)
 
     def _check_code(self, trial: Trial, run: Run) -> None:
-        """Here each trial reads the files anew. What `--set` changes is no edit."""
-        for source in run.environment.sources:
-            digest = source.as_written or source.digest
-            if self.digests.setdefault(source.file, digest) != digest:
-                self.digests[source.file] = digest
-                self.warn(
-                    f"{source.file} was edited: trial {trial.number} ran different code from the one before."
-                )
+        """Files may be edited between two trials, and before a sweep is resumed."""
+        for file, digest in _digests(run).items():
+            if self.digests.setdefault(file, digest) != digest:
+                self.digests[file] = digest
+                self.warn(f"{file} was edited: trial {trial.number} ran different code from the one before.")
 
     def _finished_meanwhile(self, trial: Trial, folder: RunFolder) -> bool:
         """Settle a try that seems to be running still, because the sweep that started it was killed."""
@@ -189,6 +188,11 @@ class _Coordinator:
                 break
             time.sleep(TICK_SECONDS)
         return status == "finished"
+
+
+def _digests(run: Run) -> dict[str, str]:
+    """What `--set` changes is no edit."""
+    return {source.file: source.as_written or source.digest for source in run.environment.sources}
 
 
 def _attempts(folder: RunFolder) -> int:

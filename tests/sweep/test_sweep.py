@@ -236,6 +236,15 @@ def test_a_failed_trys_value_is_not_ranked_and_an_edit_is_noticed(project):
     assert (refused.returncode, "s is a sweep and not a single run" in refused.stderr) == (2, True)
 
 
+def test_a_resumed_sweep_warns_only_if_its_finished_trials_ran_other_code(project):
+    source = "import sys\nassert sys.argv[1] == '1'\n"
+    project.write("a.py", source)
+    words = ["sweep", "--id", "s", "--resume", "--grid", "x=1,2", "a.py", "{x}"]
+    assert not any("was edited" in project.command(*words).stderr for _ in range(2))
+    project.write("a.py", "# mended\n")
+    assert "a.py was edited: trial 2 ran different code" in project.command(*words).stderr
+
+
 def test_an_edit_is_told_from_what_set_changes(project):
     project.write("a.py", 'X = 0\nif X == 2:\n    open(__file__, "a").write("# edited")\n')
     said = project.command("sweep", "--grid", "x=1,2,3", "--set", "X={x}", "a.py").stderr
