@@ -96,7 +96,14 @@ def run_tables(run: Run) -> Iterator[Text | Table]:
             )
             for block in run.blocks
         ],
-        ("timeline", ">frames"): [(name, f"{each.count:,}") for name, each in run.timelines.items()],
+        ("model", ">parameters", ">trainable"): [
+            (each.name, f"{each.parameters:,}", f"{each.trainable:,}") for each in run.models
+        ],
+        ("timeline", "kind", ">frames"): [
+            *((name, "image", f"{each.count:,}") for name, each in run.timelines.items()),
+            *((name, each.kind, f"{each.count:,}") for name, each in run.series.items()),
+        ],
+        ("file written", ">size"): [(each.file, formats.size(each.bytes)) for each in run.outputs.files],
         ("attachment", ">size"): [(each.path, formats.size(each.bytes)) for each in run.attachments],
         ("note",): [(note.message,) for note in run.notes],
     }

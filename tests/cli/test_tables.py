@@ -46,7 +46,13 @@ def test_the_list_fits_and_keeps_whole_ids(tmp_path, width):
 
 
 def test_show_gives_the_cause_and_fits(project):
-    project.run("import runner\nrunner.params(lr=0.1)\nrunner.log(loss=0.25)\n# %% Divide\n1 / 0")
+    project.run("""\
+        import pathlib, runner
+        runner.params(lr=0.1), runner.log(loss=0.25), runner.show("words", name="samples")
+        pathlib.Path("scores.csv").write_text("a,b")
+        # %% Divide
+        1 / 0
+    """)
     text = project.command("show", "latest", env={"COLUMNS": "60"}).stdout
     assert max(map(len, text.splitlines())) <= 60
     for row in (
@@ -54,6 +60,8 @@ def test_show_gives_the_cause_and_fits(project):
         "at script.py:5",
         "lr 0.1",
         "loss 0.25 0.25 0 1",
+        "samples text 1",
+        "scores.csv 3 bytes",
     ):
         assert row in [" ".join(line.split()) for line in text.splitlines()]
     assert re.search(r"Divide .* failed", text)
