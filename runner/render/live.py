@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from runner.journal.folder import RunFolder
 from runner.model.collect.builder import RunBuilder
-from runner.model.listing.summary import is_trial
+from runner.model.listing.relatives import is_trial
 from runner.model.run import Run
 from runner.render import publish
 from runner.render.index import update_index

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from runner.basics.quoting import printable
 from runner.journal.folder import RunFolder
-from runner.model.listing.summary import is_trial
+from runner.model.listing.relatives import is_trial
 from runner.model.loading import read, relabelled
 from runner.model.run import Finding, Run
 from runner.render import formats

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from runner.basics.errors import RunnerError
 from runner.journal.events.run import OUTSIDE, WORKING_DIRECTORY, Source
-from runner.model.listing.relatives import family, parent_folder
-from runner.model.listing.summary import is_trial
+from runner.model.listing.relatives import family, is_trial, parent_folder
 from runner.model.loading import read
 from runner.model.run import Run
 from runner.restore.destination import Destination

@@ -4,7 +4,6 @@ The cache is never believed on its own word: each entry is checked against its r
 """
 
 import contextlib
-import math
 import os
 import time
 import zlib
@@ -18,13 +17,12 @@ import orjson
 from runner.basics.errors import RunnerError
 from runner.basics.files import write_atomically
 from runner.basics.version import VERSION
-from runner.journal.events.sweep import Goal
 from runner.journal.folder import RunFolder
 from runner.model.collect.builder import RunBuilder
 from runner.model.findings import rules
 from runner.model.listing.columns import COLUMNS, Score
-from runner.model.listing.relatives import goal_of, parent_folder
-from runner.model.listing.summary import UNREADABLE, Summary, is_trial, main_metric, summarise
+from runner.model.listing.relatives import trial_goal
+from runner.model.listing.summary import UNREADABLE, Summary, main_metric, score_by, summarise
 from runner.model.loading import new_ids, relabelled, start_of
 from runner.model.metrics import Metric
 from runner.model.run import Run
@@ -154,11 +152,11 @@ class Catalogue:
     def _summary(self, run: Run) -> Summary:
         if run.sweep:
             return _sweep_summary(run)
-        goal = goal_of(parent_folder(run)) if is_trial(run) else None
+        goal = trial_goal(run)
         if goal and goal.metric not in run.metrics and run.status != "running":
             run = with_stages(run)
         if goal and goal.metric in run.metrics:
-            return summarise(run, _towards(goal, run.metrics[goal.metric]))
+            return summarise(run, score_by(goal, run.metrics[goal.metric]))
         main = main_metric(run.metrics)
         return summarise(
             run, Score(main, main.direction, main.best[1] if main.best else None) if main else None
@@ -183,17 +181,11 @@ def _sweep_summary(run: Run) -> Summary:
         best = sweep.ranked[0]
         points, axis = best.points(goal.metric), best.result.curves[goal.metric].axis
         metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=axis)
-        summary = summarise(run, _towards(goal, metric))
+        summary = summarise(run, score_by(goal, metric))
     failed = sum(trial.status != "finished" for trial in sweep.trials)
     if run.status == "failed" and failed:
         summary = replace(summary, cause=f"{failed:,} of {len(sweep.trials):,} trials didn't finish")
     return summary
-
-
-def _towards(goal: Goal, metric: Metric) -> Score:
-    """The sweep says which way is better, whatever the metric's name suggests."""
-    best = metric.min if goal.direction == "min" else metric.max
-    return Score(metric, goal.direction, best if math.isfinite(best) else None)
 
 
 def _journal_files(folder: str) -> _Files | None:

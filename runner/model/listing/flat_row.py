@@ -3,7 +3,8 @@
 from typing import Any
 
 from runner.model.collect.parameters import flatten
-from runner.model.listing.summary import script_of
+from runner.model.listing.relatives import trial_goal
+from runner.model.listing.summary import score_by, script_of
 from runner.model.run import Run
 
 
@@ -28,8 +29,12 @@ def flat_row(run: Run) -> dict[str, Any]:
 
     for name, value in flatten(run.params):
         add("param", name, value)
+    goal = trial_goal(run)
     for name, metric in run.metrics.items():
         add("last", name, metric.last)
-        if metric.best:
-            row[f"best:{name}"] = metric.best[1]
+        best = metric.best[1] if metric.best else None
+        if goal and goal.metric == name:
+            best = score_by(goal, metric).best
+        if best is not None:
+            row[f"best:{name}"] = best
     return row

@@ -67,6 +67,15 @@ def goal_of(sweep: RunFolder | None) -> Goal | None:
         return None
 
 
+def is_trial(run: Run) -> bool:
+    return any(parameter.origin == "sweep" for parameter in run.parameters)
+
+
+def trial_goal(run: Run) -> Goal | None:
+    """The goal of the sweep that a run is a trial of."""
+    return goal_of(parent_folder(run)) if is_trial(run) else None
+
+
 @lru_cache(8)
 def _goal(sweep: RunFolder, newest: JournalFile, size: int) -> Goal | None:
     events = (event for _, event in JournalReader(sweep, newest.attempt).read())

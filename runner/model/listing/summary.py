@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from runner.journal.events.base import strict_number
-from runner.journal.events.sweep import Result
+from runner.journal.events.sweep import Goal, Result
 from runner.model.listing.columns import COLUMNS, Cell, Score
+from runner.model.listing.relatives import is_trial
 from runner.model.metrics import Metric, by_importance, is_held_out
 from runner.model.points import Points, wants_log_axis
 from runner.model.run import Run
@@ -62,8 +63,10 @@ class Summary:
     spark: str = ""
 
 
-def is_trial(run: Run) -> bool:
-    return any(parameter.origin == "sweep" for parameter in run.parameters)
+def score_by(goal: Goal, metric: Metric) -> Score:
+    """The sweep says which way is better, whatever the metric's name suggests."""
+    best = metric.min if goal.direction == "min" else metric.max
+    return Score(metric, goal.direction, best if math.isfinite(best) else None)
 
 
 def summarise(run: Run, score: Score | None) -> Summary:

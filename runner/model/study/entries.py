@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from runner.journal.events.run import Source
 from runner.masking.secrets import MASK
-from runner.model.listing.summary import is_trial, script_of
+from runner.model.listing.relatives import is_trial
+from runner.model.listing.summary import script_of
 from runner.model.metrics import Metric, by_importance, is_held_out, words
 from runner.model.run import Run
 from runner.script.settings import REMARK

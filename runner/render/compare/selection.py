@@ -8,8 +8,7 @@ from pathlib import Path
 from runner.journal.events.sweep import Goal, TrialStart
 from runner.journal.folder import RunFolder
 from runner.journal.reader import JournalReader
-from runner.model.listing.relatives import goal_of, is_child, parent_folder
-from runner.model.listing.summary import is_trial
+from runner.model.listing.relatives import goal_of, is_child, trial_goal
 from runner.model.loading import read, start_of
 from runner.model.run import Run
 from runner.render.formats import plural
@@ -28,7 +27,7 @@ def members_of(run: Run) -> tuple[list[str], Goal | None]:
     """The ids of the runs that this one stands for, and the goal of the sweep that it is, or is a trial of."""
     if not run.sweep:
         jobs = [each.id for each in run.sub_reports if each.is_job]
-        return jobs if len(jobs) > 1 else [], goal_of(parent_folder(run)) if is_trial(run) else None
+        return jobs if len(jobs) > 1 else [], trial_goal(run)
     events = (event for _, event in JournalReader(run.folder).read())
     trials = {each.number: each.id for each in events if isinstance(each, TrialStart)}
     return [trials[number] for number in sorted(trials)], goal_of(run.folder)

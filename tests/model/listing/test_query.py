@@ -7,6 +7,7 @@ import pytest
 
 import runner
 from runner.journal.events.run import Params
+from runner.journal.events.sweep import Goal, SweepPlan
 from runner.model.listing.names import Names
 from runner.model.listing.order import sort_runs
 from runner.model.listing.query import matching, select
@@ -83,6 +84,13 @@ def test_runs_gives_what_load_does_newest_first(tmp_path):
     for wrong, message in (("rate=1", 'named "rate"'), (tmp_path, "a query is text")):
         with pytest.raises(runner.RunnerError, match=message):
             runner.runs(wrong, tmp_path)
+
+
+def test_a_trials_best_value_is_by_its_sweeps_goal_in_a_row_as_in_a_query(tmp_path):
+    plan = SweepPlan(grid={"x": (1,)}, points=({"x": 1},), goal=Goal(metric="loss", direction="max"))
+    run_of(tmp_path, plan, id="s", sweep=True)
+    run_of(tmp_path, Params(values={"x": 1}, origin="sweep"), *curve("loss", 1, 3, 2), id="s-001", parent="s")
+    assert [run.row()["best:loss"] for run in runner.runs("best:loss=3", tmp_path)] == [3]
 
 
 def test_a_row_is_flat_and_loses_nothing_to_a_namesake(tmp_path):
