@@ -1,7 +1,9 @@
 """The pages of a run, in a real browser."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 
 import markdown
@@ -219,10 +221,12 @@ def test_an_open_page_says_when_its_run_has_gone_quiet_for_good(project, page):
     process = project.start("run", "--id", "job", "a.py", stdin=subprocess.PIPE)
     html = project.reports / "job/report.html"
     wait_for(lambda: html.exists() and "Now in" in html.read_text())
-    project.close()
-    assert process.returncode == -9
+    # A copy is what a machine that goes down leaves. After a mere kill, the standby rewrites the report.
+    os.killpg(process.pid, signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    left = shutil.copytree(html.parent, project.path / "left")
     page.clock.install()
-    page.goto(html.as_uri())
+    page.goto((left / html.name).as_uri())
     page.locator("#pulse", has_text="Live, last heard").wait_for()
     page.clock.fast_forward(130_000)
     page.locator("#pulse", has_text="seems to be lost").wait_for()
