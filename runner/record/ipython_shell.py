@@ -28,7 +28,6 @@ class _Publisher(DisplayPublisher):
 
 class _Shell(InteractiveShell):
     system = InteractiveShell.system_raw  # The command gets the run's own streams.
-    _is_in_cell = False
 
     def init_virtualenv(self) -> None:
         """It would add another environment's packages to the path."""
@@ -40,18 +39,16 @@ class _Shell(InteractiveShell):
         """There is no prompt to share an event loop with."""
 
     def run_cell(self, *arguments: Any, **options: Any) -> Any:
-        """`%%capture` runs its cell through this. IPython would print an error there, and go on."""
-        outer, self._is_in_cell = self._is_in_cell, True
-        try:
-            result = super().run_cell(*arguments, **options)  # type: ignore[no-untyped-call]
-        finally:
-            self._is_in_cell = outer
+        """`%%capture` runs its cell through this. IPython would keep an error in the result, and go on."""
+        result = super().run_cell(*arguments, **options)  # type: ignore[no-untyped-call]
         result.raise_error()
         return result
 
     def showtraceback(self, *arguments: Any, **options: Any) -> None:
-        if not self._is_in_cell:
-            traceback.print_exc()
+        """IPython calls this for an error that it swallows, as in `%run`. The run would then seem to succeed."""
+        if sys.exception() and sys._getframe(1).f_globals["__name__"].startswith("IPython."):
+            raise
+        traceback.print_exc()
 
 
 def start_shell(show: Callable[[object], None], scratch: str | None) -> None:

@@ -184,6 +184,22 @@ def test_an_error_under_a_magic_fails_the_run_at_its_line(project, cell, line, s
     assert (failure.own.own.line, failure.own.own.source) == (line, source)
 
 
+@pytest.mark.parametrize("cell", ["%run bad.py", "%run -m bad", "%%capture\n%run bad.py"])
+def test_an_error_in_a_script_that_a_cell_runs_fails_the_run(project, cell):
+    project.write("bad.py", "x = 1\n1 / 0")
+    result = project.run(notebook(cell, "print('later')"), name="a.ipynb")
+    (failure,) = result.run.failures
+    assert (result.returncode, failure.root_type, "later" in result.stdout) == (1, "ZeroDivisionError", False)
+    assert (failure.own.own.file, failure.own.own.line) == ("bad.py", 2)
+
+
+def test_a_clean_exit_under_run_and_an_error_that_a_cell_shows_itself_go_on(project):
+    project.write("good.py", "raise SystemExit(0)")
+    shown = "try:\n    1 / 0\nexcept Exception:\n    get_ipython().showtraceback()"
+    result = project.run(notebook("%run good.py", shown, "print('later')"), name="a.ipynb")
+    assert (result.returncode, result.stdout, "ZeroDivisionError" in result.stderr) == (0, "later\n", True)
+
+
 @pytest.mark.parametrize("call", ["open('data/x.txt')", "raise FileNotFoundError('data/x.txt not found.')"])
 def test_a_missing_file_that_lies_beside_the_notebook_is_pointed_out(project, call):
     project.write("study/data/x.txt", "1")
