@@ -1,6 +1,6 @@
 """Whichever process gets whichever signal, at whatever moment, the run's report is true and nothing is left.
 
-`RUNNER_KILLS` asks for more than the usual two dozen: see docs/failures.md.
+`RUNNER_KILLS` asks for more than the usual two dozen: see docs/architecture.md.
 """
 
 import contextlib
