@@ -73,7 +73,7 @@ def find(run: Run) -> Iterator[Finding]:
             steps = min(each.steps for each in still)
             yield Finding(
                 "not-updated",
-                "info" if _may_be_meant(run, optimizer, reason, still) else "warning",
+                "info" if _may_be_meant(run, reason, still, seen.step - optimizer.first_step) else "warning",
                 f"{count} in {some_of(_layers(still))} didn't change in {steps:,} steps. {cause}.",
                 advice=advice,
                 line=seen.line,
@@ -101,10 +101,11 @@ def _by_reason(optimizer: Optimizer, seen: Unchanged) -> dict[str, list[StillPar
     return found
 
 
-def _may_be_meant(run: Run, optimizer: Optimizer, reason: str, still: list[StillParameter]) -> bool:
+def _may_be_meant(run: Run, reason: str, still: list[StillParameter], step: int) -> bool:
     """A module on the side may be a fixed one, and a library's model has parts for other tasks.
 
-    To give the optimiser only the last layers from the start is a common way to freeze the rest.
+    To give the optimiser only the last layers from the start is a common way to freeze the rest. `step` is
+    the one of this attempt at which they were seen to be still.
     """
     if reason == "no-optimizer":
         lasts = {
@@ -112,9 +113,7 @@ def _may_be_meant(run: Run, optimizer: Optimizer, reason: str, still: list[Still
             for model in run.models
             if any(each.dtype for each in model.modules)
         }
-        is_from_start = (
-            min(each.steps for each in still) >= optimizer.steps - optimizer.first_step - _FEWEST_STEPS
-        )
+        is_from_start = min(each.steps for each in still) > step - _FEWEST_STEPS
         return is_from_start and lasts.isdisjoint(_layers(still))
     return reason == "other-model" or (reason == "no-gradient" and not still[0].is_users)
 

@@ -21,7 +21,8 @@ def find(run: Run) -> Iterator[Finding]:
     for optimizer in run.training.optimizers:
         if optimizer.steps < _FEWEST_STEPS or optimizer.has_learned:
             continue
-        since = sum(step < optimizer.steps / 4 for step in optimizer.sampled_steps)
+        # Only powers of two are sure to be measured, and just two of them lie past the first quarter.
+        since = sum(step < optimizer.steps / 4 for step in optimizer.sampled_steps[:-_FEWEST_SAMPLES])
         sizes = [
             (layer, size)
             for layer in optimizer.layers

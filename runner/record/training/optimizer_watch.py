@@ -61,7 +61,7 @@ class OptimizerWatch:
         self._line = shared.line()
         self._outer_loop = planned_steps.OuterLoop()
         self._declared: int | None = None
-        self._held = self._sampled = self._soonest = 0
+        self._held = self._sampled = self._soonest = self._looked = 0
         self._rated: set[int] = set()
         self._reported: dict[type, events.Evidence] = {}
         self._description: events.OptimizerSeen | None = None
@@ -241,6 +241,7 @@ class OptimizerWatch:
         count = len(last.parameters) + last.left_out if isinstance(last, events.Unchanged) else 0
         if len(still) < count or (force and still):
             left_out = max(0, len(still) - _MOST_STILL)
+            own["step"] = self._looked  # An optimiser that is gone can't be looked at again.
             self.report(events.Unchanged(**own, parameters=tuple(still[:_MOST_STILL]), left_out=left_out))
 
     def _note_rates(self) -> None:
@@ -252,6 +253,7 @@ class OptimizerWatch:
     def _look_at_parameters(self) -> None:
         if (optimizer := self.optimizer()) is not None:
             self._note_rates()
+            self._looked = max(0, self.curves.steps - 1)
             groups = enumerate(optimizer.param_groups)
             rated = {id(each): number in self._rated for number, group in groups for each in group["params"]}
             for model in (*self.subjects.trained, *self.subjects.bystanders):

@@ -1,6 +1,7 @@
 """Runs each function of a module as a script of its own, in a fork of one process that has imported torch.
 
 `python -m tests.record.training.forking MODULE FOLDER [NAME...]` runs those in the module's `SCRIPTS`.
+`MEASURING_SECONDS` replaces the time budget for measuring layers, so that results don't depend on the machine's speed.
 """
 
 import importlib
@@ -20,6 +21,7 @@ from runner.model.loading import read
 from runner.record import session, training
 from runner.record.imports import ImportWatcher
 from runner.record.recorder import Recorder
+from runner.record.training import optimizer_watch
 from tests.support import ROOT
 
 
@@ -72,6 +74,8 @@ def main(module_name, folder, *names):
 
     module = importlib.import_module(module_name)
     torch.set_num_threads(1)
+    if seconds := os.environ.get("MEASURING_SECONDS"):
+        optimizer_watch._FREE_SECONDS, optimizer_watch._SHARE = float(seconds), 0.0
     gc.freeze()
 
     def fails(name):

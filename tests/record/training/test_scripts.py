@@ -8,9 +8,13 @@ from tests.record.training import healthy, sick
 from tests.record.training.forking import results_of
 
 
+def measured_for(seconds, project, module, *names):
+    return results_of(project, module, *names, prefix=("env", f"MEASURING_SECONDS={seconds}"))
+
+
 @pytest.fixture(scope="module")
 def results(shared_project):
-    return results_of(shared_project, sick) | results_of(shared_project, healthy)
+    return measured_for(math.inf, shared_project, sick) | measured_for(math.inf, shared_project, healthy)
 
 
 @pytest.mark.parametrize("name", sick.SCRIPTS)
@@ -91,3 +95,17 @@ def test_frozen_layers_and_totals(results):
     assert (model.parameters, model.trainable) == (740, 132)
     (optimizer,) = results["one_cycle"].run.training.optimizers
     assert (optimizer.total, optimizer.seconds_left > 0) == (200, True)
+
+
+def test_a_model_that_is_measured_only_at_powers_of_two_gets_the_same_findings(project):
+    found = measured_for(0, project, sick, "example_vanishing-gradients", "deep_sigmoids")
+    found |= measured_for(0, project, healthy, "head_alone_given_to_the_optimiser")
+    assert [[(each.kind, each.severity) for each in result.run.findings] for result in found.values()] == [
+        [("vanishing-gradients", "warning")],
+        [("vanishing-gradients", "warning")],
+        [("not-updated", "info")],
+    ]
+    assert found["head_alone_given_to_the_optimiser"].run.training.optimizers[0].sampled_steps[-2:] == (
+        16,
+        32,
+    )
