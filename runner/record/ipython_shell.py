@@ -46,7 +46,7 @@ class _Shell(InteractiveShell):
 
     def showtraceback(self, *arguments: Any, **options: Any) -> None:
         """IPython calls this for an error that it swallows, as in `%run`. The run would then seem to succeed."""
-        if sys.exception() and sys._getframe(1).f_globals["__name__"].startswith("IPython."):
+        if sys.exception() and sys._getframe(1).f_globals.get("__name__", "").startswith("IPython."):
             raise
         traceback.print_exc()
 

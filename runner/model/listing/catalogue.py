@@ -20,9 +20,9 @@ from runner.basics.version import VERSION
 from runner.journal.folder import RunFolder
 from runner.model.collect.builder import RunBuilder
 from runner.model.findings import rules
-from runner.model.listing.columns import COLUMNS, Score
+from runner.model.listing.columns import COLUMNS
 from runner.model.listing.relatives import trial_goal
-from runner.model.listing.summary import UNREADABLE, Summary, main_metric, score_by, summarise
+from runner.model.listing.summary import UNREADABLE, Summary, main_metric, score_of, summarise
 from runner.model.loading import new_ids, relabelled, start_of
 from runner.model.metrics import Metric
 from runner.model.run import Run
@@ -155,12 +155,8 @@ class Catalogue:
         goal = trial_goal(run)
         if goal and goal.metric not in run.metrics and run.status != "running":
             run = with_stages(run)
-        if goal and goal.metric in run.metrics:
-            return summarise(run, score_by(goal, run.metrics[goal.metric]))
-        main = main_metric(run.metrics)
-        return summarise(
-            run, Score(main, main.direction, main.best[1] if main.best else None) if main else None
-        )
+        main = run.metrics[goal.metric] if goal and goal.metric in run.metrics else main_metric(run.metrics)
+        return summarise(run, score_of(main, goal) if main else None)
 
 
 def why_unreadable(error: Exception) -> str:
@@ -181,7 +177,7 @@ def _sweep_summary(run: Run) -> Summary:
         best = sweep.ranked[0]
         points, axis = best.points(goal.metric), best.result.curves[goal.metric].axis
         metric = Metric(name=goal.metric, origin="log", points=points, count=len(points), axis=axis)
-        summary = summarise(run, score_by(goal, metric))
+        summary = summarise(run, score_of(metric, goal))
     failed = sum(trial.status != "finished" for trial in sweep.trials)
     if run.status == "failed" and failed:
         summary = replace(summary, cause=f"{failed:,} of {len(sweep.trials):,} trials didn't finish")

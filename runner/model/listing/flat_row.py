@@ -4,7 +4,7 @@ from typing import Any
 
 from runner.model.collect.parameters import flatten
 from runner.model.listing.relatives import trial_goal
-from runner.model.listing.summary import score_by, script_of
+from runner.model.listing.summary import score_of, script_of
 from runner.model.run import Run
 
 
@@ -32,9 +32,6 @@ def flat_row(run: Run) -> dict[str, Any]:
     goal = trial_goal(run)
     for name, metric in run.metrics.items():
         add("last", name, metric.last)
-        best = metric.best[1] if metric.best else None
-        if goal and goal.metric == name:
-            best = score_by(goal, metric).best
-        if best is not None:
+        if (best := score_of(metric, goal).best) is not None:
             row[f"best:{name}"] = best
     return row

@@ -63,8 +63,10 @@ class Summary:
     spark: str = ""
 
 
-def score_by(goal: Goal, metric: Metric) -> Score:
-    """The sweep says which way is better, whatever the metric's name suggests."""
+def score_of(metric: Metric, goal: Goal | None = None) -> Score:
+    """For the metric of a sweep's goal, the sweep says which way is better, whatever the name suggests."""
+    if goal is None or goal.metric != metric.name:
+        return Score(metric, metric.direction, metric.best[1] if metric.best else None)
     best = metric.min if goal.direction == "min" else metric.max
     return Score(metric, goal.direction, best if math.isfinite(best) else None)
 
@@ -146,9 +148,8 @@ def _code(run: Run) -> Iterator[str]:
 
 
 def _reading(metric: Metric, score: Score | None) -> Reading:
-    if score and score.metric is metric:
-        return strict_number(metric.last), score.best, score.direction
-    return strict_number(metric.last), metric.best[1] if metric.best else None, metric.direction
+    own = score if score and score.metric is metric else score_of(metric)
+    return strict_number(metric.last), own.best, own.direction
 
 
 def _hash(text: str) -> str:
