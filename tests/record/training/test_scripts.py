@@ -14,7 +14,11 @@ def measured_for(seconds, project, module, *names):
 
 @pytest.fixture(scope="module")
 def results(shared_project):
-    return measured_for(math.inf, shared_project, sick) | measured_for(math.inf, shared_project, healthy)
+    # Dead units take 12 measurements to find, which the time budget may not buy on a slow machine.
+    dead = [name for name, (kind, *_) in sick.EXPECTED.items() if kind == "dead-units"]
+    others = [name for name in sick.SCRIPTS if name not in dead]
+    found = results_of(shared_project, sick, *others) | results_of(shared_project, healthy)
+    return found | measured_for(math.inf, shared_project, sick, *dead)
 
 
 @pytest.mark.parametrize("name", sick.SCRIPTS)
